@@ -1,0 +1,20 @@
+import { CommanderError, type Command } from "commander";
+import { messageOf } from "../runtime/log.js";
+
+/** The command was called wrongly, as opposed to having failed. */
+export class UsageError extends Error {}
+
+/**
+ * Gives the exit status: 0 fine, 1 the answer is no or the work failed, 2 wrong usage. A command
+ * that has printed a "no" sets `process.exitCode` itself.
+ */
+export async function runProgram(program: Command, argv: readonly string[]): Promise<number> {
+  try {
+    await program.parseAsync(argv);
+    return Number(process.exitCode ?? 0);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    process.stderr.write(`${messageOf(error)}\n`);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}

@@ -1,0 +1,39 @@
+import { Option } from "commander";
+
+export interface OutputOptions {
+  output: "text" | "json";
+}
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "how to print the result")
+    .choices(["text", "json"])
+    .default("text");
+}
+
+/** Prints a result on stdout, as JSON or as the text that `describe` makes of it. */
+export function report<T>(
+  options: OutputOptions,
+  result: T,
+  describe: (result: T) => string,
+): void {
+  const text = options.output === "json" ? JSON.stringify(result, null, 2) : describe(result);
+  process.stdout.write(`${text}\n`);
+}
+
+export function progress(message: string): void {
+  process.stderr.write(`${message}\n`);
+}
+
+export function table(rows: readonly (readonly (string | number)[])[]): string {
+  const cells = rows.map((row) => row.map(String));
+  const width = (column: number): number => Math.max(...cells.map((r) => r[column]?.length ?? 0));
+  const widths = (cells[0] ?? []).map((_, column) => width(column));
+  return cells
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

@@ -1,0 +1,103 @@
+import type { Identity, Placement } from "../placement/identity.js";
+import type { NodeResources } from "../placement/node.js";
+import type { Limits } from "../sizing/ceilings.js";
+import type { ExpanderName } from "../sizing/offer.js";
+import type { MachineConfig } from "../talos/machine-config.js";
+import type { SnapshotSpec } from "../talos/snapshot-spec.js";
+
+/** The effective config: every source merged, every default filled in, every rule checked. */
+export interface Config {
+  cluster: string;
+  enabled: boolean;
+  expander: readonly ExpanderName[];
+  scaleDown: ScaleDown;
+  autoscaler: AutoscalerOptions;
+  limits: Limits;
+  joinTimeoutMs: number;
+  notReadyTimeoutMs: number;
+  recycle: RecycleSettings;
+  geass: GeassSettings;
+  pools: readonly Pool[];
+}
+
+/** What is absent is left to CA's own flags. */
+export interface ScaleDown {
+  unneededMs?: number;
+  utilizationThreshold?: number;
+}
+
+/** Settings that have their effect only as CA's flags. */
+export interface AutoscalerOptions {
+  capacityBuffers: boolean;
+  ignoreDaemonSetsUtilization: boolean;
+  skipNodesWithLocalStorage?: boolean;
+  skipNodesWithSystemPods?: boolean;
+}
+
+export interface RecycleSettings {
+  enabled: boolean;
+  maxUnavailable: { count: number } | { percent: number };
+  drainTimeoutMs: number;
+  maxAgeMs?: number;
+  /** When a replacement may start. Empty for any time. */
+  windows: readonly Window[];
+}
+
+export interface Window {
+  schedule: string;
+  durationMs: number;
+  timeZone: string;
+}
+
+export interface GeassSettings {
+  enabled: boolean;
+  /** Whether we may write a workload's status to make Geass try again. */
+  retry: boolean;
+  namespace: string;
+}
+
+/** Its labels and taints include those moved out of its machine config. */
+export interface Pool extends Identity {
+  name: string;
+  min: number;
+  max: number;
+  /** The first choice, then the fallbacks in order. */
+  offerings: readonly [Offering, ...Offering[]];
+  /** The pool's own values over the top-level ones. */
+  scaleDown: ScaleDown;
+  /** The operator's word on what a node has room for. */
+  allocatable: Partial<NodeResources>;
+  talos: TalosSettings;
+  hetzner: HetznerSettings;
+}
+
+export interface Offering {
+  serverType: string;
+  location: string;
+  placement?: Placement;
+}
+
+export interface TalosSettings extends SnapshotSpec {
+  machineConfig: MachineConfig;
+  kubernetesVersion?: string;
+  buildSnapshots: boolean;
+}
+
+/** Hetzner's objects are given by name or by id. */
+export interface HetznerSettings {
+  network?: string;
+  subnet?: string;
+  firewalls: readonly string[];
+  sshKeys: readonly string[];
+  publicIPv4: boolean;
+  publicIPv6: boolean;
+  serverLabels: Readonly<Record<string, string>>;
+  spread: boolean;
+}
+
+/** The config in force, which a reload replaces as a whole. */
+export interface ConfigSource {
+  readonly current: Config;
+  /** Returns a function that unsubscribes. */
+  onChange(listener: () => void): () => void;
+}

@@ -1,0 +1,61 @@
+import type {
+  Action,
+  Image,
+  Labelled,
+  Network,
+  PlacementGroup,
+  Pricing,
+  Server,
+  ServerRequest,
+  ServerType,
+} from "./resources.js";
+
+type Labels = Labelled["labels"];
+
+/**
+ * The Hetzner Cloud API. Every call has a deadline, waits for the request budget, retries transient
+ * faults a few times and then throws a HetznerError. Lists are whole, and deleting what is gone
+ * succeeds.
+ */
+export interface HetznerApi {
+  listServers(): Promise<Server[]>;
+  getServer(id: number): Promise<Server | undefined>;
+  findServer(name: string): Promise<Server | undefined>;
+  /**
+   * After a lost reply it finds the server by name, and returns it with its actions so far if it
+   * carries the request's labels. So one request never makes two servers.
+   */
+  createServer(request: ServerRequest): Promise<{ server: Server; actions: Action[] }>;
+  deleteServer(id: number): Promise<void>;
+  /** Replaces the whole label map. */
+  relabelServer(id: number, labels: Labels): Promise<void>;
+  /** Undefined when the server is attached already. */
+  attachToNetwork(id: number, networkId: number, ipRange?: string): Promise<Action | undefined>;
+  powerOn(id: number): Promise<Action>;
+  powerOff(id: number): Promise<Action>;
+  enableRescue(id: number, sshKeyId: number): Promise<Action>;
+  listServerActions(id: number): Promise<Action[]>;
+  /**
+   * Resolves when all have succeeded, and throws a HetznerError for the first that fails. All
+   * callers share one poller, which outlasts outages: only the signal ends a wait early.
+   */
+  waitForActions(actions: readonly Action[], signal: AbortSignal): Promise<void>;
+
+  listServerTypes(): Promise<ServerType[]>;
+  getPricing(): Promise<Pricing>;
+  listImages(types: readonly ("snapshot" | "system" | "app")[]): Promise<Image[]>;
+  createSnapshot(
+    serverId: number,
+    snapshot: { description: string; labels: Labels },
+  ): Promise<{ image: Image; action: Action }>;
+  deleteImage(id: number): Promise<void>;
+  listNetworks(): Promise<Network[]>;
+  listFirewalls(): Promise<Labelled[]>;
+  listSshKeys(): Promise<Labelled[]>;
+  createSshKey(key: { name: string; publicKey: string; labels: Labels }): Promise<Labelled>;
+  deleteSshKey(id: number): Promise<void>;
+  listPlacementGroups(): Promise<PlacementGroup[]>;
+  /** Like createServer, it is safe to repeat. */
+  createPlacementGroup(name: string, labels: Labels): Promise<PlacementGroup>;
+  deletePlacementGroup(id: number): Promise<void>;
+}

@@ -1,0 +1,89 @@
+import type { Money } from "../units/money.js";
+
+// Hetzner's objects, as far as the program reads them. Times are milliseconds since the epoch.
+
+export type Architecture = "amd64" | "arm64";
+
+export interface Labelled {
+  id: number;
+  name: string;
+  labels: Readonly<Record<string, string>>;
+}
+
+/** Net, for one location. */
+export interface LocationPrice {
+  location: string;
+  hourly: Money;
+  monthly: Money;
+}
+
+export interface ServerType {
+  name: string;
+  cores: number;
+  memoryGb: number;
+  diskGb: number;
+  architecture: Architecture;
+  prices: readonly LocationPrice[];
+  /** `unavailableAfter` is set where the type is deprecated. */
+  locations: readonly { name: string; available: boolean; unavailableAfter?: number }[];
+}
+
+export interface Server extends Labelled {
+  /** An open set: `initializing`, `starting`, `running`, `off`, `deleting` and more. */
+  status: string;
+  createdAt: number;
+  serverType: ServerType;
+  location: string;
+  imageId: number | undefined;
+  ipv4: string | undefined;
+  networkIds: readonly number[];
+  placementGroup: { id: number; name: string } | undefined;
+}
+
+export interface Action {
+  id: number;
+  command: string;
+  /** `running`, `success` or `error`. */
+  status: string;
+  error: { code: string; message: string } | undefined;
+}
+
+/** A snapshot's name is empty. */
+export interface Image extends Labelled {
+  type: string;
+  status: string;
+  description: string;
+  architecture: Architecture;
+  diskGb: number;
+  createdAt: number;
+}
+
+export interface Network extends Labelled {
+  subnets: readonly { ipRange: string; networkZone: string }[];
+  serverIds: readonly number[];
+}
+
+export interface PlacementGroup extends Labelled {
+  serverIds: readonly number[];
+}
+
+export interface Pricing {
+  currency: string;
+  ipv4: readonly LocationPrice[];
+}
+
+export interface ServerRequest {
+  name: string;
+  serverType: string;
+  location: string;
+  image: number | string;
+  labels: Readonly<Record<string, string>>;
+  userData?: string;
+  start: boolean;
+  networkIds: readonly number[];
+  firewallIds: readonly number[];
+  sshKeyIds: readonly number[];
+  placementGroupId?: number;
+  publicIPv4: boolean;
+  publicIPv6: boolean;
+}

@@ -1,0 +1,59 @@
+import type { Clock } from "./clock.js";
+import { messageOf, type Log } from "./log.js";
+
+/** What every background task is given. The signal ends it. */
+export interface Scope {
+  clock: Clock;
+  log: Log;
+  signal: AbortSignal;
+}
+
+export interface Loop {
+  /** Runs a pass now, or once more after the pass that is running. */
+  wake(): void;
+}
+
+export interface LoopOptions {
+  name: string;
+  intervalMs: number;
+  /** The wait after a pass that threw. Default: the interval. */
+  retryMs?: number;
+  pass: () => Promise<void>;
+}
+
+/** Runs a pass at once and then at intervals. Passes never overlap, and an error ends only its pass. */
+export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): Loop {
+  let running = false;
+  let woken = false;
+  let cancel = clock.after(0, run);
+  signal.addEventListener("abort", () => cancel(), { once: true });
+
+  function run(): void {
+    if (signal.aborted) return;
+    running = true;
+    woken = false;
+    void options.pass().then(
+      () => rest(woken ? 0 : options.intervalMs),
+      (error: unknown) => {
+        if (!signal.aborted) log.warn({ error: messageOf(error) }, `${options.name} failed`);
+        // A wake is dropped here, so that a failing pass cannot spin.
+        rest(options.retryMs ?? options.intervalMs);
+      },
+    );
+  }
+
+  function rest(delayMs: number): void {
+    running = false;
+    if (!signal.aborted) cancel = clock.after(delayMs, run);
+  }
+
+  return {
+    wake() {
+      if (woken) return;
+      woken = true;
+      if (running) return;
+      cancel();
+      rest(0);
+    },
+  };
+}

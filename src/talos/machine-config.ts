@@ -1,0 +1,23 @@
+import type { Identity } from "../placement/identity.js";
+import type { KubeletReserves } from "../sizing/allocatable.js";
+
+/** An operator's worker config, read once. It holds join secrets, which no field here exposes. */
+export interface MachineConfig {
+  /** False for user data of another kind, which is passed on unchanged. */
+  isTalos: boolean;
+  /**
+   * Changes with the config's meaning alone: not with comments, order, the labels and taints that
+   * move to the pool, or the kubelet image's tag. Servers record it, so it must never change for
+   * the same config. At most 32 hex digits.
+   */
+  digest: string;
+  /** The tag of its kubelet image, if it names one. */
+  kubernetesVersion: string | undefined;
+  reserves: KubeletReserves;
+  /** Labels and taints that it sets where we could not edit them later. They move to the pool. */
+  moved: Identity;
+  /** The taints of its own `registerWithTaints` that stay on a node, so no start-up taints. */
+  lastingTaints: Identity["taints"];
+  /** User data ready to send, compressed if need be. Throws if it cannot fit. */
+  render(node: Identity & { kubernetesVersion?: string }): string;
+}

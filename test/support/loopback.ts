@@ -1,0 +1,22 @@
+import { devNull } from "node:os";
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** Keeps this process and its children away from the user's Hetzner project and cluster. */
+export function confineToLoopback() {
+  for (const name of Object.keys(process.env)) {
+    if (/^(HCLOUD_|KUBERNETES_|POD_NAMESPACE$)/.test(name)) delete process.env[name];
+  }
+  // A child process that is given no endpoint finds a closed port instead of Hetzner.
+  process.env.HCLOUD_ENDPOINT = "http://127.0.0.1:1/v1";
+  process.env.KUBECONFIG = devNull;
+  globalThis.fetch = loopbackOnly(globalThis.fetch);
+}
+
+export function loopbackOnly(send) {
+  return async (input, init) => {
+    const { hostname } = new URL(input instanceof Request ? input.url : input);
+    if (!LOOPBACK.test(hostname)) throw new Error(`tests talk to loopback only, not ${hostname}`);
+    return send(input, init);
+  };
+}
