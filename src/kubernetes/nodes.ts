@@ -1,0 +1,53 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Labels, Node, NodeResources, Taint } from "../placement/node.js";
+import { parseBytes, parseMillicores } from "../units/quantity.js";
+import type { NodeChange } from "./cluster.js";
+import { readyCondition, type NodeObject, type TaintObject } from "./objects.js";
+
+export function nodeOf({ metadata, spec, status }: NodeObject): Node {
+  const ready = readyCondition(status);
+  return {
+    name: metadata.name,
+    uid: metadata.uid,
+    resourceVersion: metadata.resourceVersion,
+    createdAt: Date.parse(metadata.creationTimestamp),
+    providerID: spec?.providerID ?? "",
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    taints: (spec?.taints ?? []).map(taintOf),
+    cordoned: spec?.unschedulable === true,
+    capacity: resourcesOf(status?.capacity),
+    allocatable: resourcesOf(status?.allocatable),
+    ready: ready && ready.status === "True",
+    readyChangedAt: Date.parse(ready?.lastTransitionTime ?? metadata.creationTimestamp),
+    kubeletVersion: status?.nodeInfo?.kubeletVersion ?? "",
+    osImage: status?.nodeInfo?.osImage ?? "",
+  };
+}
+
+function taintOf({ key, value = "", effect, timeAdded }: TaintObject): Taint {
+  return { key, value, effect, ...(timeAdded && { timeAdded }) };
+}
+
+function resourcesOf(quantities: Labels = {}): NodeResources {
+  return {
+    millicores: parseMillicores(quantities.cpu ?? "") ?? 0,
+    memoryBytes: parseBytes(quantities.memory ?? "") ?? 0,
+    storageBytes: parseBytes(quantities["ephemeral-storage"] ?? "") ?? 0,
+    pods: parseBytes(quantities.pods ?? "") ?? 0,
+  };
+}
+
+/** True if no more than a heartbeat lies between the two. */
+export function isUnchanged(before: Node, after: Node): boolean {
+  return isDeepStrictEqual(before, { ...after, resourceVersion: before.resourceVersion });
+}
+
+/** A merge patch leaves alone the fields that we do not know. The version makes it conditional. */
+export function patchOf({ resourceVersion }: Node, change: NodeChange): object {
+  const { labels, annotations, taints, cordoned, providerID } = change;
+  return {
+    metadata: { resourceVersion, labels, annotations },
+    spec: { taints, providerID, unschedulable: cordoned === false ? null : cordoned },
+  };
+}

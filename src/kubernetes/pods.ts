@@ -1,0 +1,161 @@
+import { z } from "zod";
+import { HOSTNAME_LABEL } from "../placement/names.js";
+import type { Resources } from "../placement/node.js";
+import type { Pod, PodNeeds, Requirement } from "../placement/pod.js";
+import { parseBytes, parseMillicores } from "../units/quantity.js";
+import { readyCondition, type Condition, type KubeObject, type LabelSelector } from "./objects.js";
+
+const list = <T extends z.ZodType>(item: T) => z.array(item).nullish();
+
+const quantity = z
+  .union([z.string(), z.number()], "must be a quantity such as 500m or 2Gi")
+  .refine((value) => parseBytes(String(value).trim()) !== undefined, {
+    error: ({ input }) => `${JSON.stringify(input)} is not a quantity such as 500m or 2Gi`,
+  })
+  .nullish();
+const quantities = z
+  .object({ cpu: quantity, memory: quantity, "ephemeral-storage": quantity })
+  .nullish();
+const resources = z.object({ requests: quantities, limits: quantities }).nullish();
+const container = z.object({ resources, restartPolicy: z.string().nullish() });
+const requirement = z.object({ key: z.string(), operator: z.string(), values: list(z.string()) });
+const term = z.object({ matchExpressions: list(requirement), matchFields: list(requirement) });
+const required = z.object({ nodeSelectorTerms: list(term) }).nullish();
+const nodeAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: required });
+const toleration = z.object({
+  key: z.string().nullish(),
+  operator: z.string().nullish(),
+  value: z.string().nullish(),
+  effect: z.string().nullish(),
+});
+const podSpec = z.object({
+  containers: list(container),
+  initContainers: list(container),
+  resources,
+  overhead: quantities,
+  nodeSelector: z.record(z.string(), z.string()).nullish(),
+  affinity: z.object({ nodeAffinity: nodeAffinity.nullish() }).nullish(),
+  tolerations: list(toleration),
+});
+
+type PodSpec = z.infer<typeof podSpec>;
+type Container = z.infer<typeof container>;
+
+export interface PodObject extends KubeObject {
+  spec: PodSpec & {
+    nodeName?: string;
+    terminationGracePeriodSeconds?: number;
+    volumes?: { name: string; persistentVolumeClaim?: { claimName: string }; ephemeral?: object }[];
+  };
+  status?: { phase?: string; conditions?: Condition[] };
+}
+
+/** Reads a pod spec that no API server has checked, such as a manifest's. Throws if it is faulty. */
+export function podNeedsOf(spec: unknown): PodNeeds {
+  const parsed = podSpec.safeParse(spec);
+  if (parsed.success) return needsOf(parsed.data);
+  const faults = parsed.error.issues.map(
+    ({ path, message }) => `${z.core.toDotPath(["spec", ...path])}: ${message}`,
+  );
+  throw new Error(faults.join("; "));
+}
+
+export function podOf({ metadata, spec, status }: PodObject): Pod {
+  const owner = metadata.ownerReferences?.find((reference) => reference.controller);
+  const containers = [...(spec.containers ?? []), ...(spec.initContainers ?? [])];
+  return {
+    ...needsOf(spec),
+    name: metadata.name,
+    namespace: metadata.namespace ?? "",
+    uid: metadata.uid,
+    createdAt: Date.parse(metadata.creationTimestamp),
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    nodeName: spec.nodeName ?? "",
+    phase: status?.phase ?? "Pending",
+    ready: readyCondition(status)?.status === "True",
+    deletesAt: metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined,
+    controller: owner && { kind: owner.kind, uid: owner.uid },
+    claims: (spec.volumes ?? []).flatMap((volume) =>
+      volume.ephemeral
+        ? `${metadata.name}-${volume.name}`
+        : (volume.persistentVolumeClaim?.claimName ?? []),
+    ),
+    summedRequests: containers.map(requestsOf).reduce(sum, amountsOf(spec.overhead)),
+  };
+}
+
+/** All must hold. */
+export function requirementsOf(selector: LabelSelector): Requirement[] {
+  const { matchLabels = {}, matchExpressions = [] } = selector;
+  return [
+    ...Object.entries(matchLabels).map(([key, is]) => ({ key, operator: "In", values: [is] })),
+    ...matchExpressions.map(requirementOf),
+  ];
+}
+
+function needsOf(spec: PodSpec): PodNeeds {
+  const affinity = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  return {
+    requests: scheduledRequests(spec),
+    nodeSelector: spec.nodeSelector ?? {},
+    affinity: (affinity?.nodeSelectorTerms ?? []).map(({ matchExpressions, matchFields }) => [
+      ...(matchExpressions ?? []).map(requirementOf),
+      // The only field that can be matched is the Node's name, which its hostname label repeats.
+      ...(matchFields ?? []).map((field) => requirementOf({ ...field, key: HOSTNAME_LABEL })),
+    ]),
+    tolerations: (spec.tolerations ?? []).map(({ key, operator, value, effect }) => ({
+      key: key ?? "",
+      operator: operator === "Exists" ? "Exists" : "Equal",
+      value: value ?? "",
+      effect: effect ?? "",
+    })),
+  };
+}
+
+function requirementOf({ key, operator, values }: z.infer<typeof requirement>): Requirement {
+  return { key, operator, values: values ?? [] };
+}
+
+function scheduledRequests(spec: PodSpec): Resources {
+  let sidecars = amountsOf({});
+  let largestStep = sidecars;
+  for (const init of spec.initContainers ?? []) {
+    const step = sum(sidecars, requestsOf(init));
+    if (init.restartPolicy === "Always") sidecars = step;
+    largestStep = combine(largestStep, step, Math.max);
+  }
+  const running = (spec.containers ?? []).map(requestsOf).reduce(sum, sidecars);
+  const ofContainers = combine(running, largestStep, Math.max);
+  // A request for the whole pod replaces the containers'. Its limit counts only if they have none.
+  const candidates = [amountsOf(spec.resources?.requests), ofContainers, requestsOf(spec)];
+  const requests = candidates.reduce((a, b) => combine(a, b, (first, next) => first || next));
+  return sum(requests, amountsOf(spec.overhead));
+}
+
+/** A limit without a request is also the request. */
+function requestsOf(holder: Pick<Container, "resources">): Resources {
+  return amountsOf(holder.resources?.requests, holder.resources?.limits);
+}
+
+function amountsOf(given: PodSpec["overhead"], fallback?: PodSpec["overhead"]): Resources {
+  const text = (key: "cpu" | "memory" | "ephemeral-storage"): string =>
+    String(given?.[key] ?? fallback?.[key] ?? "").trim();
+  return {
+    millicores: parseMillicores(text("cpu")) ?? 0,
+    memoryBytes: parseBytes(text("memory")) ?? 0,
+    storageBytes: parseBytes(text("ephemeral-storage")) ?? 0,
+  };
+}
+
+function sum(a: Resources, b: Resources): Resources {
+  return combine(a, b, (x, y) => x + y);
+}
+
+function combine(a: Resources, b: Resources, by: (x: number, y: number) => number): Resources {
+  return {
+    millicores: by(a.millicores, b.millicores),
+    memoryBytes: by(a.memoryBytes, b.memoryBytes),
+    storageBytes: by(a.storageBytes, b.storageBytes),
+  };
+}
