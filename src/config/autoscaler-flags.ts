@@ -1,0 +1,62 @@
+import { MINUTE } from "../runtime/clock.js";
+import type { ExpanderName } from "../sizing/offer.js";
+import { formatDuration } from "../units/duration.js";
+import type { Config } from "./model.js";
+
+/** Where CA finds us. The paths are those in CA's own container. */
+export interface Wiring {
+  cloudConfig: string;
+  expanderUrl: string;
+  expanderCert: string;
+}
+
+export const DEFAULT_WIRING: Wiring = {
+  cloudConfig: "/etc/hetzner-autoscaler/ca/cloud-config.yaml",
+  expanderUrl: "127.0.0.1:8088",
+  expanderCert: "/etc/hetzner-autoscaler/expander/tls.crt",
+};
+
+/** What CA goes on with when our expander does not answer. It has nothing like Spread. */
+const BUILT_IN: Record<ExpanderName, readonly string[]> = {
+  LeastNodes: ["most-pods", "least-nodes"],
+  LeastWaste: ["least-waste"],
+  Price: ["price"],
+  Spread: [],
+  Random: ["random"],
+};
+
+/** CA must wait longer for a node than we do, so that we are the ones who say why it failed. */
+const PROVISION_MARGIN_MS = 5 * MINUTE;
+
+/** There is no ceiling among them: CA learns of those through each group's maximum size. */
+export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): string[] {
+  const { cloudConfig, expanderUrl, expanderCert } = { ...DEFAULT_WIRING, ...wiring };
+  const { scaleDown, autoscaler } = config;
+  const chain = config.expander.flatMap((name) => BUILT_IN[name]);
+  // CA refuses to start when an expander follows `random`.
+  const reachable = chain.slice(0, chain.indexOf("random") + 1 || chain.length);
+  const flags = {
+    "cloud-provider": "externalgrpc",
+    "cloud-config": cloudConfig,
+    expander: ["grpc", ...reachable].join(","),
+    "grpc-expander-url": expanderUrl,
+    "grpc-expander-cert": expanderCert,
+    "node-info-cache-expire-time": "1m",
+    "max-node-provision-time": formatDuration(config.joinTimeoutMs + PROVISION_MARGIN_MS),
+    "scale-down-unneeded-time":
+      scaleDown.unneededMs === undefined ? undefined : formatDuration(scaleDown.unneededMs),
+    "scale-down-utilization-threshold": scaleDown.utilizationThreshold,
+    "ignore-daemonsets-utilization": autoscaler.ignoreDaemonSetsUtilization || undefined,
+    "skip-nodes-with-local-storage": autoscaler.skipNodesWithLocalStorage,
+    "skip-nodes-with-system-pods": autoscaler.skipNodesWithSystemPods,
+    ...(autoscaler.capacityBuffers && {
+      "capacity-buffer-controller-enabled": true,
+      "capacity-buffer-pod-injection-enabled": true,
+      // The buffer controller cannot write a status in protobuf.
+      "kube-api-content-type": "application/json",
+    }),
+  };
+  return Object.entries(flags)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `--${name}=${value}`);
+}

@@ -1,0 +1,150 @@
+import type { Identity } from "../placement/identity.js";
+import { readLabels, readTaints, statedLabels, statedTaints } from "../talos/lift.js";
+import type { Origin } from "../yaml/findings.js";
+import { parseYaml } from "../yaml/parse.js";
+import { decodeBase64, decodeText } from "../yaml/text.js";
+import { child, itemsOf, textOf, treeOf, type Data, type Tree } from "../yaml/tree.js";
+import type { Loading } from "./input.js";
+import { looseChild } from "./merge.js";
+
+// The settings of the cluster-autoscaler's own Hetzner provider. They fill what the files leave out.
+
+export interface UserData {
+  bytes: Uint8Array;
+  /** Names it in messages. */
+  source: string;
+}
+
+export interface InTreeSettings {
+  /** In our keys, given what the files state. */
+  layer(stated: Tree): Tree;
+  userData(pool: string): UserData | undefined;
+  identity(pool: string): Identity;
+}
+
+/** The pools of `--nodes=min:max:type:location:name`. */
+export function nodesLayer({ input, findings }: Loading): Tree {
+  const pools = (input.nodes ?? []).flatMap((flag) => {
+    const at = { file: `--nodes=${flag}`, key: "" };
+    const parts = flag.split(":");
+    if (parts.length !== 5) {
+      findings.fault(at, "write it as min:max:type:location:name, such as 0:4:cx43:fsn1:workers");
+      return [];
+    }
+    const entries = ["min", "max", "serverType", "location", "name"].map(
+      (key, index): [string, Data] => [key, treeOf(parts[index], { ...at, key })],
+    );
+    return [treeOf(Object.fromEntries(entries), at)];
+  });
+  return treeOf({ pools }, { file: "--nodes", key: "" });
+}
+
+export function readInTree(loading: Loading): InTreeSettings {
+  const { input, findings } = loading;
+  const variable = (name: string): Tree | undefined =>
+    input.env[name]?.trim() ? treeOf(input.env[name], { file: name, key: "" }) : undefined;
+  const json = readClusterConfig(variable, loading);
+  const poolOf = (name: string): Tree | undefined => child(looseChild(json, "nodeConfigs"), name);
+  const firewall = variable("HCLOUD_FIREWALL");
+  const sshKey = variable("HCLOUD_SSH_KEY");
+
+  function poolLayer(pool: Tree, stated: Tree): Data {
+    const entry = poolOf(textOf(child(pool, "name")) ?? "");
+    const unlessStated = (key: string, data: Data): Data =>
+      child(stated, "hetzner", key) ? undefined : data;
+    const firewalls = itemsOf(looseChild(entry, "firewalls"));
+    const group = filled(looseChild(entry, "placementGroup"));
+    if (group) findings.warn(group.at, "is not joined; the pool is spread over groups of its own");
+    return {
+      name: child(pool, "name"),
+      talos: { image: namesImage(stated) || namesImage(pool) ? undefined : imagesOf(entry) },
+      hetzner: {
+        subnet: unlessStated("subnet", filled(looseChild(entry, "subnetIPRange"))),
+        serverLabels: unlessStated("serverLabels", looseChild(entry, "serverLabels")),
+        spread: unlessStated("spread", group && "true"),
+        firewalls: unlessStated(
+          "firewalls",
+          firewalls.length ? [firewall, ...firewalls] : undefined,
+        ),
+      },
+    };
+  }
+
+  return {
+    layer: (stated) =>
+      treeOf(
+        {
+          talos: {
+            image: namesImage(stated) ? undefined : (imagesOf(json) ?? variable("HCLOUD_IMAGE")),
+          },
+          hetzner: {
+            network: variable("HCLOUD_NETWORK"),
+            subnet: filled(looseChild(json, "defaultSubnetIPRange")),
+            firewalls: firewall && [firewall],
+            sshKeys: sshKey && [sshKey],
+            publicIPv4: variable("HCLOUD_PUBLIC_IPV4"),
+            publicIPv6: variable("HCLOUD_PUBLIC_IPV6"),
+          },
+          pools: itemsOf(child(stated, "pools")).map((pool) => poolLayer(pool, stated)),
+        },
+        stated.at,
+      ),
+    userData(pool) {
+      const own = filled(looseChild(poolOf(pool), "cloudInit"));
+      if (own)
+        return { bytes: Buffer.from(textOf(own) ?? ""), source: `${own.at.file} (${own.at.key})` };
+      // An older value can linger beside the JSON, and is no longer kept up to date.
+      const shared = json ? undefined : textOf(variable("HCLOUD_CLOUD_INIT"));
+      if (shared === undefined) return undefined;
+      return { bytes: decodeBase64(shared) ?? Buffer.from(shared), source: "HCLOUD_CLOUD_INIT" };
+    },
+    identity: (pool) => ({
+      labels: readLabels(statedLabels(looseChild(poolOf(pool), "labels")), findings),
+      taints: readTaints(statedTaints(looseChild(poolOf(pool), "taints")), findings),
+    }),
+  };
+}
+
+/** An id in an old Secret must not pin a pool whose files name the snapshot by its schematic. */
+export function namesImage(stated: Tree): boolean {
+  return ["image", "schematicId", "extensions"].some((key) => child(stated, "talos", key));
+}
+
+function readClusterConfig(
+  variable: (name: string) => Tree | undefined,
+  loading: Loading,
+): Tree | undefined {
+  const source = variable("HCLOUD_CLUSTER_CONFIG") ?? variable("HCLOUD_CLUSTER_CONFIG_FILE");
+  if (!source) return undefined;
+  const value = textOf(source) ?? "";
+  const isFile = source.at.file.endsWith("_FILE");
+  if (isFile && !/^[^{\n]{1,500}$/.test(value.trim())) {
+    loading.findings.fault(
+      source.at,
+      "must be a path; the value itself goes in HCLOUD_CLUSTER_CONFIG",
+    );
+    return undefined;
+  }
+  const bytes = isFile ? loading.read(value.trim(), source.at) : Buffer.from(value);
+  if (!bytes) return undefined;
+  // Either may be base64 or not, so that a Secret's key works as a variable and as a file.
+  const text = decodeText(decodeBase64(decodeText(bytes)) ?? bytes);
+  const at: Origin = { file: isFile ? value.trim() : source.at.file, key: "" };
+  const documents = parseYaml(text, at.file, loading.findings);
+  if (documents && documents[0]?.kind !== "mapping") {
+    loading.findings.fault(at, "must be JSON with imagesForArch and nodeConfigs, or base64 of it");
+  }
+  return documents?.[0];
+}
+
+function imagesOf(holder: Tree | undefined): Data {
+  const [amd64, arm64] = ["amd64", "arm64"].map((arch) =>
+    filled(looseChild(holder, "imagesForArch", arch)),
+  );
+  return (amd64 ?? arm64) ? { amd64, arm64 } : undefined;
+}
+
+/** Generators write an empty string for what is not set. */
+function filled(tree: Tree | undefined): Tree | undefined {
+  return textOf(tree) ? tree : undefined;
+}

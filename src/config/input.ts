@@ -1,0 +1,71 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { messageOf } from "../runtime/log.js";
+import { MIB } from "../units/quantity.js";
+import type { Findings, Origin } from "../yaml/findings.js";
+
+const MAX_FILE_BYTES = MIB;
+
+export interface ConfigInput {
+  /** Later files override earlier ones. */
+  files: readonly string[];
+  cluster?: string;
+  /** The in-tree provider's `min:max:type:location:name`. */
+  nodes?: readonly string[];
+  env: Readonly<Record<string, string | undefined>>;
+  readFile?: (path: string) => Uint8Array;
+  /**
+   * For commands that make no servers: a KSail file then loads without a worker config, with a
+   * warning, and its pools' `render` throws.
+   */
+  machineConfigOptional?: boolean;
+}
+
+/** What every step of one load shares. */
+export interface Loading {
+  input: ConfigInput;
+  findings: Findings;
+  /** Undefined, with a fault at `namedAt`, for a file that cannot be read. */
+  read(path: string, namedAt: Origin): Uint8Array | undefined;
+  files: Set<string>;
+}
+
+const READ_ADVICE: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder, not a file",
+  EACCES: "this user may not read it",
+};
+
+export function startLoading(input: ConfigInput, findings: Findings): Loading {
+  const files = new Set<string>();
+  function read(path: string, namedAt: Origin): Uint8Array | undefined {
+    files.add(path);
+    try {
+      const bytes = (input.readFile ?? readFileStart)(path);
+      if (bytes.length <= MAX_FILE_BYTES) return bytes;
+      findings.fault(namedAt, `${path} is over the limit of 1 MiB; is it the right file?`);
+    } catch (error) {
+      const reason = READ_ADVICE[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+      findings.fault(namedAt, `cannot read ${path}: ${reason}`);
+    }
+    return undefined;
+  }
+  return { input, findings, read, files };
+}
+
+/** Stops just past the limit, so that a huge file or an endless pipe is refused at once. */
+export function readFileStart(path: string): Uint8Array {
+  const descriptor = openSync(path, "r");
+  try {
+    const chunks: Buffer[] = [];
+    for (let total = 0; total <= MAX_FILE_BYTES;) {
+      const chunk = Buffer.allocUnsafe(64 * 1024);
+      const length = readSync(descriptor, chunk);
+      if (length === 0) break;
+      chunks.push(chunk.subarray(0, length));
+      total += length;
+    }
+    return Buffer.concat(chunks);
+  } finally {
+    closeSync(descriptor);
+  }
+}

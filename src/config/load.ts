@@ -1,0 +1,99 @@
+import { MINUTE } from "../runtime/clock.js";
+import { Findings } from "../yaml/findings.js";
+import { child, dataOf, itemsOf } from "../yaml/tree.js";
+import { startLoading, type ConfigInput, type Loading } from "./input.js";
+import type { Config } from "./model.js";
+import { Place } from "./place.js";
+import { defined, resolvePool, scaleDownOf, type Resolving } from "./pool.js";
+import { checkRules } from "./rules.js";
+import { configSchema, MAX_POOLS } from "./schema.js";
+import { readSources, type Sources } from "./sources.js";
+
+export type { ConfigInput };
+
+const MAX_FAULTS_SHOWN = 100;
+
+export class ConfigError extends Error {
+  constructor(
+    /** Each reads `file:line:column: key: what is wrong and what to do`. */
+    readonly faults: readonly string[],
+    readonly warnings: readonly string[],
+  ) {
+    const hidden = faults.length - MAX_FAULTS_SHOWN;
+    const lines = [
+      ...faults.slice(0, MAX_FAULTS_SHOWN),
+      ...(hidden > 0 ? [`and ${hidden} more`] : []),
+    ];
+    const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
+    super([`The configuration has ${count}:`, ...lines].join("\n  "));
+  }
+}
+
+export interface LoadedConfig {
+  config: Config;
+  warnings: string[];
+  /** Every file that was read. */
+  files: string[];
+}
+
+/** Throws a ConfigError that lists every fault. */
+export function loadConfig(input: ConfigInput): LoadedConfig {
+  const findings = new Findings();
+  const loading = startLoading(input, findings);
+  const sources = readSources(loading);
+  const config = sources && resolve(sources, loading);
+  const warnings = [...findings.warnings];
+  if (!config || findings.faults.size > 0) throw new ConfigError([...findings.faults], warnings);
+  return { config, warnings, files: [...loading.files] };
+}
+
+function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | undefined {
+  const root = new Place(tree, loading.findings, tree.at);
+  const poolCount = itemsOf(child(tree, "pools")).length;
+  if (poolCount > MAX_POOLS) {
+    root
+      .at("pools")
+      .fault(`the sources add up to ${poolCount} pools; at most ${MAX_POOLS} are allowed`);
+    return undefined;
+  }
+  const stated = configSchema.parse(dataOf(tree));
+  const context: Resolving = { ...loading, ksail, inTree, stated, root, machineConfigs: new Map() };
+  const { limits = {}, recycle = {} } = stated;
+  const config: Config = {
+    cluster: stated.cluster ?? "",
+    enabled: stated.enabled ?? true,
+    expander: stated.expander?.length ? stated.expander : ["LeastWaste"],
+    scaleDown: scaleDownOf(stated),
+    autoscaler: defined({
+      capacityBuffers: stated.capacityBuffers ?? false,
+      ignoreDaemonSetsUtilization: stated.ignoreDaemonsetsUtilization ?? false,
+      skipNodesWithLocalStorage: stated.skipNodesWithLocalStorage,
+      skipNodesWithSystemPods: stated.skipNodesWithSystemPods,
+    }),
+    limits: defined({
+      maxNodesTotal: limits.maxNodesTotal || undefined,
+      serverLimit: limits.serverLimit || undefined,
+      maxMonthlyCost: limits.maxMonthlyCost,
+      maxCores: limits.maxCores,
+      maxMemoryBytes: limits.maxMemory,
+      maxDiskBytes: limits.maxDisk,
+    }),
+    joinTimeoutMs: stated.joinTimeout ?? 15 * MINUTE,
+    notReadyTimeoutMs: stated.notReadyTimeout ?? 20 * MINUTE,
+    recycle: defined({
+      enabled: recycle.enabled ?? true,
+      maxUnavailable: recycle.maxUnavailable ?? { count: 1 },
+      drainTimeoutMs: recycle.drainTimeout ?? 15 * MINUTE,
+      maxAgeMs: recycle.maxAge,
+      windows: (recycle.windows ?? []).map(({ schedule, duration, timeZone = "UTC" }) => ({
+        schedule,
+        durationMs: duration,
+        timeZone,
+      })),
+    }),
+    geass: { enabled: false, retry: false, namespace: "geass-system", ...stated.geass },
+    pools: (stated.pools ?? []).map((pool, i) => resolvePool(pool, root.at("pools", i), context)),
+  };
+  checkRules(config, ksail, root);
+  return config;
+}

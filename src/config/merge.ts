@@ -1,0 +1,39 @@
+import type { Findings } from "../yaml/findings.js";
+import { child, entriesOf, itemsOf, textOf, withChild, type Tree } from "../yaml/tree.js";
+
+/** Later layers win. Mappings merge key by key and pools by name; any other list is replaced. */
+export function mergeLayers(base: Tree, layers: readonly Tree[], findings: Findings): Tree {
+  const pools = new Map<string, Tree>();
+  for (const layer of layers) {
+    const seen = new Map<string, Tree>();
+    for (const pool of itemsOf(child(layer, "pools"))) {
+      const name = textOf(child(pool, "name"))?.trim() ?? "";
+      const twin = seen.get(name);
+      if (twin) {
+        const at = child(pool, "name")?.at ?? pool.at;
+        findings.fault(at, `${twin.at.key} is named ${name} too; give each pool its own name`);
+      }
+      seen.set(name, pool);
+      pools.set(name, merge(pools.get(name), pool));
+    }
+  }
+  const merged = layers.reduce<Tree>(merge, base);
+  const at = child(merged, "pools")?.at ?? merged.at;
+  return withChild(merged, ["pools"], { kind: "list", items: [...pools.values()], at });
+}
+
+function merge(lower: Tree | undefined, upper: Tree): Tree {
+  if (lower?.kind !== "mapping" || upper.kind !== "mapping") return upper;
+  const entries = new Map(lower.entries);
+  for (const [key, value] of entriesOf(upper)) entries.set(key, merge(entries.get(key), value));
+  return { ...upper, entries };
+}
+
+/** For formats that other programs read without regard to the case of keys. */
+export function looseChild(tree: Tree | undefined, ...path: string[]): Tree | undefined {
+  return path.reduce<Tree | undefined>(
+    (parent, key) =>
+      entriesOf(parent).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1],
+    tree,
+  );
+}

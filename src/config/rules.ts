@@ -1,0 +1,103 @@
+import { identityOf } from "../placement/identity.js";
+import { minorsAhead } from "../units/version.js";
+import type { KsailFacts } from "./ksail.js";
+import type { Config, Pool } from "./model.js";
+import type { Place } from "./place.js";
+
+/** The rules that span pools or blocks. */
+export function checkRules(config: Config, ksail: KsailFacts | undefined, root: Place): void {
+  const { cluster, enabled, expander, geass, pools } = config;
+  if (!root.at("cluster").stated) {
+    root.fault(
+      `the cluster has no name; set ${ksail ? "metadata.name" : "cluster"} or pass --cluster`,
+    );
+  }
+  for (const [index, name] of expander.entries()) {
+    if (expander.indexOf(name) < index)
+      root.at("expander", index).fault(`${name} is listed twice; keep one`);
+  }
+  if (geass.retry && !geass.enabled)
+    root.at("geass", "retry").warn("does nothing without geass.enabled");
+  if (!enabled) {
+    const remedy = ksail ? "; set enabled: true in a second --config file" : "";
+    root
+      .at("enabled")
+      .warn(`autoscaling is off, so nothing is created, deleted or recycled${remedy}`);
+  }
+  if (pools.length === 0) {
+    root
+      .at("pools")
+      .warn("there are no pools, so nothing is bought and servers of earlier pools are drained");
+  } else if (pools.every((pool) => isTainted(cluster, pool))) {
+    root
+      .at("pools")
+      .warn(
+        "every pool is tainted, so pods without a toleration, such as DNS, can never get a new node",
+      );
+  }
+  checkCeilings(config, ksail, root.at("limits"));
+  for (const [index, pool] of pools.entries()) {
+    const pin = root.at("pools", index, "talos", "version").or(root.at("talos", "version"));
+    checkVersions(pool, pin);
+  }
+}
+
+function isTainted(cluster: string, pool: Pool): boolean {
+  const { taints } = identityOf({ cluster, pool, placement: pool.offerings[0].placement });
+  return [...taints, ...pool.talos.machineConfig.lastingTaints].some(
+    ({ effect }) => effect !== "PreferNoSchedule",
+  );
+}
+
+/** The pools' maxima may add up to more than a ceiling: that is how pools stand in for each other. */
+function checkCeilings(
+  { limits, pools }: Config,
+  ksail: KsailFacts | undefined,
+  place: Place,
+): void {
+  const { maxNodesTotal = Infinity, serverLimit = Infinity } = limits;
+  const sum = (key: "min" | "max"): number => pools.reduce((total, pool) => total + pool[key], 0);
+  const baseline = ksail ? (ksail.controlPlanes ?? 1) + (ksail.workers ?? 0) : 0;
+  for (const [name, ceiling] of Object.entries({ maxNodesTotal, serverLimit })) {
+    if (baseline + sum("min") <= ceiling) continue;
+    const statics = ksail ? `${baseline} static nodes and ` : "";
+    place
+      .at(name)
+      .fault(
+        `${statics}the pools' minimums of ${sum("min")} do not fit ${name} of ${ceiling}; raise it or lower a min`,
+      );
+  }
+
+  // Only a KSail file that counts its static servers tells how far the cluster can really grow.
+  const counted = ksail?.controlPlanes !== undefined || ksail?.workers !== undefined;
+  const largest = baseline + sum("max");
+  const reachable = counted ? Math.min(maxNodesTotal, largest) : (limits.maxNodesTotal ?? largest);
+  const needsSlot = ksail !== undefined || pools.some((pool) => pool.talos.buildSnapshots);
+  if (limits.maxNodesTotal && maxNodesTotal > serverLimit && (!ksail || largest > serverLimit)) {
+    place
+      .at("maxNodesTotal")
+      .fault(
+        `${maxNodesTotal} is above serverLimit of ${serverLimit}; lower it or raise serverLimit`,
+      );
+  } else if (needsSlot && reachable >= serverLimit) {
+    place
+      .at("maxNodesTotal")
+      .or(place.at("serverLimit"))
+      .warn(
+        `the cluster can fill serverLimit of ${serverLimit}, which leaves no slot for a snapshot ` +
+          `build; set maxNodesTotal to ${serverLimit - 1} or raise serverLimit`,
+      );
+  }
+}
+
+/** Talos 1.10 to 1.14 each run six Kubernetes releases, from 18 to 23 minors ahead of their own. */
+function checkVersions({ talos }: Pool, place: Place): void {
+  const kubernetes = talos.kubernetesVersion ?? talos.machineConfig.kubernetesVersion;
+  if (!kubernetes || !talos.version || !/^v1\.1[0-4]\./.test(talos.version)) return;
+  const ahead = minorsAhead(kubernetes, talos.version) ?? 18;
+  if (ahead < 18 || ahead > 23) {
+    place.warn(
+      `Talos ${talos.version} does not support Kubernetes ${kubernetes}, so servers may never join`,
+    );
+  }
+}

@@ -1,0 +1,147 @@
+import { z } from "zod";
+import { HOUR, MINUTE } from "../runtime/clock.js";
+import { EXPANDER_NAMES } from "../sizing/offer.js";
+import { parseTaint, TAINT_EFFECTS } from "../talos/label-syntax.js";
+import * as v from "./values.js";
+
+// One file may state only a part of the config, so what the whole needs is checked after merging.
+
+export const MAX_POOLS = 200;
+const YEAR = 365 * 24 * HOUR;
+
+function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape).partial();
+}
+
+const placementName = v.dnsLabel(40);
+const labels = z.record(v.labelKey, v.labelValue);
+const serverType = v.lowerCase("a server type such as cx43", /^[a-z]{1,10}\d[a-z0-9-]{0,20}$/);
+const location = v.lowerCase("a location such as fsn1", /^[a-z]{1,20}\d{0,3}$/);
+
+const taint = z.union([
+  section({ key: v.labelKey, value: v.labelValue, effect: v.oneOf(TAINT_EFFECTS) }).required({
+    key: true,
+    effect: true,
+  }),
+  v.value("a taint such as dedicated=ml:NoSchedule", parseTaint),
+]);
+
+const tag = z.union([
+  section({
+    name: placementName,
+    reserved: v.toggle.describe("Keeps off the work that does not ask for the tag."),
+    compliance: v.toggle.describe("Marks the tag as a compliance tag, which is always reserved."),
+  }).required({ name: true }),
+  placementName,
+]);
+
+const placement = section({
+  region: placementName.describe("Default: the first word of the location's network zone."),
+  zone: placementName.describe("Default: hetzner-<location>."),
+  site: placementName.describe("Another spelling of zone."),
+  tags: z.array(tag).max(16),
+});
+
+const talos = section({
+  machineConfig: v
+    .matching("the path of a file", /^.{1,500}$/)
+    .describe("The path of the worker config, relative to this file."),
+  image: z
+    .union([section({ amd64: v.nameOrId, arm64: v.nameOrId }), v.nameOrId])
+    .describe("A snapshot id, an image name or a label selector. The newest match wins."),
+  version: v.version.describe("The Talos version that the snapshot must be labelled with."),
+  kubernetesVersion: v.version.describe("Sets the tag of the kubelet's image."),
+  schematicId: v
+    .lowerCase("a schematic id of 64 hex digits", /^[0-9a-f]{64}$/)
+    .describe("With version, finds the snapshot by its labels."),
+  extensions: z
+    .array(v.lowerCase("an extension such as siderolabs/iscsi-tools", /^[a-z][\w.-]*\/[\w./-]+$/))
+    .describe("Image Factory extensions, from which the schematic id is computed."),
+  buildSnapshots: v.toggle.describe("Builds a missing snapshot from the Image Factory."),
+});
+
+const hetzner = section({
+  network: v.nameOrId,
+  subnet: v.ipRange.describe("The subnet of the network in which servers get their address."),
+  firewalls: z.array(v.nameOrId),
+  sshKeys: z.array(v.nameOrId),
+  publicIPv4: v.toggle,
+  publicIPv6: v.toggle,
+  serverLabels: labels.describe("Labels for the Hetzner server, not the Node."),
+  spread: v.toggle.describe("Puts servers on separate hosts, in placement groups."),
+});
+
+const scaleDown = {
+  scaleDownUnneededTime: v.duration(0, YEAR).describe("How long a node is idle before it goes."),
+  scaleDownUtilizationThreshold: v.share.describe("Below this share of requests a node is idle."),
+};
+
+export const poolSchema = section({
+  name: v.dnsLabel(63),
+  serverType,
+  location,
+  min: v.count,
+  max: v.count,
+  fallbacks: z
+    .array(section({ serverType, location, placement }))
+    .max(20)
+    .describe("Other types or locations, in order, for when the first choice is sold out."),
+  placement: placement.describe("The region, site and tags of the pool's nodes."),
+  labels,
+  taints: z.array(taint).max(10),
+  allocatable: section({
+    cpu: v.millicores,
+    memory: v.nodeSize,
+    ephemeralStorage: v.nodeSize,
+    pods: v.positiveCount,
+  }).describe("What a node has room for, in place of the estimate."),
+  ...scaleDown,
+  talos,
+  hetzner,
+}).required({ name: true });
+
+const window = section({
+  schedule: v.schedule,
+  duration: v.duration(MINUTE),
+  timeZone: v.timeZone,
+}).required({ schedule: true, duration: true });
+
+export const configSchema = section({
+  cluster: v.dnsLabel(63).describe("The cluster's name. It marks our servers."),
+  enabled: v.toggle.describe("False: nothing is created, deleted or recycled."),
+  expander: z.array(v.oneOf(EXPANDER_NAMES)).describe("How to choose a pool: one or a chain."),
+  ...scaleDown,
+  capacityBuffers: v.toggle,
+  ignoreDaemonsetsUtilization: v.toggle,
+  skipNodesWithLocalStorage: v.toggle,
+  skipNodesWithSystemPods: v.toggle,
+  joinTimeout: v.duration(1000).describe("A server that has not joined by then is deleted."),
+  notReadyTimeout: v.duration(1000).describe("A node that is NotReady for so long is replaced."),
+  limits: section({
+    maxNodesTotal: v.count.describe("Every Node, static ones too. 0 is no limit."),
+    serverLimit: v.count.describe("Every server of the Hetzner project. 0 is no limit."),
+    maxMonthlyCost: v.money.describe("Our servers at their net monthly price, IPv4 included."),
+    maxCores: v.positiveCount,
+    maxMemory: v.fleetSize,
+    maxDisk: v.fleetSize,
+  }),
+  talos,
+  hetzner,
+  recycle: section({
+    enabled: v.toggle,
+    maxUnavailable: v.countOrPercent,
+    drainTimeout: v.duration(1000),
+    maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
+    windows: z.array(window).describe("When a replacement may start. Default: any time."),
+  }),
+  geass: section({
+    enabled: v.toggle.describe("Buys nodes for workloads that Geass refused for capacity."),
+    retry: v.toggle.describe("Writes a workload's status to make Geass try again."),
+    namespace: v.dnsLabel(63),
+  }),
+  pools: z.array(poolSchema).max(MAX_POOLS),
+});
+
+export type StatedConfig = z.output<typeof configSchema>;
+export type StatedPool = z.output<typeof poolSchema>;
+export type StatedPlacement = z.output<typeof placement>;

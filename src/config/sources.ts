@@ -1,0 +1,90 @@
+import { parseYaml } from "../yaml/parse.js";
+import { decodeText } from "../yaml/text.js";
+import { child, entriesOf, textOf, treeOf, type Tree } from "../yaml/tree.js";
+import { conform } from "./conform.js";
+import { namesImage, nodesLayer, readInTree, type InTreeSettings } from "./in-tree.js";
+import type { Loading } from "./input.js";
+import { isKsail, ksailDefaults, readKsail, type KsailFacts } from "./ksail.js";
+import { mergeLayers } from "./merge.js";
+import { configSchema } from "./schema.js";
+
+/** Every source as one tree in our keys, with what has no key of ours beside it. */
+export interface Sources {
+  tree: Tree;
+  ksail: KsailFacts | undefined;
+  inTree: InTreeSettings;
+}
+
+/**
+ * From weakest to strongest: KSail's defaults, the in-tree provider's settings, each file in turn,
+ * `--cluster`. Undefined when a file cannot be read at all, since every rule would then misfire.
+ */
+export function readSources(loading: Loading): Sources | undefined {
+  const { input, findings } = loading;
+  const read = input.files.map((file) => readDocuments(file, loading));
+  if (read.some((documents) => documents === undefined)) return undefined;
+
+  let ksail: KsailFacts | undefined;
+  const fileLayers = read.flatMap((documents = []) =>
+    documents.map((document) => {
+      if (!isKsail(document)) return withoutExtensionKeys(document);
+      const { layer, facts } = readKsail(document, loading);
+      ksail = {
+        at: facts.at,
+        controlPlanes: facts.controlPlanes ?? ksail?.controlPlanes,
+        workers: facts.workers ?? ksail?.workers,
+      };
+      return layer;
+    }),
+  );
+
+  const at = fileLayers[0]?.at ?? { file: "--config", key: "" };
+  const combine = (...layers: Tree[]): Tree => ({
+    ...mergeLayers(treeOf({}, at), layers, findings),
+    at,
+  });
+  const checked = (layer: Tree): Tree => conform(layer, configSchema, findings);
+  const flags = treeOf({ cluster: input.cluster }, { file: "--cluster", key: "" });
+  const stated = combine(...[nodesLayer(loading), ...fileLayers, flags].map(checked));
+  const inTree = readInTree(loading);
+  const filled = combine(checked(inTree.layer(stated)), stated);
+  if (!ksail) return { tree: filled, ksail, inTree };
+  const cluster = textOf(child(filled, "cluster"))?.trim() ?? "";
+  const defaults = ksailDefaults(cluster, ksail.at, namesImage(filled));
+  return { tree: combine(defaults, filled), ksail, inTree };
+}
+
+function readDocuments(file: string, loading: Loading): Tree[] | undefined {
+  const { findings } = loading;
+  const bytes = loading.read(file, { file: "--config", key: "" });
+  const documents = bytes && parseYaml(decodeText(bytes), file, findings);
+  if (!documents) return undefined;
+  // An editor empties a file before it writes it, and a reload then must not drop its ceilings.
+  if (documents.length === 0) {
+    findings.fault({ file, key: "" }, "is empty; examples/config.yaml shows what it needs");
+    return undefined;
+  }
+  const strays = documents.flatMap((document) => {
+    const message = strayMessage(document);
+    if (message) findings.fault(document.at, message);
+    return message ?? [];
+  });
+  return strays.length > 0 ? undefined : documents;
+}
+
+function strayMessage(document: Tree): string | undefined {
+  if (document.kind !== "mapping") return "must be a mapping, with keys such as cluster and pools";
+  if (child(document, "machine"))
+    return "is a Talos machine config; name it in talos.machineConfig";
+  if (child(document, "nodeConfigs")) {
+    return "is the in-tree provider's JSON; name it in HCLOUD_CLUSTER_CONFIG_FILE";
+  }
+  const isManifest = child(document, "apiVersion") && child(document, "kind") && !isKsail(document);
+  return isManifest ? "is a manifest, but not a KSail Cluster; give the config itself" : undefined;
+}
+
+/** Top-level `x-` keys hold anchors, and `$schema` is for editors. */
+function withoutExtensionKeys(document: Tree): Tree {
+  const entries = entriesOf(document).filter(([key]) => !/^(x-|\$schema$)/i.test(key));
+  return { kind: "mapping", entries: new Map(entries), at: document.at };
+}

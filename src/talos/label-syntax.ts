@@ -1,0 +1,48 @@
+import type { Taint, TaintEffect } from "../placement/node.js";
+
+export const TAINT_EFFECTS: readonly TaintEffect[] = [
+  "NoSchedule",
+  "PreferNoSchedule",
+  "NoExecute",
+];
+
+/** It makes Longhorn store volumes on a node, and ours come and go. */
+export const LONGHORN_DISK_LABEL = "node.longhorn.io/create-default-disk";
+
+const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+const DOMAIN_PART = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
+const KUBELET_LABEL =
+  /^((beta\.)?kubernetes\.io\/(os|arch)|beta\.kubernetes\.io\/instance-type|(topology|failure-domain\.beta)\.kubernetes\.io\/(region|zone))$/;
+
+export function isLabelKey(key: string): boolean {
+  const [name = "", domain, ...more] = key.split("/").reverse();
+  if (more.length > 0 || !NAME.test(name)) return false;
+  if (domain === undefined) return true;
+  return domain.length <= 253 && domain.split(".").every((part) => DOMAIN_PART.test(part));
+}
+
+export function isLabelValue(value: string): boolean {
+  return value === "" || NAME.test(value);
+}
+
+/** Subdomains count. */
+export function inDomain(key: string, ...domains: string[]): boolean {
+  const prefix = key.slice(0, Math.max(0, key.indexOf("/")));
+  return domains.some((domain) => prefix === domain || prefix.endsWith(`.${domain}`));
+}
+
+/** What NodeRestriction lets a node give itself, less the hostname, which no two may share. */
+export function kubeletMaySet(key: string): boolean {
+  return (
+    !inDomain(key, "kubernetes.io", "k8s.io") ||
+    inDomain(key, "node.kubernetes.io", "kubelet.kubernetes.io") ||
+    KUBELET_LABEL.test(key)
+  );
+}
+
+/** Reads `key=value:Effect` or `key:Effect`. */
+export function parseTaint(text: string): Taint | undefined {
+  const [, key = "", value = "", spelt = ""] = /^([^=:]*)(?:=([^=:]*))?:(\w+)$/.exec(text) ?? [];
+  const effect = TAINT_EFFECTS.find((name) => name.toLowerCase() === spelt.toLowerCase());
+  return effect && isLabelKey(key) && isLabelValue(value) ? { key, value, effect } : undefined;
+}

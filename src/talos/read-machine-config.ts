@@ -1,0 +1,146 @@
+import { taintId, type Taint } from "../placement/node.js";
+import { Findings, type Origin } from "../yaml/findings.js";
+import { parseYaml } from "../yaml/parse.js";
+import { child, textOf, type Tree } from "../yaml/tree.js";
+import { writeYaml } from "../yaml/write.js";
+import { canonicalText, digestOf } from "./digest.js";
+import { Documents, kindOf } from "./documents.js";
+import { parseKubeletImage } from "./kubelet-image.js";
+import { isStartupTaint, liftIdentity } from "./lift.js";
+import type { MachineConfig } from "./machine-config.js";
+import { DEFAULT_RESERVES, reservesOf } from "./reserves.js";
+import { MAX_USER_DATA_BYTES, packUserData, unpackUserData } from "./user-data.js";
+
+/** Judged by the text, so that a Talos config with a slip in it is refused and not passed on. */
+const TALOS_MARK =
+  /(^\s?|[{,])["']?machine["']?\s*:|^[ \t]*["']?(api)?version["']?: *["']?v1alpha1\b/im;
+/** A talosconfig, a kubeconfig or Talos's secrets bundle. */
+const CREDENTIALS_MARK = /^(contexts|trustdinfo):/m;
+
+const UNMANAGED = {
+  isTalos: false,
+  kubernetesVersion: undefined,
+  reserves: DEFAULT_RESERVES,
+  moved: { labels: {}, taints: [] },
+  lastingTaints: [],
+};
+
+/** Stands in where a config is only being checked, and its worker config is not at hand. */
+export const ABSENT_MACHINE_CONFIG: MachineConfig = {
+  ...UNMANAGED,
+  isTalos: true,
+  digest: "",
+  render() {
+    throw new Error("there is no worker config; set talos.machineConfig");
+  },
+};
+
+/** Takes YAML, or base64 or gzip of it. Undefined, with a fault, for what cannot be used. */
+export function readMachineConfig(
+  bytes: Uint8Array,
+  file: string,
+  findings: Findings,
+): MachineConfig | undefined {
+  const at = { file, key: "" };
+  const text = unpackUserData(bytes);
+  if (text === undefined) {
+    findings.fault(at, "is gzip that is damaged or unpacks to over 1 MiB; give the YAML itself");
+  } else if (CREDENTIALS_MARK.test(text)) {
+    findings.fault(at, "holds an administrator's credentials; give the worker's machine config");
+  } else if (/^#(cloud-config|!)/.test(text) || !TALOS_MARK.test(text)) {
+    return foreignUserData(Buffer.from(bytes).toString(), at, findings);
+  } else {
+    const trees = parseYaml(text, file, findings);
+    if (trees && isWorker(trees, at, findings)) return talosConfig(new Documents(trees), findings);
+  }
+  return undefined;
+}
+
+function foreignUserData(text: string, at: Origin, findings: Findings): MachineConfig | undefined {
+  const bytes = Buffer.byteLength(text);
+  if (text.trim() === "") {
+    findings.fault(at, "is empty, so no server would join; give the worker's machine config");
+  } else if (bytes > MAX_USER_DATA_BYTES) {
+    findings.fault(at, `is ${bytes} bytes, and Hetzner takes ${MAX_USER_DATA_BYTES}; shorten it`);
+  } else {
+    findings.warn(
+      at,
+      "is not a Talos config and is passed on unchanged, so placement, labels and taints are " +
+        "applied only after a node joins",
+    );
+    return { ...UNMANAGED, digest: digestOf(text), render: () => text };
+  }
+  return undefined;
+}
+
+function isWorker(trees: readonly Tree[], at: Origin, findings: Findings): boolean {
+  const [classic, second] = trees.filter((tree) => kindOf(tree) === undefined);
+  const type = child(classic, "machine", "type");
+  const caKey = child(classic, "machine", "ca", "key");
+  const whole = "give the whole worker.yaml from `talosctl gen config`";
+  if (second) {
+    findings.fault(
+      second.at,
+      "Talos takes one document without a kind; merge patches into the first",
+    );
+  } else if (type && /^(controlplane|init)$/i.test(textOf(type) ?? "")) {
+    findings.fault(type.at, `this is a control-plane config; ${whole}`);
+  } else if (caKey && textOf(caKey)) {
+    findings.fault(caKey.at, `only a control-plane config holds the CA's key; ${whole}`);
+  } else if (!/^(worker|join)$/.test(textOf(type) ?? "") || !child(classic, "version")) {
+    findings.fault(type?.at ?? at, `needs version: v1alpha1 and machine.type: worker; ${whole}`);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+function talosConfig(original: Documents, findings: Findings): MachineConfig {
+  const shared = withoutServerIdentity(original.without("disks"), findings);
+  const { documents, moved, ownTaints } = liftIdentity(shared, findings);
+  const { repository, version, flavour } = parseKubeletImage(textOf(documents.get("image")));
+  const unversioned = withTaints(documents, ownTaints).with("image", [], repository + flavour);
+  return {
+    isTalos: true,
+    digest: digestOf(canonicalText(unversioned.trees)),
+    kubernetesVersion: version,
+    reserves: reservesOf(documents, findings),
+    moved,
+    lastingTaints: ownTaints.filter((taint) => !isStartupTaint(taint)),
+    render({ labels, taints, kubernetesVersion = version }) {
+      const pairs = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+      let edited = withTaints(documents, [...ownTaints, ...taints]);
+      if (pairs.length > 0) edited = edited.with("args", ["node-labels"], pairs.sort().join(","));
+      if (kubernetesVersion !== version) {
+        edited = edited.with("image", [], `${repository}:${kubernetesVersion}${flavour}`);
+      }
+      return packUserData(writeYaml(edited.trees));
+    },
+  };
+}
+
+/** The API server refuses a Node with two taints of one key and effect, so the last one wins. */
+function withTaints(documents: Documents, taints: readonly Taint[]): Documents {
+  const unique = [...new Map(taints.map((taint) => [taintId(taint), taint])).values()];
+  const list = unique.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }));
+  return list.length === 0 ? documents : documents.with("config", ["registerWithTaints"], list);
+}
+
+/** A config copied from one machine can name it. Without these, a Node is named after its server. */
+function withoutServerIdentity(original: Documents, findings: Findings): Documents {
+  const hostname = original.get("hostname");
+  let documents = textOf(hostname) ? original.withoutKind("HostnameConfig") : original;
+  for (const [setting, ...keys] of [
+    ["hostname"],
+    ["args", "hostname-override"],
+    ["args", "provider-id"],
+    ["config", "providerID"],
+  ] as const) {
+    const stated = original.get(setting, ...keys);
+    if (stated && textOf(stated)) {
+      findings.warn(stated.at, "is left out of the user data, since every server would share it");
+    }
+    documents = documents.without(setting, ...keys);
+  }
+  return documents;
+}

@@ -1,0 +1,33 @@
+/** Where a value came from. A variable or a flag has a name in `file`, and no line. */
+export interface Origin {
+  file: string;
+  line?: number;
+  column?: number;
+  /** The path of the key as its file spells it, such as `pools[0].max`. Empty for the whole. */
+  key: string;
+}
+
+/** Collects what is wrong with the input, so that all of it can be reported at once. */
+export class Findings {
+  readonly faults = new Set<string>();
+  readonly warnings = new Set<string>();
+
+  fault(at: Origin, message: string): void {
+    this.faults.add(`${describeOrigin(at)}: ${message}`);
+  }
+
+  warn(at: Origin, message: string): void {
+    this.warnings.add(`${describeOrigin(at)}: ${message}`);
+  }
+}
+
+export function childKey(parent: string, key: string | number): string {
+  if (typeof key === "number") return `${parent}[${key}]`;
+  const shown = /^[\x21-\x7e]{1,100}$/.test(key) ? key : JSON.stringify(key.slice(0, 60));
+  return parent === "" ? shown : `${parent}.${shown}`;
+}
+
+function describeOrigin({ file, line, column, key }: Origin): string {
+  const place = line === undefined ? file : `${file}:${line}:${column ?? 1}`;
+  return key === "" ? place : `${place}: ${key}`;
+}

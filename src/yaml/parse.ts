@@ -1,0 +1,149 @@
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from "yaml";
+import type { Alias, Document, ErrorCode, Node, YAMLMap } from "yaml";
+import { childKey, type Findings, type Origin } from "./findings.js";
+import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";
+
+/** Counted with aliases expanded, which is what stops an alias bomb. */
+const MAX_VALUES = 200_000;
+const MAX_CHARACTERS = 8 * 1024 * 1024;
+const MAX_DEPTH = 64;
+const MAX_SYNTAX_FAULTS = 10;
+
+/** The parser's own messages can quote the file, and a machine config is full of secrets. */
+const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: "YAML does not allow tabs as indentation; use spaces",
+  BAD_INDENT: "this line is indented wrongly, or a bracket above it is not closed",
+  BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
+  BAD_SCALAR_START: "a value that starts with this character needs quotes",
+  BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and quote a value that holds ": "',
+  MULTILINE_IMPLICIT_KEY: "a key needs a colon and a space after it; check the indentation too",
+  MISSING_CHAR: "a colon, space, comma, dash or closing quote is missing",
+  RESOURCE_EXHAUSTION: "it is nested too deeply",
+};
+
+class TooLarge extends Error {}
+
+/** The documents that are not empty. Undefined, with a fault, for text that cannot be read. */
+export function parseYaml(text: string, file: string, findings: Findings): Tree[] | undefined {
+  const lineCounter = new LineCounter();
+  const originAt = (offset: number, key: string): Origin => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col, key };
+  };
+  try {
+    const documents = parseAllDocuments(text, {
+      schema: "failsafe",
+      uniqueKeys: false,
+      prettyErrors: false,
+      lineCounter,
+    });
+    const errors = documents.flatMap((document) => document.errors);
+    for (const { pos, code } of errors.slice(0, MAX_SYNTAX_FAULTS)) {
+      const advice = SYNTAX_ADVICE[code] ?? "check the indentation, quotes and brackets here";
+      findings.fault(originAt(pos[0], ""), `not valid YAML: ${advice}`);
+    }
+    if (errors.length > 0) return undefined;
+    const builder = new TreeBuilder(originAt, findings);
+    return documents.map((document) => builder.build(document)).filter((tree) => !isNull(tree));
+  } catch (error) {
+    if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
+    findings.fault(
+      { file, key: "" },
+      `holds more than ${MAX_VALUES} values or ${MAX_DEPTH} levels, or too much text, ` +
+        "once its aliases are expanded; look for aliases of aliases",
+    );
+    return undefined;
+  }
+}
+
+class TreeBuilder {
+  readonly #targets = new Map<Alias, Node | undefined>();
+  #values = 0;
+  #characters = 0;
+
+  constructor(
+    private readonly originAt: (offset: number, key: string) => Origin,
+    private readonly findings: Findings,
+  ) {}
+
+  build(document: Document): Tree {
+    const anchors = new Map<string, Node>();
+    visit(document, {
+      Node: (_, node) => {
+        if (isAlias(node)) this.#targets.set(node, anchors.get(node.source));
+        else if (node.anchor) anchors.set(node.anchor, node);
+      },
+    });
+    return this.#tree(document.contents, this.#origin(document.contents, ""), 0);
+  }
+
+  #origin(node: unknown, key: string): Origin {
+    return this.originAt(isNode(node) ? (node.range?.[0] ?? 0) : 0, key);
+  }
+
+  #tree(node: unknown, at: Origin, depth: number): Tree {
+    this.#characters += isScalar(node) ? (node.source?.length ?? 0) : 0;
+    if (++this.#values > MAX_VALUES || this.#characters > MAX_CHARACTERS || depth > MAX_DEPTH) {
+      throw new TooLarge();
+    }
+    if (isAlias(node)) {
+      const target = this.#targets.get(node);
+      if (!target)
+        this.findings.fault(at, "no anchor above matches; quote a value that starts with *");
+      return this.#tree(target, at, depth + 1);
+    }
+    if (isMap(node)) return this.#mapping(node, at, depth);
+    if (isSeq(node)) {
+      const items = node.items.map((item, index) =>
+        this.#tree(item, this.#origin(item, childKey(at.key, index)), depth + 1),
+      );
+      return { kind: "list", items, at };
+    }
+    if (!isScalar(node)) return nullAt(at);
+    const isString = node.tag === "!" || node.tag === "tag:yaml.org,2002:str";
+    const plain = node.type === "PLAIN" && !isString;
+    return {
+      kind: "scalar",
+      text: node.source ?? "",
+      plain,
+      at,
+      ...(!isString && { tag: node.tag }),
+    };
+  }
+
+  #mapping(node: YAMLMap, at: Origin, depth: number): Mapping {
+    const entries = new Map<string, Tree>();
+    const merged: Tree[] = [];
+    for (const pair of node.items) {
+      const key = this.#tree(pair.key, at, depth + 1);
+      if (key.kind !== "scalar") {
+        const message = "a key must be text; is this a {{ placeholder }} that was not filled in?";
+        this.findings.fault(this.#origin(pair.key, at.key), message);
+      } else if (key.plain && key.text === "<<") {
+        const value = this.#tree(pair.value, this.#origin(pair.key, at.key), depth + 1);
+        merged.push(...(value.kind === "list" ? value.items : [value]));
+      } else {
+        const origin = this.#origin(pair.key, childKey(at.key, key.text));
+        const first = entries.get(key.text);
+        if (first) this.findings.fault(origin, `already set on line ${first.at.line}; keep one`);
+        entries.set(key.text, this.#tree(pair.value, origin, depth + 1));
+      }
+    }
+    for (const source of merged) this.#merge(source, entries);
+    return { kind: "mapping", entries, at };
+  }
+
+  #merge(source: Tree, entries: Map<string, Tree>): void {
+    if (source.kind !== "mapping") return this.findings.fault(source.at, "<< takes mappings only");
+    for (const [key, value] of source.entries) if (!entries.has(key)) entries.set(key, value);
+  }
+}
