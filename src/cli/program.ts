@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { addRenderCommand } from "./render.js";
+import { addValidateCommand } from "./validate.js";
 
 export const VERSION = (
   JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
@@ -14,5 +16,7 @@ export function createProgram(): Command {
     .version(VERSION)
     .exitOverride()
     .showHelpAfterError("(add --help for usage)");
+  addValidateCommand(program);
+  addRenderCommand(program);
   return program;
 }

@@ -14,9 +14,6 @@ import { isOurs, poolIdentityOf } from "./pool-identity.js";
 import type { StatedConfig, StatedPool } from "./schema.js";
 import type { Sources } from "./sources.js";
 
-/** Hetzner's limit for one server. */
-const MAX_FIREWALLS = 5;
-
 export interface Resolving extends Loading, Omit<Sources, "tree"> {
   stated: StatedConfig;
   root: Place;
@@ -159,11 +156,6 @@ function hetznerOf(stated: NonNullable<StatedConfig["hetzner"]>, where: Where): 
     if (!settings.publicIPv4 && !settings.publicIPv6) {
       where("publicIPv4").fault("a server with no public address needs hetzner.network");
     }
-  }
-  if (settings.firewalls.length > MAX_FIREWALLS) {
-    where("firewalls").fault(
-      `Hetzner allows a server ${MAX_FIREWALLS} firewalls; join some of them`,
-    );
   }
   for (const key of Object.keys(settings.serverLabels)) {
     if (isOurs(key) || key === "ksail.owned" || inDomain(key, "hetzner.cloud")) {

@@ -1,0 +1,84 @@
+import { ceilingsOf, formatAmount } from "../sizing/ceilings.js";
+import { formatDuration } from "../units/duration.js";
+import { formatBytes, formatMillicores } from "../units/quantity.js";
+import type { Config, Pool, ScaleDown } from "./model.js";
+
+/** The config in the file's own keys and units, with every default filled in and no secret. */
+export function effectiveConfig(config: Config): object {
+  const { autoscaler, recycle } = config;
+  const limits = ceilingsOf(config.limits).map(({ name, ceiling }) => {
+    const isCount = name === "maxNodesTotal" || name === "serverLimit" || name === "maxCores";
+    return [name, isCount ? Number(ceiling) : formatAmount(name, ceiling)] as const;
+  });
+  return {
+    cluster: config.cluster,
+    enabled: config.enabled,
+    expander: config.expander,
+    ...scaleDownKeys(config.scaleDown),
+    capacityBuffers: autoscaler.capacityBuffers,
+    ignoreDaemonsetsUtilization: autoscaler.ignoreDaemonSetsUtilization,
+    skipNodesWithLocalStorage: autoscaler.skipNodesWithLocalStorage,
+    skipNodesWithSystemPods: autoscaler.skipNodesWithSystemPods,
+    joinTimeout: formatDuration(config.joinTimeoutMs),
+    notReadyTimeout: formatDuration(config.notReadyTimeoutMs),
+    limits: Object.fromEntries(limits),
+    recycle: {
+      enabled: recycle.enabled,
+      maxUnavailable:
+        "count" in recycle.maxUnavailable
+          ? recycle.maxUnavailable.count
+          : `${recycle.maxUnavailable.percent}%`,
+      drainTimeout: formatDuration(recycle.drainTimeoutMs),
+      maxAge: optional(recycle.maxAgeMs, formatDuration),
+      windows: recycle.windows.map(({ schedule, durationMs, timeZone }) => ({
+        schedule,
+        duration: formatDuration(durationMs),
+        timeZone,
+      })),
+    },
+    geass: config.geass,
+    pools: config.pools.map(effectivePool),
+  };
+}
+
+function effectivePool(pool: Pool): object {
+  const [first, ...fallbacks] = pool.offerings;
+  const { allocatable } = pool;
+  const { machineConfig, ...talos } = pool.talos;
+  return {
+    name: pool.name,
+    ...first,
+    min: pool.min,
+    max: pool.max,
+    fallbacks,
+    labels: pool.labels,
+    taints: pool.taints,
+    allocatable: {
+      cpu: optional(allocatable.millicores, formatMillicores),
+      memory: optional(allocatable.memoryBytes, formatBytes),
+      ephemeralStorage: optional(allocatable.storageBytes, formatBytes),
+      pods: allocatable.pods,
+    },
+    ...scaleDownKeys(pool.scaleDown),
+    talos: {
+      ...talos,
+      kubernetesVersion: talos.kubernetesVersion ?? machineConfig.kubernetesVersion,
+      machineConfigDigest: machineConfig.digest || undefined,
+    },
+    hetzner: pool.hetzner,
+  };
+}
+
+function scaleDownKeys({ unneededMs, utilizationThreshold }: ScaleDown): object {
+  return {
+    scaleDownUnneededTime: optional(unneededMs, formatDuration),
+    scaleDownUtilizationThreshold: utilizationThreshold,
+  };
+}
+
+function optional(
+  amount: number | undefined,
+  format: (amount: number) => string,
+): string | undefined {
+  return amount === undefined ? undefined : format(amount);
+}
