@@ -1,0 +1,248 @@
+import type { KubeApi } from "../../kubernetes/api.js";
+import { nodePath, NODES, PODS, readyCondition } from "../../kubernetes/objects.js";
+import type { KubeObject, NodeObject } from "../../kubernetes/objects.js";
+import type { PodObject } from "../../kubernetes/pods.js";
+import { follow } from "../../kubernetes/watch.js";
+import { SECOND } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
+import { startLoop, type Scope } from "../../runtime/loop.js";
+import type { Machine, Machines } from "../machine.js";
+import { createErrands } from "./errands.js";
+import { mergePatch } from "./json.js";
+import { Kubelet, needsKubelet } from "./kubelet.js";
+import { MemoryClient } from "./memory-api.js";
+import * as agents from "./node-agents.js";
+import { registrationOf, staticRegistrationOf, type StaticNode } from "./registration.js";
+import { readUserData, type Boot } from "./user-data.js";
+
+export interface JoinOptions extends Scope {
+  ccm: agents.Ccm;
+  /** From a machine's boot to its Node. Default: 1 s. */
+  joinMs?: number;
+  /** From a machine's stop to its Node being NotReady. Default: 5 s. */
+  noticeMs?: number;
+  /** How long a pod takes to end, within its grace period. Default: no time. */
+  podStopMs?: number;
+  /** A node's own credential, so that NodeRestriction applies. */
+  apiFor?: (nodeName: string) => KubeApi;
+}
+
+interface Member {
+  kubelet: Kubelet;
+  /** A static node has neither. */
+  machine?: Machine;
+  boot?: Boot;
+  serverDeleted?: boolean;
+}
+
+/** How long a CCM, Talos and the CSI driver take to act. It also paces any fight between them. */
+const REACTION_MS = 200;
+
+/** Boots the sandbox's machines into a cluster, in memory or real, until the signal aborts. */
+export function joinMachines(machines: Machines, api: KubeApi, options: JoinOptions): SandboxNodes {
+  return new SandboxNodes(machines, api, options);
+}
+
+/** Plays the kubelets, Talos, the CCM and the CSI driver. Its methods make things go wrong. */
+export class SandboxNodes {
+  readonly #api: KubeApi;
+  readonly #options: JoinOptions;
+  readonly #later: ReturnType<typeof createErrands>;
+  /** By Node name. */
+  readonly #members = new Map<string, Member>();
+  /** The machines that are on, each with a mark of its present boot. */
+  readonly #poweredOn = new Map<number, symbol>();
+  readonly #tending = new Set<string>();
+  #lastRead: { key: string; boot: Boot } | undefined;
+  #neverJoins: ((machine: Machine) => boolean) | undefined;
+  #providerIdOf: ((machine: Machine) => string | undefined) | undefined;
+  #ccmHeld = false;
+
+  constructor(machines: Machines, api: KubeApi, options: JoinOptions) {
+    this.#api = api;
+    this.#options = options;
+    this.#later = createErrands(options);
+    machines.onMachine((machine, change) => {
+      if (change === "booted") this.#powerOn(machine);
+      else this.#powerOff(machine, change === "deleted");
+    });
+    this.#observe(NODES, (node: NodeObject) => {
+      if (this.#nextStep(node)) this.#tend(node.metadata.name);
+    });
+    this.#observe(PODS, (pod: PodObject) => this.#runPod(pod));
+    // Nothing in memory looks at heartbeats, and they would be most of a simulation's work.
+    if (api instanceof MemoryClient) return;
+    startLoop(options, {
+      name: "the sandbox's node heartbeat",
+      intervalMs: 10 * SECOND,
+      pass: async () => {
+        const running = [...this.#members.values()].filter(({ kubelet }) => kubelet.running);
+        await Promise.all(running.map(({ kubelet }) => kubelet.heartbeat()));
+      },
+    });
+  }
+
+  async addStaticNode(node: StaticNode): Promise<void> {
+    const { clock, ccm } = this.#options;
+    const kubelet = new Kubelet(this.#apiFor(node.name), clock, staticRegistrationOf(node, ccm));
+    this.#members.set(node.name, { kubelet });
+    kubelet.running = true;
+    // An administrator may set labels that a node may not.
+    await kubelet.start(this.#api);
+  }
+
+  /** Machines that boot from now on and pass the test register no Node. Undefined ends this. */
+  neverJoin(test: ((machine: Machine) => boolean) | undefined): void {
+    this.#neverJoins = test;
+  }
+
+  /** Machines that boot from now on register with this providerID, where it gives one. */
+  joinAs(providerIdOf: ((machine: Machine) => string | undefined) | undefined): void {
+    this.#providerIdOf = providerIdOf;
+  }
+
+  /** The kubelet stops while its server runs on. The Node is NotReady when this returns. */
+  async goNotReady(nodeName: string): Promise<void> {
+    const { kubelet } = this.#member(nodeName);
+    kubelet.running = false;
+    await kubelet.reportLost(this.#api);
+  }
+
+  /** Restarts the kubelet, unless its server is off or gone. */
+  async recover(nodeName: string): Promise<void> {
+    const { kubelet, machine } = this.#member(nodeName);
+    if (!machine || this.#poweredOn.has(machine.id)) await this.#start(kubelet);
+  }
+
+  /** The CCM does nothing until the returned function is called. */
+  holdCcm(): () => void {
+    this.#ccmHeld = true;
+    return () => {
+      this.#ccmHeld = false;
+      for (const name of this.#members.keys()) this.#tend(name);
+    };
+  }
+
+  #powerOn(machine: Machine): void {
+    const thisBoot = Symbol();
+    this.#poweredOn.set(machine.id, thisBoot);
+    const member = this.#members.get(machine.name);
+    const isStatic = member && !member.machine;
+    const joining = isStatic ? member : this.#boot(machine);
+    if (!joining) return;
+    this.#later(this.#options.joinMs ?? SECOND, async () => {
+      if (this.#poweredOn.get(machine.id) !== thisBoot) return;
+      this.#members.set(joining.kubelet.name, joining);
+      await this.#start(joining.kubelet);
+    });
+  }
+
+  #boot(machine: Machine): Member | undefined {
+    const { clock, log } = this.#options;
+    const { userData, talosVersion } = machine;
+    if (talosVersion === undefined || this.#neverJoins?.(machine)) return undefined;
+    try {
+      // The servers of a burst have the same user data, and YAML is slow to read.
+      const key = `${talosVersion} ${userData}`;
+      if (this.#lastRead?.key !== key) {
+        this.#lastRead = { key, boot: readUserData(userData, talosVersion) };
+      }
+      const { boot } = this.#lastRead;
+      const node = registrationOf(machine, boot, this.#providerIdOf?.(machine));
+      return { kubelet: new Kubelet(this.#apiFor(node.metadata.name), clock, node), machine, boot };
+    } catch (error) {
+      const fields = { server: machine.name, reason: messageOf(error) };
+      log.warn(fields, "a sandbox server cannot use its user data, and will never join");
+      return undefined;
+    }
+  }
+
+  async #start(kubelet: Kubelet): Promise<void> {
+    kubelet.running = true;
+    await kubelet.start();
+    for (const pod of await kubelet.pods()) this.#runPod(pod);
+  }
+
+  #powerOff({ id, name }: Machine, deleted: boolean): void {
+    this.#poweredOn.delete(id);
+    const member =
+      this.#members.get(name) ?? [...this.#members.values()].find((m) => m.machine?.id === id);
+    if (!member) return;
+    const { kubelet } = member;
+    const wasRunning = kubelet.running;
+    kubelet.running = false;
+    member.serverDeleted = deleted;
+    if (!wasRunning) return this.#tend(kubelet.name);
+    this.#later(this.#options.noticeMs ?? 5 * SECOND, async () => {
+      if (this.#members.get(kubelet.name) !== member || kubelet.running) return;
+      await kubelet.reportLost(this.#api);
+    });
+  }
+
+  #runPod(pod: PodObject): void {
+    const { clock, podStopMs = 0 } = this.#options;
+    const kubelet = this.#members.get(pod.spec.nodeName ?? "")?.kubelet;
+    if (!kubelet?.running || !needsKubelet(pod)) return;
+    const graceMs = Date.parse(pod.metadata.deletionTimestamp ?? "") - clock.now();
+    this.#later(graceMs > 0 ? Math.min(podStopMs, graceMs) : 0, async () => {
+      if (kubelet.running) await kubelet.sync(pod);
+    });
+  }
+
+  #tend(name: string): void {
+    if (this.#tending.has(name)) return;
+    this.#tending.add(name);
+    this.#later(REACTION_MS, async () => {
+      this.#tending.delete(name);
+      await this.#nextStep(await this.#api.request<NodeObject>("GET", nodePath(name)))?.();
+    });
+  }
+
+  /** One write at a time: its event brings the next. */
+  #nextStep(node: NodeObject): (() => Promise<unknown>) | undefined {
+    const { name, resourceVersion } = node.metadata;
+    const { kubelet, machine, boot, serverDeleted } = this.#members.get(name) ?? {};
+    const ccm = this.#ccmHeld ? "none" : this.#options.ccm;
+    const write = (api: KubeApi, patch?: object): (() => Promise<unknown>) | undefined =>
+      patch &&
+      (() =>
+        api.request("PATCH", nodePath(name), mergePatch(patch, { metadata: { resourceVersion } })));
+
+    if (serverDeleted) {
+      const isLost = readyCondition(node.status)?.status !== "True";
+      const isKnown = /^(hcloud:\/\/\d+)?$/.test(node.spec?.providerID ?? "");
+      if (ccm !== "hetzner" || !isLost || !isKnown) return undefined;
+      return () => this.#api.request("DELETE", nodePath(name));
+    }
+    const byCcm =
+      ccm === "none"
+        ? undefined
+        : ((machine && agents.initialise(node, ccm, machine)) ?? agents.copyBetaLabels(node));
+    if (byCcm || !kubelet?.running || !machine || !boot) return write(this.#api, byCcm);
+    const byNode = agents.registerCsiDriver(node, machine) ?? agents.applyTalosLabels(node, boot);
+    return write(kubelet.api, byNode);
+  }
+
+  #observe<T extends KubeObject>(path: string, see: (object: T) => void): void {
+    void follow(this.#api, this.#options, {
+      path,
+      keep: (object: T) => object,
+      // A simulation must replay exactly.
+      random: () => 0.5,
+      onList: (objects) => objects.forEach(see),
+      onEvent: (type, object) => {
+        if (type !== "DELETED") see(object);
+      },
+    });
+  }
+
+  #apiFor(nodeName: string): KubeApi {
+    return this.#options.apiFor?.(nodeName) ?? this.#api;
+  }
+
+  #member(nodeName: string): Member {
+    const member = this.#members.get(nodeName);
+    if (!member) throw new Error(`the sandbox has no node ${nodeName}`);
+    return member;
+  }
+}

@@ -1,0 +1,76 @@
+import { listAll, unless, withQuery, type KubeApi } from "../../kubernetes/api.js";
+import { microTime, namespacedPath, nodePath, NODES, PODS } from "../../kubernetes/objects.js";
+import { readyCondition } from "../../kubernetes/objects.js";
+import type { PodObject } from "../../kubernetes/pods.js";
+import type { Clock } from "../../runtime/clock.js";
+import { hasEnded } from "./disruption.js";
+import type { Registration } from "./registration.js";
+
+const LEASES = namespacedPath("coordination.k8s.io/v1", "kube-node-lease", "leases");
+
+/** The requests that a kubelet makes, with its node's credential. It runs no container. */
+export class Kubelet {
+  readonly name: string;
+  readonly api: KubeApi;
+  running = false;
+  readonly #clock: Clock;
+  readonly #registration: Registration;
+
+  constructor(api: KubeApi, clock: Clock, registration: Registration) {
+    this.name = registration.metadata.name;
+    this.api = api;
+    this.#clock = clock;
+    this.#registration = registration;
+  }
+
+  /** Registers the Node unless it exists, and reports it Ready. */
+  async start(creator = this.api): Promise<void> {
+    const status = { ...this.#registration.status, conditions: this.#ready("True") };
+    const node = { apiVersion: "v1", kind: "Node", ...this.#registration, status };
+    if (await unless([409], creator.request("POST", NODES, node))) return;
+    await this.api.request("PATCH", `${nodePath(this.name)}/status`, { status });
+  }
+
+  /** What the node lifecycle controller writes once it misses the heartbeats. */
+  async reportLost(controller: KubeApi): Promise<void> {
+    const status = { conditions: this.#ready("Unknown") };
+    await controller.request("PATCH", `${nodePath(this.name)}/status`, { status });
+  }
+
+  async heartbeat(): Promise<void> {
+    const renewTime = microTime(this.#clock.now());
+    const spec = { holderIdentity: this.name, leaseDurationSeconds: 40, renewTime };
+    if (await unless([404], this.api.request("PATCH", `${LEASES}/${this.name}`, { spec }))) return;
+    await this.api.request("POST", LEASES, { metadata: { name: this.name }, spec });
+  }
+
+  pods(): Promise<PodObject[]> {
+    const path = withQuery(PODS, { fieldSelector: `spec.nodeName=${this.name}` });
+    return listAll(this.api, path, (pod: PodObject) => pod);
+  }
+
+  /** Finishes a pod that is terminating, and marks any other as running. */
+  async sync({ metadata }: PodObject): Promise<void> {
+    const { namespace = "", name, uid } = metadata;
+    const path = namespacedPath("v1", namespace, "pods", name);
+    const status = { phase: "Running", conditions: this.#ready("True") };
+    const call = metadata.deletionTimestamp
+      ? this.api.request("DELETE", path, { gracePeriodSeconds: 0, preconditions: { uid } })
+      : this.api.request("PATCH", `${path}/status`, {
+          metadata: { resourceVersion: metadata.resourceVersion },
+          status,
+        });
+    // After a conflict, the event for the newer pod brings us here again.
+    await unless([404, 409], call);
+  }
+
+  #ready(status: string): object[] {
+    const now = new Date(this.#clock.now()).toISOString();
+    return [{ type: "Ready", status, lastTransitionTime: now }];
+  }
+}
+
+export function needsKubelet(pod: PodObject): boolean {
+  if (pod.metadata.deletionTimestamp) return true;
+  return !hasEnded(pod) && readyCondition(pod.status)?.status !== "True";
+}
