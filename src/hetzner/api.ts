@@ -18,14 +18,21 @@ type Labels = Labelled["labels"];
  * succeeds.
  */
 export interface HetznerApi {
+  /** A list can lag or tear, so confirm with getServer that a missing server is gone. */
   listServers(): Promise<Server[]>;
   getServer(id: number): Promise<Server | undefined>;
   findServer(name: string): Promise<Server | undefined>;
   /**
    * After a lost reply it finds the server by name, and returns it with its actions so far if it
    * carries the request's labels. So one request never makes two servers.
+   *
+   * `beforeAttempt` runs right before each POST. What it throws ends the call, as a HetznerError
+   * with `outcomeUnknown` if an earlier attempt was unclear.
    */
-  createServer(request: ServerRequest): Promise<{ server: Server; actions: Action[] }>;
+  createServer(
+    request: ServerRequest,
+    options?: { beforeAttempt?: () => void },
+  ): Promise<{ server: Server; actions: Action[] }>;
   deleteServer(id: number): Promise<void>;
   /** Replaces the whole label map. */
   relabelServer(id: number, labels: Labels): Promise<void>;

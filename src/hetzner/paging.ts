@@ -1,0 +1,37 @@
+import { transientError } from "./failures.js";
+
+const MAX_PAGES = 1000;
+
+export interface Page<T> {
+  items: T[];
+  hasNext: boolean;
+  total: number | undefined;
+}
+
+/** Reads a list that is sorted by rising id. */
+export async function readAllPages<T extends { id: number }>(
+  readPage: (number: number) => Promise<Page<T>>,
+): Promise<T[]> {
+  const found = new Map<number, T>();
+  const totals = new Set<number>();
+
+  async function collect(number: number): Promise<Page<T>> {
+    const page = await readPage(number);
+    for (const item of page.items) found.set(item.id, item);
+    if (page.total !== undefined) totals.add(page.total);
+    return page;
+  }
+
+  let last = 1;
+  while ((await collect(last)).hasNext) {
+    if (++last > MAX_PAGES) {
+      throw transientError("bad_response", `a Hetzner list goes on past ${MAX_PAGES} pages`);
+    }
+  }
+  // A delete during the walk moves a live item onto a page that was read already. Items only move
+  // towards the first page, so a walk in that direction cannot miss one.
+  if (totals.size > 1 || found.size < Math.max(...totals)) {
+    for (let number = last; number >= 1; number--) await collect(number);
+  }
+  return [...found.values()].sort((a, b) => a.id - b.id);
+}
