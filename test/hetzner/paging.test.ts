@@ -1,0 +1,49 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { readAllPages } from "../../src/hetzner/paging.js";
+import { failureOf, hetznerInProcess } from "../support/hetzner.js";
+
+function withServers(count, options = {}) {
+  const hetzner = hetznerInProcess(options);
+  return { ...hetzner, ids: Array.from({ length: count }, () => hetzner.project.addServer().id) };
+}
+
+it("reads 120 servers with three requests", async () => {
+  const { api, project, ids } = withServers(120);
+  expect((await api.listServers()).map(({ id }) => id)).toEqual(ids);
+  expect(project.requests()).toHaveLength(3);
+});
+
+it("misses no live server, whichever are deleted during the walk", async () => {
+  const deletes = fc.array(fc.tuple(fc.nat(11), fc.nat(900)), { maxLength: 8 });
+  const property = fc.asyncProperty(deletes, async (schedule) => {
+    const { api, project, clock, ids } = withServers(12, { maxPageSize: 3, latencyMs: 100 });
+    for (const [index, at] of schedule) clock.after(at, () => project.remove(ids[index]));
+    const listed = (await clock.run(api.listServers())).map(({ id }) => id);
+    expect(listed).toEqual(expect.arrayContaining(project.servers().map(({ id }) => id)));
+    expect(new Set(listed).size).toBe(listed.length);
+  });
+  await fc.assert(property);
+});
+
+it("reads again when a page lacks an entry", async () => {
+  const { api, project } = withServers(5);
+  project.tearPages();
+  expect(await api.listServers()).toHaveLength(5);
+  expect(project.requests()).toHaveLength(2);
+});
+
+it("returns no list at all when a later page cannot be read", async () => {
+  const { api, project, clock } = withServers(60);
+  project.failRequests({
+    when: ({ query }) => query.get("page") === "2",
+    status: 502,
+    times: Infinity,
+  });
+  expect(await failureOf(clock.run(api.listServers()))).toMatchObject({ code: "http_502" });
+});
+
+it("gives up on a list that never ends", async () => {
+  const endless = readAllPages(async () => ({ items: [], hasNext: true, total: undefined }));
+  await expect(endless).rejects.toThrow("past 1000 pages");
+});
