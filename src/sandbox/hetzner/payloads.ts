@@ -30,11 +30,20 @@ function price(location: string, { hourly, monthly }: Price): object {
   return { location, price_hourly: amount(hourly), price_monthly: amount(monthly) };
 }
 
+/** Every server carries its type's prices, and formatting them anew would slow simulations down. */
+const formatted = new WeakMap<Price, object>();
+
 function prices(type: CatalogueType): object[] {
-  const traffic = { included_traffic: INCLUDED_TRAFFIC_BYTES, price_per_tb_traffic: amount(1) };
-  return type.offerings.flatMap((offering) =>
-    offering.price ? [{ ...price(offering.location.name, offering.price), ...traffic }] : [],
-  );
+  return type.offerings.flatMap(({ location, price: cost }) => {
+    if (!cost) return [];
+    const entry = formatted.get(cost) ?? {
+      included_traffic: INCLUDED_TRAFFIC_BYTES,
+      price_per_tb_traffic: amount(1),
+      ...price(location.name, cost),
+    };
+    formatted.set(cost, entry);
+    return [entry];
+  });
 }
 
 function common({ id, name, labels, createdAt }: Resource): object {
@@ -75,7 +84,6 @@ export function server(it: SandboxServer, state: ProjectState): object {
   const ipv4 = { id: it.id, ip: "127.0.0.1", blocked: false, dns_ptr: "localhost" };
   const ipv6 = { id: it.id, ip: "2001:db8::/64", blocked: false, dns_ptr: [] };
   return {
-    ...common(it),
     status: it.status,
     server_type: serverType(it.type),
     location: it.site,
@@ -104,6 +112,7 @@ export function server(it: SandboxServer, state: ProjectState): object {
     outgoing_traffic: 0,
     ingoing_traffic: 0,
     included_traffic: INCLUDED_TRAFFIC_BYTES,
+    ...common(it),
   };
 }
 
@@ -123,8 +132,10 @@ export function action(it: SandboxAction): object {
 export function image(it: SandboxImage): object {
   const snapshot = it.type === "snapshot";
   return {
-    ...common(it),
+    id: it.id,
     name: snapshot ? null : it.name,
+    labels: it.labels,
+    created: time(it.createdAt),
     type: it.type,
     status: it.status,
     description: it.description,

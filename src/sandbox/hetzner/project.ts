@@ -162,7 +162,7 @@ export class SandboxProject implements Machines {
   }
 
   setPrice(serverType: string, location: string, price: Price | undefined): void {
-    this.#offering(serverType, location).price = price;
+    this.#offering(serverType, location).price = price && { ...price };
   }
 
   deprecateType(serverType: string, location: string, unavailableAfter: number): void {
