@@ -131,8 +131,11 @@ async function evict(api: KubeApi, { name, namespace, uid }: Pod): ReturnType<Cl
     if (hasStatus(error, 404)) return { evicted: true };
     // 429: a budget has no room. 500: two budgets select the pod. 409: another pod, or a race.
     if (!hasStatus(error, 409, 429, 500)) throw error;
-    const replaced = error.status === 409 && /UID/.test(error.message);
-    if (replaced) return { evicted: true };
+    // Budgets are checked before the UID, so the refusal may concern that next pod.
+    const fieldSelector = `metadata.name=${name}`;
+    const namesakes = withQuery(namespacedPath("v1", namespace, "pods"), { fieldSelector });
+    const uids = await listAll(api, namesakes, (pod: KubeObject) => pod.metadata.uid);
+    if (!uids.includes(uid)) return { evicted: true };
     return { evicted: false, reason: error.message.replace(/^Kubernetes answered .*?: /, "") };
   }
 }

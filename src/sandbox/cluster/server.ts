@@ -52,7 +52,6 @@ export class Server {
         return this.#delete(resource, object, body);
       case "POST":
         if (subresource !== "eviction") throw new KubeError(405, `cannot POST to ${path}`);
-        checkPreconditions(object, body.deleteOptions?.preconditions);
         checkBudgets(this.store, object as PodObject);
         return this.#delete(resource, object, body.deleteOptions ?? {});
     }

@@ -1,0 +1,85 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { afterAll, describe, expect, it } from "vitest";
+import { stringify } from "yaml";
+import { connect } from "../../src/kubernetes/connect.js";
+import { serve } from "./loopback-server.js";
+
+const home = mkdtempSync(join(tmpdir(), "connect-"));
+afterAll(() => rmSync(home, { recursive: true }));
+
+function file(name, content) {
+  const path = join(home, name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+  return path;
+}
+
+function kubeconfig(server, overrides = {}) {
+  return stringify({
+    clusters: [{ name: "c", cluster: { server } }],
+    users: [{ name: "u", user: { token: "secret" } }],
+    contexts: [{ name: "x", context: { cluster: "c", user: "u" } }],
+    "current-context": "x",
+    ...overrides,
+  });
+}
+
+const echo = () =>
+  serve(({ url, headers }, response) => response.end(JSON.stringify({ url, headers })));
+const reached = async (api) => (await (await api).request("GET", "")).url;
+
+describe("connect", () => {
+  it("takes the flag, then KUBECONFIG, then the service account, then the default file", async () => {
+    const { url } = await echo();
+    const flag = file("flag", kubeconfig(`${url}/flag`));
+    const KUBECONFIG = file("env", kubeconfig(`${url}/env`));
+    file(".kube/config", kubeconfig(`${url}/default`));
+    const inPod = { HOME: home, KUBERNETES_SERVICE_HOST: "127.0.0.1" };
+    expect(await reached(connect(flag, { ...inPod, KUBECONFIG }, home))).toBe("/flag");
+    expect(await reached(connect(undefined, { ...inPod, KUBECONFIG }, home))).toBe("/env");
+    await expect(connect(undefined, inPod, home)).rejects.toThrow("automountServiceAccountToken");
+    expect(await reached(connect(undefined, { HOME: home, KUBECONFIG: "" }))).toBe("/default");
+    await expect(connect(undefined, {})).rejects.toThrow("pass --kubeconfig or set KUBECONFIG");
+  });
+
+  it("merges the files of KUBECONFIG, where the first wins and a missing one is passed over", async () => {
+    const { url } = await echo();
+    const files = [
+      join(home, "missing"),
+      file("empty", ""),
+      file("first", kubeconfig(`${url}/first`, { "current-context": undefined })),
+      file("second", kubeconfig(`${url}/second`)),
+    ];
+    expect(await reached(connect(undefined, { KUBECONFIG: files.join(delimiter) }))).toBe("/first");
+  });
+
+  it("reads a file with a BOM and CRLF, and sends no token over plain HTTP", async () => {
+    const saved = `\uFEFF${kubeconfig((await echo()).url).replaceAll("\n", "\r\n")}`;
+    const api = await connect(file("windows", saved), {});
+    expect((await api.request("GET", "/")).headers).not.toHaveProperty("authorization");
+  });
+
+  it.each([
+    ["is empty", "", "has no current-context"],
+    ["is not YAML", "users:\n- token: secret\n  bad: [", "cannot read kubeconfig"],
+    [
+      "names an unknown context",
+      kubeconfig("https://127.0.0.1", { "current-context": "y" }),
+      '"y"',
+    ],
+    ["has no URL", kubeconfig("ftp://127.0.0.1"), "is not an HTTP(S) URL"],
+  ])("names a file that %s, without its secrets", async (_name, content, reason) => {
+    const path = file("faulty", content);
+    const { message } = await connect(path, {}).catch((error) => error);
+    expect(message).toContain(reason);
+    expect(message).toContain(path);
+    expect(message).not.toContain("secret");
+  });
+
+  it("does not fall back to another cluster when the named file is missing", async () => {
+    const KUBECONFIG = join(home, "missing");
+    await expect(connect(undefined, { KUBECONFIG, HOME: home })).rejects.toThrow("no such file");
+  });
+});

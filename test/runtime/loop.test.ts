@@ -1,0 +1,59 @@
+import { describe, expect, it } from "vitest";
+import { sleep } from "../../src/runtime/clock.js";
+import { silentLog } from "../../src/runtime/log.js";
+import { startLoop } from "../../src/runtime/loop.js";
+import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+
+/** Each pass takes 10 ms, and the interval is 100 ms. */
+function looping(finish = () => {}) {
+  const clock = new VirtualClock(0);
+  const stop = new AbortController();
+  const [starts, warnings] = [[], []];
+  const log = { ...silentLog, warn: (...entry) => warnings.push(entry) };
+  async function pass() {
+    starts.push(clock.now());
+    await sleep(clock, 10);
+    finish();
+  }
+  const options = { name: "sweep", intervalMs: 100, retryMs: 30, pass };
+  const loop = startLoop({ clock, log, signal: stop.signal }, options);
+  return { clock, stop, loop, starts, warnings };
+}
+
+describe("a loop", () => {
+  it("runs at once, and then an interval after each pass", async () => {
+    const { clock, starts } = looping();
+    await clock.advance(250);
+    expect(starts).toEqual([0, 110, 220]);
+  });
+
+  it("runs now when woken at rest, and once more however often it is woken in a pass", async () => {
+    const { clock, loop, starts } = looping();
+    await clock.advance(50);
+    loop.wake();
+    await clock.advance(5);
+    loop.wake();
+    loop.wake();
+    await clock.advance(100);
+    expect(starts).toEqual([0, 50, 60]);
+  });
+
+  it("logs only a failure's message, and retries without spinning", async () => {
+    const { clock, loop, starts, warnings } = looping(() => {
+      loop.wake();
+      throw Object.assign(new Error("refused"), { request: "secret" });
+    });
+    await clock.advance(85);
+    expect(starts).toEqual([0, 40, 80]);
+    expect(warnings[0]).toEqual([{ error: "refused" }, "sweep failed"]);
+  });
+
+  it.each([5, 50])("runs no more once stopped at %i ms", async (at) => {
+    const { clock, stop, loop, starts } = looping();
+    await clock.advance(at);
+    stop.abort();
+    loop.wake();
+    await clock.advance(1000);
+    expect(starts).toEqual([0]);
+  });
+});
