@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import protobuf from "protobufjs";
-import { Refusal } from "../fleet/provider.js";
+import { Refusal, type NodeRef } from "../fleet/provider.js";
 import { messageOf } from "../runtime/log.js";
 import type {
   Calls,
@@ -48,13 +48,39 @@ const root = protobuf.loadSync(
   ),
 );
 
-export const CLOUD_PROVIDER = service<ProviderCalls>(
-  "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider",
+export const CLOUD_PROVIDER = withLazyLabels(
+  service<ProviderCalls>("clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"),
 );
 export const EXPANDER = service<ExpanderCalls>("grpcplugin.Expander");
 export const HEALTH_CHECK = service<HealthCalls>("grpc.health.v1.Health");
 export const NODE = codec<NodeMessage>(root.lookupType("kubernetes.Node"));
 export const POD = codec<PodMessage>(root.lookupType("kubernetes.Pod"));
+
+type NodeRequest = ProviderCalls["NodeGroupForNode"][0];
+
+/** CA sends every node in every loop, and its labels, which cost the most, are seldom needed. */
+function withLazyLabels({ name, methods }: Service<ProviderCalls>): Service<ProviderCalls> {
+  const whole = methods.NodeGroupForNode.request;
+  const summary = codec<NodeRequest>(root.lookupType("NodeGroupForNodeSummary"));
+  function decode(bytes: Uint8Array): NodeRequest {
+    const { node } = summary.decode(bytes);
+    let rest: NodeRef | null | undefined;
+    return {
+      node: node && {
+        name: node.name,
+        providerID: node.providerID,
+        get labels() {
+          return (rest ??= whole.decode(bytes).node)?.labels ?? {};
+        },
+        get annotations() {
+          return (rest ??= whole.decode(bytes).node)?.annotations ?? {};
+        },
+      },
+    };
+  }
+  const NodeGroupForNode = { ...methods.NodeGroupForNode, request: { ...whole, decode } };
+  return { name, methods: { ...methods, NodeGroupForNode } };
+}
 
 function service<C extends Calls>(name: string): Service<C> {
   const definition = root.lookupService(name);

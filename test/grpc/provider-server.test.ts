@@ -63,6 +63,13 @@ describe("groups and nodes", () => {
     expect(await client.nodeGroupForNode({ name: "static" })).toBeUndefined();
   });
 
+  it("shows the provider the whole node when it asks", async () => {
+    const node = { name: "n", providerID: "p", labels: { a: "1" }, annotations: { b: "2" } };
+    provider.groupOf = (seen) => void provider.asked.push({ ...seen });
+    await client.nodeGroupForNode(node);
+    expect(provider.asked).toEqual([node]);
+  });
+
   it("answers with a group's new bounds and template once they change", async () => {
     const node = { providerID: "hcloud://1" };
     expect(await client.nodeGroupForNode(node)).toMatchObject({ maxSize: 6 });
