@@ -1,0 +1,18 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-config
+  {{- include "hetzner-autoscaler.metadata" . | nindent 2 }}
+data:
+  {{- $config := .Values.config }}
+  {{- dict "config.yaml" (kindIs "string" $config | ternary $config (print (toYaml $config) "\n")) | toYaml | nindent 2 }}
+  # How the cluster-autoscaler reaches the provider.
+  cloud-config.yaml: |
+    {{- if .Values.autoscaler.enabled }}
+    address: 127.0.0.1:8086
+    {{- else }}
+    address: {{ .Release.Name }}.{{ .Release.Namespace }}.svc:8086
+    cert: /etc/hetzner-autoscaler/client/tls.crt
+    key: /etc/hetzner-autoscaler/client/tls.key
+    cacert: /etc/hetzner-autoscaler/client/ca.crt
+    {{- end }}

@@ -1,0 +1,58 @@
+{{- $geass := include "hetzner-autoscaler.config.section" (include "hetzner-autoscaler.config.root" . | fromJson).geass | fromJson -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Release.Name | quote }}
+  {{- include "hetzner-autoscaler.metadata" . | nindent 2 }}
+{{ include "hetzner-autoscaler.boundRole" (list . "ClusterRole" "provider") }}
+rules:
+  # Its UID is the cluster's identity.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/eviction, events]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list]
+  {{- if eq (include "hetzner-autoscaler.config.toggle" $geass.enabled) "true" }}
+  - apiGroups: [geass.geass.dev]
+    resources: [geassapps, geassdatabases, geassprojects, geassclusters, geassorganizations]
+    verbs: [list]
+  {{- if eq (include "hetzner-autoscaler.config.toggle" $geass.retry) "true" }}
+  - apiGroups: [geass.geass.dev]
+    resources: [geassapps/status, geassdatabases/status]
+    verbs: [patch]
+  {{- end }}
+  {{- end }}
+{{ include "hetzner-autoscaler.boundRole" (list . "Role" "provider") }}
+rules:
+  # Kubernetes cannot limit `create` to a name.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [hetzner-autoscaler]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [hetzner-autoscaler]
+    verbs: [get, update]

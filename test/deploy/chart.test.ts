@@ -1,0 +1,200 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, it } from "vitest";
+import { parse, parseAllDocuments } from "yaml";
+import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
+import { loadConfig } from "../../src/config/load.js";
+import { connectExpander } from "../../src/grpc/client.js";
+import { startExpanderServer } from "../../src/grpc/expander-server.js";
+import { systemClock } from "../../src/runtime/clock.js";
+import { silentLog } from "../../src/runtime/log.js";
+import { EXAMPLE_VALUES, hasHelm, mountContainer, podOf, renderChart } from "../support/chart.js";
+import { configOf, inputOf, workerConfig } from "../support/config.js";
+import { ListProvider, resources } from "../support/grpc.js";
+
+const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
+const scratch = mkdtempSync(join(tmpdir(), "chart-"));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+// Making a certificate is what is slow in a render.
+const OWN_TLS = { tls: { secretName: "own" } };
+const { cluster, talos, pools } = EXAMPLE_VALUES.config;
+const withSettings = (settings) => ({ cluster, talos, pools, ...settings });
+const configTextOf = (objects) =>
+  objects.find(({ kind }) => kind === "ConfigMap").data["config.yaml"];
+const autoscalerOf = (objects) => podOf(objects).spec.containers[1];
+
+describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
+  it.each([
+    ["the defaults", withSettings({})],
+    ["the example", EXAMPLE_VALUES.config],
+    [
+      "every setting",
+      withSettings({
+        expander: ["Spread", "Price", "Random", "LeastWaste"],
+        scaleDownUnneededTime: "90s",
+        scaleDownUtilizationThreshold: 0.65,
+        joinTimeout: "55m",
+        capacityBuffers: true,
+        ignoreDaemonsetsUtilization: true,
+        skipNodesWithLocalStorage: false,
+        skipNodesWithSystemPods: true,
+      }),
+    ],
+    [
+      "other spellings",
+      withSettings({
+        Expander: "least-nodes, PRICE,",
+        "scale-down-unneeded-time": " 1d 1.5H 250ms",
+        scale_down_utilization_threshold: "35 %",
+        JoinTimeout: "0.25h",
+        capacityBuffers: "Disabled",
+        ignoreDaemonSetsUtilization: "yes",
+        skipNodesWithLocalStorage: "off",
+        skipNodesWithSystemPods: 1,
+      }),
+    ],
+    [
+      "zeros",
+      withSettings({
+        expander: "Spread",
+        scaleDownUnneededTime: 0,
+        scaleDownUtilizationThreshold: 0,
+      }),
+    ],
+    [
+      "empty keys",
+      withSettings({ expander: [], joinTimeout: null, skipNodesWithSystemPods: null, geass: null }),
+    ],
+    ["a whole file", `\uFEFF---\n${read("examples/config.yaml")}`.replaceAll("\n", "\r\n")],
+  ])("equal those that the provider renders, for %s", async (_, config) => {
+    const objects = await renderChart({ config, ...OWN_TLS });
+    const loaded = loadConfig(inputOf({ "config.yaml": configTextOf(objects) })).config;
+    expect(autoscalerOf(objects).args).toEqual([
+      ...autoscalerFlags(loaded),
+      "--namespace=kube-system",
+    ]);
+  });
+
+  it("follow the cluster's version, and spare 1.36 the right to create pods", async () => {
+    const config = withSettings({ capacityBuffers: true });
+    const { image, args } = autoscalerOf(await renderChart({ config, ...OWN_TLS }, "v1.36.2+k3s1"));
+    expect(image).toBe("registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.0");
+    expect(args).toContain("--capacity-buffer-pod-dry-run-enabled=false");
+  });
+});
+
+describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
+  it("has the files that its arguments name, and an expander that the autoscaler trusts", async () => {
+    const objects = await renderChart();
+    const secrets = { hcloud: { token: "t" }, "talos-worker": { "worker.yaml": workerConfig() } };
+    const ours = mountContainer(objects, "provider", join(scratch, "provider"), secrets);
+    const theirs = mountContainer(objects, "cluster-autoscaler", join(scratch, "autoscaler"));
+
+    expect(loadConfig({ files: [ours.flag("config")], env: {} }).config.pools).toHaveLength(2);
+    expect(readFileSync(ours.env.HCLOUD_TOKEN_FILE, "utf8")).toBe("t");
+    expect(parse(readFileSync(theirs.flag("cloud-config"), "utf8"))).toEqual({
+      address: ours.flag("listen"),
+    });
+    expect(theirs.flag("grpc-expander-url")).toBe(ours.flag("expander-listen"));
+
+    const server = await startExpanderServer({
+      listen: "127.0.0.1:0",
+      provider: () => new ListProvider(),
+      log: silentLog,
+      clock: systemClock,
+      tls: { cert: ours.flag("expander-cert"), key: ours.flag("expander-key") },
+    });
+    const ca = readFileSync(theirs.flag("grpc-expander-cert"));
+    const client = connectExpander(server.address, { ca });
+    const option = { id: "a", nodeCount: 1, pods: [resources(1, 1)] };
+    await expect(client.bestOptions([option])).resolves.toEqual(["a"]);
+    client.close();
+    await server.close();
+  });
+
+  it("gets the config and the user's text unchanged", async () => {
+    const labels = { constructor: "on", id: "012", note: "{{ .Release.Name }}" };
+    const config = withSettings({ talos: { image: 412345678 }, pools: [{ name: "a", labels }] });
+    const image = { repository: "ours", tag: 20261225 };
+    const objects = await renderChart({ config, image, podLabels: { team: "no" }, ...OWN_TLS });
+    expect(parse(configTextOf(objects))).toEqual(config);
+    expect(configTextOf(objects)).toContain("image: 412345678");
+    expect(podOf(objects).spec.containers[0].image).toBe("ours:20261225");
+    expect(podOf(objects).metadata.labels.team).toBe("no");
+  });
+
+  it("runs the version of this package", () => {
+    expect(parse(read("deploy/chart/Chart.yaml")).appVersion).toBe(
+      JSON.parse(read("package.json")).version,
+    );
+  });
+
+  it.each([
+    [{ image: {} }, "image.repository is missing"],
+    [{ config: null }, "config is missing"],
+    [{ config: "pools: [" }, "config is not a YAML mapping"],
+    [{ config: "cluster: a\n---\nexpander: Price\n" }, "one YAML document"],
+    [{ config: { apiVersion: "ksail.io/v1alpha1" } }, "not a KSail file"],
+    [{ config: { expander: "Cheapest" } }, 'config.expander: "Cheapest" is not one of'],
+    [{ config: { joinTimeout: 600 } }, "config.joinTimeout"],
+    [{ token: { value: "secret" } }, "token"],
+    [{ replicas: 2 }, "replicas"],
+    [{ autoscaler: { enabled: false }, tls: {} }, "tls.secretName is missing"],
+  ])("is refused for %j", (values, reason) =>
+    expect(renderChart({ ...OWN_TLS, ...values })).rejects.toThrow(reason),
+  );
+});
+
+describe.skipIf(!hasHelm)("beside the upstream chart (needs helm)", () => {
+  const upstream = parse(read("deploy/upstream-chart/autoscaler-values.yaml"));
+  const host = "hetzner-autoscaler.kube-system.svc";
+
+  it("the autoscaler gets the example's flags", () => {
+    const flags = Object.entries({
+      "cloud-provider": upstream.cloudProvider,
+      ...upstream.extraArgs,
+    });
+    expect(flags.map(([name, value]) => `--${name}=${String(value)}`)).toEqual(
+      autoscalerFlags(configOf(EXAMPLE_VALUES.config), {
+        expanderUrl: `${host}:8088`,
+        expanderCert: "/etc/hetzner-autoscaler/client/ca.crt",
+      }),
+    );
+  });
+
+  it("the provider runs alone behind mutual TLS, and every file is where it is looked for", async () => {
+    const objects = await renderChart(parse(read("deploy/upstream-chart/provider-values.yaml")));
+    const certificates = parseAllDocuments(read("deploy/upstream-chart/certificates.yaml"))
+      .map((document) => document.toJS().spec)
+      .filter(({ secretName }) => secretName);
+    const issued = ({ secretName, dnsNames = [] }) => [
+      secretName,
+      { "tls.crt": dnsNames.join(), "tls.key": "key", "ca.crt": "authority" },
+    ];
+    const secrets = {
+      hcloud: { token: "t" },
+      "talos-worker": {},
+      ...Object.fromEntries(certificates.map(issued)),
+    };
+    expect(podOf(objects).spec.containers).toHaveLength(1);
+    expect(
+      objects.filter(({ metadata }) => metadata.name.endsWith("-autoscaler-autoscaler")),
+    ).toEqual([]);
+    const ours = mountContainer(objects, "provider", join(scratch, "alone"), secrets);
+    const served = ["tls-cert", "expander-cert", "tls-client-ca"].map((flag) =>
+      readFileSync(ours.flag(flag), "utf8"),
+    );
+    expect(served).toEqual([host, host, "authority"]);
+
+    const root = join(scratch, "upstream");
+    const container = { name: "theirs", args: [], volumeMounts: upstream.extraVolumeMounts };
+    podOf(objects).spec = { containers: [container], volumes: upstream.extraVolumes };
+    mountContainer(objects, "theirs", root, secrets);
+    const file = (path) => readFileSync(root + path, "utf8");
+    const { address, key, cacert } = parse(file(upstream.extraArgs["cloud-config"]));
+    expect([address, file(key), file(cacert)]).toEqual([`${host}:8086`, "key", "authority"]);
+    expect(file(upstream.extraArgs["grpc-expander-cert"])).toBe("authority");
+  });
+});
