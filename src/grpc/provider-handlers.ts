@@ -19,7 +19,7 @@ import {
 } from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
 import { CLOUD_PROVIDER } from "./protocol.js";
-import { NoAnswer, type Handlers } from "./server.js";
+import type { Handlers } from "./server.js";
 import { periodMsOf } from "./times.js";
 
 const { methods } = CLOUD_PROVIDER;
@@ -28,6 +28,13 @@ const { methods } = CLOUD_PROVIDER;
 const NOT_OURS = methods.NodeGroupForNode.response.encode({
   nodeGroup: { id: "", minSize: 0, maxSize: 0, debug: "" },
 });
+
+const NOTHING = { millicores: 0, memoryBytes: 0, storageBytes: 0, pods: 0 };
+/**
+ * For a group whose server type is unknown. A reply without a node crashes CA, and after an error,
+ * even UNIMPLEMENTED, CA 1.31 scales up no group at all.
+ */
+const FITS_NO_POD: NodeShape = { labels: {}, taints: [], capacity: NOTHING, allocatable: NOTHING };
 
 // CA asks once a loop for every node, and a template is large, so these are encoded only once.
 const groupReply = onceEach((group: NodeGroup) =>
@@ -58,12 +65,8 @@ export function providerHandlers(provider: () => Provider): Handlers<ProviderCal
     NodeGroupNodes: ({ id }) => ({
       instances: provider().group(id) ? provider().instances(id).map(instanceMessage) : [],
     }),
-    NodeGroupTemplateNodeInfo({ id }) {
-      const template = provider().group(id)?.template;
-      // A reply without a node crashes CA. After UNIMPLEMENTED it quietly passes the group over.
-      if (!template) throw new NoAnswer(`node group ${id} has no template`);
-      return templateReply(template);
-    },
+    NodeGroupTemplateNodeInfo: ({ id }) =>
+      templateReply(provider().group(id)?.template ?? FITS_NO_POD),
     NodeGroupGetOptions({ id, defaults }) {
       const group = provider().group(id);
       // From 1.35 any options zero CA's start-up allowance, so a starting node is bought again.

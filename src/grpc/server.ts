@@ -33,9 +33,6 @@ export type Handlers<C extends Calls> = {
   [Name in keyof C]: (request: C[Name][0]) => C[Name][1] | Buffer;
 };
 
-/** We have no answer, and CA can do without one. */
-export class NoAnswer extends Error {}
-
 const REFUSAL_CODES: Record<Refusal["kind"], status> = {
   "no-room": status.RESOURCE_EXHAUSTED,
   "unknown-group": status.NOT_FOUND,
@@ -130,21 +127,15 @@ function unary<Request, Response>(
       const reply = handle(method.request.decode(call.request));
       respond(null, Buffer.isBuffer(reply) ? reply : method.response.encode(reply));
     } catch (error) {
-      code = codeOf(error);
+      code = error instanceof Refusal ? REFUSAL_CODES[error.kind] : status.INTERNAL;
       // Cutting can split a character, which a header cannot carry; a Buffer mends it.
       const details = Buffer.from(messageOf(error).slice(0, MAX_DETAILS_LENGTH)).toString();
       const fields = { method: method.name, code: status[code], error: details };
       if (code === status.INTERNAL) log.error(fields, "call failed");
-      else if (code === status.UNAVAILABLE || code === status.UNIMPLEMENTED)
-        log.debug(fields, "call not answered");
+      else if (code === status.UNAVAILABLE) log.debug(fields, "call not answered");
       else log.warn(fields, "call refused");
       respond({ code, details });
     }
     onCall?.(method.name, status[code], performance.now() - startedAt);
   };
-}
-
-function codeOf(error: unknown): status {
-  if (error instanceof Refusal) return REFUSAL_CODES[error.kind];
-  return error instanceof NoAnswer ? status.UNIMPLEMENTED : status.INTERNAL;
 }

@@ -132,9 +132,9 @@ describe("the template", () => {
     expect(await client.template("a")).toEqual(provider.group("a").template);
   });
 
-  it.each(["retired", "gone"])("is UNIMPLEMENTED, never empty, for a %s group", async (id) => {
+  it.each(["retired", "gone"])("of a %s group is a node that fits no pod", async (id) => {
     provider.list = [nodeGroup("retired", { template: undefined })];
-    await expect(client.template(id)).rejects.toMatchObject({ code: status.UNIMPLEMENTED });
+    expect((await client.template(id)).allocatable).toEqual({ ...resources(0, 0), pods: 0 });
   });
 });
 

@@ -46,7 +46,7 @@ describe("bad requests", () => {
     await fc.assert(
       fc.asyncProperty(fc.constantFrom(...methods), anyMessage(), async (method, bytes) => {
         expect(await codeOf(method, bytes)).toMatch(
-          /^(OK|INVALID_ARGUMENT|NOT_FOUND|UNIMPLEMENTED|RESOURCE_EXHAUSTED)$/,
+          /^(OK|INVALID_ARGUMENT|NOT_FOUND|RESOURCE_EXHAUSTED)$/,
         );
       }),
       { numRuns: 500 },
