@@ -141,13 +141,13 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
   it("lists in pages that all show one moment", async () => {
     const path = "/api/v1/namespaces/default/configmaps";
     const add = (name) => api.request("POST", path, { metadata: { name, labels: { many: "" } } });
-    await Promise.all(Array.from({ length: 210 }, (_, i) => add(`many-${i}`)));
+    await Promise.all(Array.from({ length: 60 }, (_, i) => add(`many-${i}`)));
     const sizes = [];
     for await (const page of pagesOf(api, `${path}?labelSelector=many`)) {
       sizes.push(page.items.length);
       await add(`more-${sizes.length}`);
     }
-    expect(sizes).toEqual([200, 10]);
+    expect(sizes).toEqual([50, 10]);
   });
 
   it("runs the pods that fit and leaves the others Pending", async () => {
@@ -216,6 +216,11 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
     expect(deletesAt).toBeGreaterThan(clock.now());
     await nodes.recover("frail");
     await expect.poll(() => cluster.podsOn("frail")).toEqual([]);
+    // Without a new heartbeat, a real controller manager would mark the Node as lost again.
+    const { status } = await api.request("GET", "/api/v1/nodes/frail");
+    expect(status.conditions).toMatchObject([
+      { status: "True", lastHeartbeatTime: expect.any(String) },
+    ]);
   });
 
   it("finds a claim's volume and where it is attached", async () => {

@@ -25,7 +25,9 @@ export class Kubelet {
 
   /** Registers the Node unless it exists, and reports it Ready. */
   async start(creator = this.api): Promise<void> {
-    const status = { ...this.#registration.status, conditions: this.#ready("True") };
+    const lastHeartbeatTime = new Date(this.#clock.now()).toISOString();
+    const conditions = this.#ready("True").map((ready) => ({ ...ready, lastHeartbeatTime }));
+    const status = { ...this.#registration.status, conditions };
     const node = { apiVersion: "v1", kind: "Node", ...this.#registration, status };
     if (await unless([409], creator.request("POST", NODES, node))) return;
     await this.api.request("PATCH", `${nodePath(this.name)}/status`, { status });
