@@ -31,6 +31,13 @@ export function addRenderCommand(program: Command): void {
     )
     .addOption(outputOption())
     .action(renderFlags);
+  render
+    .command("schema")
+    .description("print the JSON Schema of the config, for editors")
+    .action(async () => {
+      const { jsonSchema } = await import("../config/json-schema.js");
+      report({ output: "json" }, jsonSchema(), String);
+    });
 }
 
 async function renderUserData(options: UserDataOptions): Promise<void> {

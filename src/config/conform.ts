@@ -13,7 +13,10 @@ const SYNONYMS = new Map([["site", "zone"]]);
  * respelt as the schema has them, and a faulty value is a null, so that it is not missed as well.
  */
 export function conform(tree: Tree, schema: Schema, findings: Findings): Tree {
-  if (schema instanceof z.ZodOptional) return conform(tree, schema.unwrap(), findings);
+  if (findings.full) return nullAt(tree.at);
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNonOptional) {
+    return conform(tree, schema.unwrap(), findings);
+  }
   if (schema instanceof z.ZodUnion) {
     const wantsMapping = tree.kind === "mapping";
     const option = schema.options.find((each) => each instanceof z.ZodObject === wantsMapping);
@@ -31,8 +34,14 @@ export function conform(tree: Tree, schema: Schema, findings: Findings): Tree {
   if (tree.kind !== "scalar") {
     return refuse(tree, `must be a single value, not a ${tree.kind}`, findings);
   }
-  const { error } = z.safeParse(schema, tree.text);
-  return error ? refuse(tree, error.issues[0]?.message ?? "", findings) : { ...tree, plain: false };
+  const { data, error } = z.safeParse(schema, tree.text);
+  if (error) return refuse(tree, error.issues[0]?.message ?? "", findings);
+  const text = typeof data === "string" ? data : tree.text;
+  // Selectors elsewhere must spell a name as its label does, so a change of case is pointed out.
+  if (z.globalRegistry.get(schema)?.pattern && text !== tree.text.trim()) {
+    findings.warn(tree.at, `is read as ${text}, since names are lower case`);
+  }
+  return { ...tree, text, plain: false };
 }
 
 function refuse(tree: Tree, message: string, findings: Findings): Tree {
@@ -48,15 +57,9 @@ function conformList(tree: Tree, schema: z.ZodArray, findings: Findings): Tree {
     tree.kind === "list"
       ? tree.items.filter((item) => !isNull(item))
       : tree.text.split(",").flatMap((text) => (text.trim() ? [{ ...tree, text }] : []));
-  const [tooLong] = (
-    z.safeParse(
-      schema,
-      stated.map(() => undefined),
-    ).error?.issues ?? []
-  ).filter((issue) => issue.code === "too_big");
-  if (tooLong) {
-    const message = `has ${stated.length} entries, and at most ${tooLong.maximum} are allowed`;
-    return refuse(tree, message, findings);
+  const most = schema.meta()?.maxItems;
+  if (typeof most === "number" && stated.length > most) {
+    return refuse(tree, `has ${stated.length} entries, and at most ${most} are allowed`, findings);
   }
   const items = stated.map((item) => conform(item, schema.element, findings));
   return { kind: "list", items: items.filter((item) => !isNull(item)), at: tree.at };
@@ -67,6 +70,7 @@ function conformSection(tree: Mapping, schema: z.ZodObject, findings: Findings):
   const known = Object.keys(shape);
   const entries = new Map<string, Tree>();
   for (const [typed, value] of tree.entries) {
+    if (findings.full) break;
     const spelt = known.find((name) => fold(name) === fold(typed));
     const field = spelt && shape[spelt];
     if (!field) {

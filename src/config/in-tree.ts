@@ -3,9 +3,8 @@ import { readLabels, readTaints, statedLabels, statedTaints } from "../talos/lif
 import type { Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeBase64, decodeText } from "../yaml/text.js";
-import { child, itemsOf, textOf, treeOf, type Data, type Tree } from "../yaml/tree.js";
+import { child, itemsOf, looseChild, textOf, treeOf, type Data, type Tree } from "../yaml/tree.js";
 import type { Loading } from "./input.js";
-import { looseChild } from "./merge.js";
 
 // The settings of the cluster-autoscaler's own Hetzner provider. They fill what the files leave out.
 
@@ -44,7 +43,7 @@ export function readInTree(loading: Loading): InTreeSettings {
   const variable = (name: string): Tree | undefined =>
     input.env[name]?.trim() ? treeOf(input.env[name], { file: name, key: "" }) : undefined;
   const json = readClusterConfig(variable, loading);
-  const poolOf = (name: string): Tree | undefined => child(looseChild(json, "nodeConfigs"), name);
+  const poolOf = (name: string): Tree | undefined => looseChild(json, "nodeConfigs", name);
   const firewall = variable("HCLOUD_FIREWALL");
   const sshKey = variable("HCLOUD_SSH_KEY");
 

@@ -1,10 +1,8 @@
-import { z } from "zod";
 import type { Origin } from "../yaml/findings.js";
-import { child, isNull, itemsOf, textOf, treeOf, type Tree } from "../yaml/tree.js";
+import { child, isNull, itemsOf, looseChild, textOf, treeOf, type Tree } from "../yaml/tree.js";
 import { conform } from "./conform.js";
 import type { Loading } from "./input.js";
-import { looseChild } from "./merge.js";
-import { configSchema, MAX_POOLS, poolSchema } from "./schema.js";
+import { configSchema, list, MAX_POOLS, poolSchema } from "./schema.js";
 import { count, toggle, type Value } from "./values.js";
 
 export const KSAIL_NODE_LABELS = { "ksail.io/autoscaled": "true" };
@@ -29,20 +27,18 @@ const nodeSchema = configSchema
   })
   .extend({
     maxNodesTotal: count.optional(),
-    pools: z
-      .array(
-        poolSchema.pick({
-          name: true,
-          serverType: true,
-          location: true,
-          min: true,
-          max: true,
-          labels: true,
-          taints: true,
-        }),
-      )
-      .max(MAX_POOLS)
-      .optional(),
+    pools: list(
+      poolSchema.pick({
+        name: true,
+        serverType: true,
+        location: true,
+        min: true,
+        max: true,
+        labels: true,
+        taints: true,
+      }),
+      MAX_POOLS,
+    ).optional(),
   });
 
 /** A fragment with only `spec` counts. */
@@ -52,8 +48,8 @@ export function isKsail(document: Tree): boolean {
   return ["cluster", "provider"].some((key) => looseChild(document, "spec", key));
 }
 
-/** Restates a KSail file in our keys. Each value keeps its own place, for messages. */
-export function readKsail(document: Tree, loading: Loading): { layer: Tree; facts: KsailFacts } {
+/** Restates a KSail file in our keys, and checks it. Each value keeps its own place, for messages. */
+export function readKsail(document: Tree, loading: Loading): { layers: Tree[]; facts: KsailFacts } {
   const { findings } = loading;
   const cluster = (...path: string[]): Tree | undefined =>
     stated(document, "spec", "cluster", ...path);
@@ -78,13 +74,18 @@ export function readKsail(document: Tree, loading: Loading): { layer: Tree; fact
   const serverLimit = hetzner("serverLimit");
   const extensions = cluster("talos", "extensions");
   const own = Object.keys(nodeSchema.shape).filter((key) => key !== "maxNodesTotal");
-  const layer = treeOf(
+  const inside = treeOf(
     {
       ...Object.fromEntries(own.map((key) => [key, child(node, key)])),
+      limits: { maxNodesTotal: child(node, "maxNodesTotal") },
+    },
+    document.at,
+  );
+  const outside = treeOf(
+    {
       cluster: stated(document, "metadata", "name"),
-      enabled: child(node, "enabled") ?? oldSwitch,
+      enabled: oldSwitch,
       limits: {
-        maxNodesTotal: child(node, "maxNodesTotal"),
         // To KSail, 0 means its default.
         serverLimit: read(serverLimit, count) === 0 ? undefined : serverLimit,
       },
@@ -107,7 +108,8 @@ export function readKsail(document: Tree, loading: Loading): { layer: Tree; fact
   );
   const controlPlanes = read(cluster("controlPlanes") ?? cluster("talos", "controlPlanes"), count);
   const workers = read(cluster("workers") ?? cluster("talos", "workers"), count);
-  return { layer, facts: { controlPlanes, workers, at: block?.at ?? document.at } };
+  const layers = [conform(outside, configSchema, findings), inside];
+  return { layers, facts: { controlPlanes, workers, at: block?.at ?? document.at } };
 }
 
 /** What KSail assumes, and the names it gives its own objects. Everything else overrides these. */

@@ -4,14 +4,14 @@ import { child, dataOf, itemsOf } from "../yaml/tree.js";
 import { startLoading, type ConfigInput, type Loading } from "./input.js";
 import type { Config } from "./model.js";
 import { Place } from "./place.js";
-import { defined, resolvePool, scaleDownOf, type Resolving } from "./pool.js";
+import { resolvePool, scaleDownOf } from "./pool.js";
+import { reportLacking } from "./pool-talos.js";
+import { defined, type Resolving } from "./resolving.js";
 import { checkRules } from "./rules.js";
 import { configSchema, MAX_POOLS } from "./schema.js";
 import { readSources, type Sources } from "./sources.js";
 
 export type { ConfigInput };
-
-const MAX_FAULTS_SHOWN = 100;
 
 export class ConfigError extends Error {
   constructor(
@@ -19,13 +19,8 @@ export class ConfigError extends Error {
     readonly faults: readonly string[],
     readonly warnings: readonly string[],
   ) {
-    const hidden = faults.length - MAX_FAULTS_SHOWN;
-    const lines = [
-      ...faults.slice(0, MAX_FAULTS_SHOWN),
-      ...(hidden > 0 ? [`and ${hidden} more`] : []),
-    ];
     const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
-    super([`The configuration has ${count}:`, ...lines].join("\n  "));
+    super([`The configuration has ${count}:`, ...faults].join("\n  "));
   }
 }
 
@@ -41,7 +36,7 @@ export function loadConfig(input: ConfigInput): LoadedConfig {
   const findings = new Findings();
   const loading = startLoading(input, findings);
   const sources = readSources(loading);
-  const config = sources && resolve(sources, loading);
+  const config = sources && !findings.full && resolve(sources, loading);
   const warnings = [...findings.warnings];
   if (!config || findings.faults.size > 0) throw new ConfigError([...findings.faults], warnings);
   return { config, warnings, files: [...loading.files] };
@@ -57,7 +52,15 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     return undefined;
   }
   const stated = configSchema.parse(dataOf(tree));
-  const context: Resolving = { ...loading, ksail, inTree, stated, root, machineConfigs: new Map() };
+  const context: Resolving = {
+    ...loading,
+    ksail,
+    inTree,
+    stated,
+    root,
+    machineConfigs: new Map(),
+    lacking: [],
+  };
   const { limits = {}, recycle = {} } = stated;
   const config: Config = {
     cluster: stated.cluster ?? "",
@@ -94,6 +97,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     geass: { enabled: false, retry: false, namespace: "geass-system", ...stated.geass },
     pools: (stated.pools ?? []).map((pool, i) => resolvePool(pool, root.at("pools", i), context)),
   };
+  reportLacking(context);
   checkRules(config, ksail, root);
   return config;
 }

@@ -1,13 +1,13 @@
-import type { Findings } from "../yaml/findings.js";
-import { child, entriesOf, itemsOf, textOf, withChild, type Tree } from "../yaml/tree.js";
+import type { Findings, Origin } from "../yaml/findings.js";
+import { child, entriesOf, itemsOf, nullAt, textOf, withChild, type Tree } from "../yaml/tree.js";
 
 /** Later layers win. Mappings merge key by key and pools by name; any other list is replaced. */
-export function mergeLayers(base: Tree, layers: readonly Tree[], findings: Findings): Tree {
+export function mergeLayers(layers: readonly Tree[], at: Origin, findings: Findings): Tree {
   const pools = new Map<string, Tree>();
   for (const layer of layers) {
     const seen = new Map<string, Tree>();
     for (const pool of itemsOf(child(layer, "pools"))) {
-      const name = textOf(child(pool, "name"))?.trim() ?? "";
+      const name = textOf(child(pool, "name")) ?? "";
       const twin = seen.get(name);
       if (twin) {
         const at = child(pool, "name")?.at ?? pool.at;
@@ -17,9 +17,12 @@ export function mergeLayers(base: Tree, layers: readonly Tree[], findings: Findi
       pools.set(name, merge(pools.get(name), pool));
     }
   }
-  const merged = layers.reduce<Tree>(merge, base);
-  const at = child(merged, "pools")?.at ?? merged.at;
-  return withChild(merged, ["pools"], { kind: "list", items: [...pools.values()], at });
+  const merged = layers.reduce<Tree>(merge, nullAt(at));
+  const listed = layers
+    .map((layer) => child(layer, "pools"))
+    .findLast((list) => itemsOf(list).length > 0);
+  const all: Tree = { kind: "list", items: [...pools.values()], at: listed?.at ?? at };
+  return { ...withChild(merged, ["pools"], all), at };
 }
 
 function merge(lower: Tree | undefined, upper: Tree): Tree {
@@ -27,13 +30,4 @@ function merge(lower: Tree | undefined, upper: Tree): Tree {
   const entries = new Map(lower.entries);
   for (const [key, value] of entriesOf(upper)) entries.set(key, merge(entries.get(key), value));
   return { ...upper, entries };
-}
-
-/** For formats that other programs read without regard to the case of keys. */
-export function looseChild(tree: Tree | undefined, ...path: string[]): Tree | undefined {
-  return path.reduce<Tree | undefined>(
-    (parent, key) =>
-      entriesOf(parent).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1],
-    tree,
-  );
 }

@@ -1,5 +1,5 @@
 import type { Findings, Origin } from "../yaml/findings.js";
-import { child, type Tree } from "../yaml/tree.js";
+import { child, isNull, type Tree } from "../yaml/tree.js";
 
 type Path = (string | number)[];
 
@@ -18,7 +18,8 @@ export class Place {
 
   at(...path: Path): Place {
     return path.reduce<Place>((parent, step) => {
-      const tree = child(parent.tree, step);
+      // What lies below a faulty value is not missed either.
+      const tree = parent.tree && isNull(parent.tree) ? parent.tree : child(parent.tree, step);
       return new Place(tree, this.findings, tree?.at ?? parent.origin);
     }, this);
   }

@@ -13,6 +13,10 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.strictObject(shape).partial();
 }
 
+export function list<Item extends z.ZodType>(item: Item, maxItems = 100): z.ZodArray<Item> {
+  return z.array(item).meta({ maxItems });
+}
+
 const placementName = v.dnsLabel(40);
 const labels = z.record(v.labelKey, v.labelValue);
 const serverType = v.lowerCase("a server type such as cx43", /^[a-z]{1,10}\d[a-z0-9-]{0,20}$/);
@@ -39,7 +43,7 @@ const placement = section({
   region: placementName.describe("Default: the first word of the location's network zone."),
   zone: placementName.describe("Default: hetzner-<location>."),
   site: placementName.describe("Another spelling of zone."),
-  tags: z.array(tag).max(16),
+  tags: list(tag, 16),
 });
 
 const talos = section({
@@ -54,17 +58,17 @@ const talos = section({
   schematicId: v
     .lowerCase("a schematic id of 64 hex digits", /^[0-9a-f]{64}$/)
     .describe("With version, finds the snapshot by its labels."),
-  extensions: z
-    .array(v.lowerCase("an extension such as siderolabs/iscsi-tools", /^[a-z][\w.-]*\/[\w./-]+$/))
-    .describe("Image Factory extensions, from which the schematic id is computed."),
+  extensions: list(
+    v.lowerCase("an extension such as siderolabs/iscsi-tools", /^[a-z][\w.-]*\/[\w./-]+$/),
+  ).describe("Image Factory extensions, from which the schematic id is computed."),
   buildSnapshots: v.toggle.describe("Builds a missing snapshot from the Image Factory."),
 });
 
 const hetzner = section({
   network: v.nameOrId,
   subnet: v.ipRange.describe("The subnet of the network in which servers get their address."),
-  firewalls: z.array(v.nameOrId),
-  sshKeys: z.array(v.nameOrId),
+  firewalls: list(v.nameOrId),
+  sshKeys: list(v.nameOrId),
   publicIPv4: v.toggle,
   publicIPv6: v.toggle,
   serverLabels: labels.describe("Labels for the Hetzner server, not the Node."),
@@ -82,13 +86,12 @@ export const poolSchema = section({
   location,
   min: v.count,
   max: v.count,
-  fallbacks: z
-    .array(section({ serverType, location, placement }))
-    .max(20)
-    .describe("Other types or locations, in order, for when the first choice is sold out."),
+  fallbacks: list(section({ serverType, location, placement }), 20).describe(
+    "Other types or locations, in order, for when the first choice is sold out.",
+  ),
   placement: placement.describe("The region, site and tags of the pool's nodes."),
   labels,
-  taints: z.array(taint).max(10),
+  taints: list(taint, 10),
   allocatable: section({
     cpu: v.millicores,
     memory: v.nodeSize,
@@ -109,7 +112,7 @@ const window = section({
 export const configSchema = section({
   cluster: v.dnsLabel(63).describe("The cluster's name. It marks our servers."),
   enabled: v.toggle.describe("False: nothing is created, deleted or recycled."),
-  expander: z.array(v.oneOf(EXPANDER_NAMES)).describe("How to choose a pool: one or a chain."),
+  expander: list(v.oneOf(EXPANDER_NAMES)).describe("How to choose a pool: one or a chain."),
   ...scaleDown,
   capacityBuffers: v.toggle,
   ignoreDaemonsetsUtilization: v.toggle,
@@ -132,14 +135,14 @@ export const configSchema = section({
     maxUnavailable: v.countOrPercent,
     drainTimeout: v.duration(1000),
     maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
-    windows: z.array(window).describe("When a replacement may start. Default: any time."),
+    windows: list(window).describe("When a replacement may start. Default: any time."),
   }),
   geass: section({
     enabled: v.toggle.describe("Buys nodes for workloads that Geass refused for capacity."),
     retry: v.toggle.describe("Writes a workload's status to make Geass try again."),
     namespace: v.dnsLabel(63),
   }),
-  pools: z.array(poolSchema).max(MAX_POOLS),
+  pools: list(poolSchema, MAX_POOLS),
 });
 
 export type StatedConfig = z.output<typeof configSchema>;

@@ -24,32 +24,31 @@ export function readSources(loading: Loading): Sources | undefined {
   const read = input.files.map((file) => readDocuments(file, loading));
   if (read.some((documents) => documents === undefined)) return undefined;
 
+  const checked = (layer: Tree): Tree => conform(layer, configSchema, findings);
   let ksail: KsailFacts | undefined;
-  const fileLayers = read.flatMap((documents = []) =>
-    documents.map((document) => {
-      if (!isKsail(document)) return withoutExtensionKeys(document);
-      const { layer, facts } = readKsail(document, loading);
+  const fileLayers: Tree[] = [];
+  for (const document of read.flatMap((documents) => documents ?? [])) {
+    if (isKsail(document)) {
+      const { layers, facts } = readKsail(document, loading);
+      fileLayers.push(...layers);
       ksail = {
         at: facts.at,
         controlPlanes: facts.controlPlanes ?? ksail?.controlPlanes,
         workers: facts.workers ?? ksail?.workers,
       };
-      return layer;
-    }),
-  );
+    } else {
+      fileLayers.push(checked(withoutExtensionKeys(document)));
+    }
+  }
 
-  const at = fileLayers[0]?.at ?? { file: "--config", key: "" };
-  const combine = (...layers: Tree[]): Tree => ({
-    ...mergeLayers(treeOf({}, at), layers, findings),
-    at,
-  });
-  const checked = (layer: Tree): Tree => conform(layer, configSchema, findings);
+  const at = fileLayers[0]?.at ?? { file: "--nodes", key: "" };
+  const combine = (...layers: Tree[]): Tree => mergeLayers(layers, at, findings);
   const flags = treeOf({ cluster: input.cluster }, { file: "--cluster", key: "" });
-  const stated = combine(...[nodesLayer(loading), ...fileLayers, flags].map(checked));
+  const stated = combine(checked(nodesLayer(loading)), ...fileLayers, checked(flags));
   const inTree = readInTree(loading);
   const filled = combine(checked(inTree.layer(stated)), stated);
   if (!ksail) return { tree: filled, ksail, inTree };
-  const cluster = textOf(child(filled, "cluster"))?.trim() ?? "";
+  const cluster = textOf(child(filled, "cluster")) ?? "";
   const defaults = ksailDefaults(cluster, ksail.at, namesImage(filled));
   return { tree: combine(defaults, filled), ksail, inTree };
 }
@@ -57,7 +56,8 @@ export function readSources(loading: Loading): Sources | undefined {
 function readDocuments(file: string, loading: Loading): Tree[] | undefined {
   const { findings } = loading;
   const bytes = loading.read(file, { file: "--config", key: "" });
-  const documents = bytes && parseYaml(decodeText(bytes), file, findings);
+  // Text copied from a web page brings no-break spaces.
+  const documents = bytes && parseYaml(decodeText(bytes).replaceAll("\u00a0", " "), file, findings);
   if (!documents) return undefined;
   // An editor empties a file before it writes it, and a reload then must not drop its ceilings.
   if (documents.length === 0) {

@@ -56,11 +56,11 @@ export function dnsLabel(maxLength: number): Value<string> {
     (text) => {
       const guess = text.toLowerCase().replace(/[^a-z0-9]+/g, "-");
       return (
-        `a name of at most ${maxLength} lower-case letters, digits and inner hyphens` +
+        `a name of at most ${maxLength} letters from a to z, digits and inner hyphens` +
         (valid(guess) ? `; try ${guess}` : "")
       );
     },
-    (text) => (valid(text) ? text : undefined),
+    (text) => (valid(text.toLowerCase()) ? text.toLowerCase() : undefined),
     { pattern: DNS_LABEL.source, maxLength },
   );
 }
@@ -181,7 +181,9 @@ export const labelValue = value(
 
 export const schedule = value('a cron schedule that comes round, such as "0 2 * * *"', (text) =>
   // Croner would take text with a colon for a single date.
-  !text.includes(":") && attempt(() => new Cron(text).nextRun(new Date(0))) ? text : undefined,
+  /^[^:]{1,200}$/.test(text) && attempt(() => new Cron(text).nextRun(new Date(0)))
+    ? text
+    : undefined,
 );
 
 export const timeZone = value("a time zone such as Europe/Berlin or UTC", (text) =>

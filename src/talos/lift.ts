@@ -2,7 +2,7 @@ import type { Identity } from "../placement/identity.js";
 import { STARTUP_TAINT_PREFIX, UNINITIALIZED_TAINT } from "../placement/names.js";
 import type { Labels, Taint } from "../placement/node.js";
 import type { Findings, Origin } from "../yaml/findings.js";
-import { child, entriesOf, itemsOf, textOf, type Tree } from "../yaml/tree.js";
+import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
 import * as syntax from "./label-syntax.js";
 
@@ -69,7 +69,7 @@ export function statedLabels(mapping: Tree | undefined): Stated[] {
 /** From a list of `{key, value, effect}`. */
 export function statedTaints(list: Tree | undefined): Stated[] {
   return itemsOf(list).map((item) => {
-    const part = (name: string): string => textOf(child(item, name)) ?? "";
+    const part = (name: string): string => textOf(looseChild(item, name)) ?? "";
     return { text: `${part("key")}=${part("value")}:${part("effect")}`, at: item.at };
   });
 }

@@ -36,6 +36,11 @@ function mask(tree: Tree, path: string): Tree {
     return { ...tree, entries: new Map(entries) };
   }
   const harmless = SHOWN.some((shown) => shown.test(path)) && !SECRET_KEY.test(path);
-  if (tree.text === "" || isNull(tree) || (harmless && !SECRET_URL.test(tree.text))) return tree;
+  if (
+    /^(true|false|)$/.test(tree.text) ||
+    isNull(tree) ||
+    (harmless && !SECRET_URL.test(tree.text))
+  )
+    return tree;
   return { kind: "scalar", text: MASK, plain: false, at: tree.at };
 }

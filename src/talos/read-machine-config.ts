@@ -1,5 +1,7 @@
+import { isUtf8 } from "node:buffer";
 import { taintId, type Taint } from "../placement/node.js";
-import { Findings, type Origin } from "../yaml/findings.js";
+import { messageOf } from "../runtime/log.js";
+import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { child, textOf, type Tree } from "../yaml/tree.js";
 import { writeYaml } from "../yaml/write.js";
@@ -48,12 +50,29 @@ export function readMachineConfig(
   } else if (CREDENTIALS_MARK.test(text)) {
     findings.fault(at, "holds an administrator's credentials; give the worker's machine config");
   } else if (/^#(cloud-config|!)/.test(text) || !TALOS_MARK.test(text)) {
-    return foreignUserData(Buffer.from(bytes).toString(), at, findings);
+    // The API takes text, so bytes of any other kind travel as what they decode to.
+    return foreignUserData(isUtf8(bytes) ? Buffer.from(bytes).toString() : text, at, findings);
   } else {
     const trees = parseYaml(text, file, findings);
-    if (trees && isWorker(trees, at, findings)) return talosConfig(new Documents(trees), findings);
+    if (trees && isWorker(trees, at, findings)) {
+      return ifItFits(talosConfig(new Documents(trees), findings), at, findings);
+    }
   }
   return undefined;
+}
+
+function ifItFits(
+  config: MachineConfig,
+  at: Origin,
+  findings: Findings,
+): MachineConfig | undefined {
+  try {
+    config.render({ labels: {}, taints: [] });
+    return config;
+  } catch (error) {
+    findings.fault(at, messageOf(error));
+    return undefined;
+  }
 }
 
 function foreignUserData(text: string, at: Origin, findings: Findings): MachineConfig | undefined {

@@ -7,12 +7,20 @@ export interface Origin {
   key: string;
 }
 
+const MAX_FAULTS = 200;
+
 /** Collects what is wrong with the input, so that all of it can be reported at once. */
 export class Findings {
   readonly faults = new Set<string>();
   readonly warnings = new Set<string>();
 
+  /** Past this nobody reads on, and checking further would only be slow. */
+  get full(): boolean {
+    return this.faults.size >= MAX_FAULTS;
+  }
+
   fault(at: Origin, message: string): void {
+    if (this.full) return;
     this.faults.add(`${describeOrigin(at)}: ${message}`);
   }
 

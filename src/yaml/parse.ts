@@ -8,7 +8,7 @@ import {
   parseAllDocuments,
   visit,
 } from "yaml";
-import type { Alias, Document, ErrorCode, Node, YAMLMap } from "yaml";
+import type { Alias, Document, ErrorCode, Node, YAMLError, YAMLMap } from "yaml";
 import { childKey, type Findings, type Origin } from "./findings.js";
 import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";
 
@@ -18,9 +18,18 @@ const MAX_CHARACTERS = 8 * 1024 * 1024;
 const MAX_DEPTH = 64;
 const MAX_SYNTAX_FAULTS = 10;
 
+const TAB_ADVICE = "YAML does not allow tabs as indentation; use spaces";
+
+/** Slips that are hard to see, and that the parser blames on some other line. */
+const HIDDEN_SLIPS = [
+  [/^\t+[^\s#]/m, TAB_ADVICE],
+  [/^```/m, "this line is a Markdown fence; remove it"],
+  [/(?<=^ {0,99}|:)\u00a0/m, "this is a no-break space; type a plain one"],
+] as const;
+
 /** The parser's own messages can quote the file, and a machine config is full of secrets. */
 const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: "YAML does not allow tabs as indentation; use spaces",
+  TAB_AS_INDENT: TAB_ADVICE,
   BAD_INDENT: "this line is indented wrongly, or a bracket above it is not closed",
   BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
   BAD_SCALAR_START: "a value that starts with this character needs quotes",
@@ -47,11 +56,12 @@ export function parseYaml(text: string, file: string, findings: Findings): Tree[
       lineCounter,
     });
     const errors = documents.flatMap((document) => document.errors);
-    for (const { pos, code } of errors.slice(0, MAX_SYNTAX_FAULTS)) {
-      const advice = SYNTAX_ADVICE[code] ?? "check the indentation, quotes and brackets here";
-      findings.fault(originAt(pos[0], ""), `not valid YAML: ${advice}`);
+    if (errors.length > 0) {
+      for (const [offset, advice] of explain(errors, text)) {
+        findings.fault(originAt(offset, ""), `not valid YAML: ${advice}`);
+      }
+      return undefined;
     }
-    if (errors.length > 0) return undefined;
     const builder = new TreeBuilder(originAt, findings);
     return documents.map((document) => builder.build(document)).filter((tree) => !isNull(tree));
   } catch (error) {
@@ -63,6 +73,19 @@ export function parseYaml(text: string, file: string, findings: Findings): Tree[
     );
     return undefined;
   }
+}
+
+function explain(errors: readonly YAMLError[], text: string): [offset: number, advice: string][] {
+  for (const [pattern, advice] of HIDDEN_SLIPS) {
+    const offset = text.search(pattern);
+    if (offset >= 0) return [[offset, advice]];
+  }
+  return errors
+    .slice(0, MAX_SYNTAX_FAULTS)
+    .map(({ pos, code }) => [
+      pos[0],
+      SYNTAX_ADVICE[code] ?? "check the indentation, quotes and brackets here",
+    ]);
 }
 
 class TreeBuilder {

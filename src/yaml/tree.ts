@@ -45,6 +45,15 @@ export function child(tree: Tree | undefined, ...path: (string | number)[]): Tre
   }, tree);
 }
 
+/** For formats that other programs read without regard to the case of keys. */
+export function looseChild(tree: Tree | undefined, ...path: string[]): Tree | undefined {
+  return path.reduce<Tree | undefined>(
+    (parent, key) =>
+      entriesOf(parent).find(([name]) => name.toLowerCase() === key.toLowerCase())?.[1],
+    tree,
+  );
+}
+
 /** Undefined for null and for anything but a scalar. */
 export function textOf(tree: Tree | undefined): string | undefined {
   return tree?.kind === "scalar" && !isNull(tree) ? tree.text : undefined;

@@ -1,0 +1,96 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { identityOf, registrationOf } from "../placement/identity.js";
+import { messageOf } from "../runtime/log.js";
+import type { MachineConfig } from "../talos/machine-config.js";
+import { ABSENT_MACHINE_CONFIG, readMachineConfig } from "../talos/read-machine-config.js";
+import { schematicIdOf } from "../talos/schematic.js";
+import type { Pool, TalosSettings } from "./model.js";
+import type { Place } from "./place.js";
+import { defined, type Resolving, type Where } from "./resolving.js";
+import type { StatedPool } from "./schema.js";
+
+export function talosOf(pool: StatedPool, where: Where, context: Resolving): TalosSettings {
+  const stated = { ...context.stated.talos, ...pool.talos };
+  const { image = {}, version, kubernetesVersion, buildSnapshots = false } = stated;
+  // A pool's own extensions beat a schematic id from the top level.
+  const statedId = pool.talos?.extensions ? pool.talos.schematicId : stated.schematicId;
+  const extensions = statedId ? [] : [...new Set(stated.extensions)].sort();
+  const schematicId = statedId ?? (stated.extensions && schematicIdOf(extensions));
+  const images = typeof image === "string" ? { amd64: image, arm64: image } : image;
+
+  const schematic = where("schematicId").or(where("extensions"));
+  const unnamed = where("image").stated ? stated.image && !images.amd64 && !images.arm64 : true;
+  if (schematic.stated && !where("version").stated) {
+    schematic.fault("needs talos.version beside it, to find the snapshot");
+  } else if (!schematic.stated && buildSnapshots) {
+    where("buildSnapshots").fault("needs talos.version and talos.schematicId or talos.extensions");
+  } else if (!schematic.stated && unnamed) {
+    where("image").fault(
+      `the pool ${pool.name} has no snapshot; set talos.image, or talos.version with talos.extensions`,
+    );
+  }
+  const machineConfig = machineConfigOf(
+    pool.name,
+    stated.machineConfig,
+    where("machineConfig"),
+    context,
+  );
+  if (kubernetesVersion && !machineConfig.isTalos) {
+    where("kubernetesVersion").warn("cannot be set in user data that is not a Talos config");
+  }
+  return defined({
+    machineConfig,
+    image: images,
+    version,
+    schematicId,
+    extensions,
+    kubernetesVersion: machineConfig.isTalos ? kubernetesVersion : undefined,
+    buildSnapshots,
+  });
+}
+
+function machineConfigOf(
+  pool: string,
+  path: string | undefined,
+  place: Place,
+  context: Resolving,
+): MachineConfig {
+  const { machineConfigs, findings } = context;
+  const given = place.stated ? undefined : context.inTree.userData(pool);
+  const file = path && (isAbsolute(path) ? path : join(dirname(place.origin.file), path));
+  const source = file ?? given?.source;
+  if (source === undefined) {
+    if (!place.stated) context.lacking.push(pool);
+    return ABSENT_MACHINE_CONFIG;
+  }
+  let machineConfig = machineConfigs.get(source);
+  if (!machineConfig) {
+    const bytes = given?.bytes ?? context.read(source, place.origin);
+    machineConfig = (bytes && readMachineConfig(bytes, source, findings)) ?? ABSENT_MACHINE_CONFIG;
+    machineConfigs.set(source, machineConfig);
+  }
+  return machineConfig;
+}
+
+export function reportLacking({ lacking, ksail, input, root }: Resolving): void {
+  if (lacking.length === 0) return;
+  const message =
+    `there is no worker config for ${lacking.join(", ")}; set talos.machineConfig` +
+    `${ksail ? " in a second --config file" : ""}, or HCLOUD_CLUSTER_CONFIG or HCLOUD_CLOUD_INIT`;
+  if (ksail && input.machineConfigOptional) root.warn(message);
+  else root.at("talos").fault(message);
+}
+
+/** The size is known only with the labels and taints in, so each pool is rendered once. */
+export function checkUserData(pool: Pool, cluster: string, place: Place): void {
+  const { machineConfig, kubernetesVersion } = pool.talos;
+  if (machineConfig === ABSENT_MACHINE_CONFIG) return;
+  const [longest] = pool.offerings
+    .map(({ placement }) => registrationOf(identityOf({ cluster, pool, placement })))
+    .sort((a, b) => JSON.stringify(b).length - JSON.stringify(a).length);
+  try {
+    if (longest) machineConfig.render({ ...longest, kubernetesVersion });
+  } catch (error) {
+    place.fault(messageOf(error));
+  }
+}
