@@ -1,7 +1,7 @@
-import { ChannelCredentials, Client } from "@grpc/grpc-js";
 import type { InstanceStatus, NodeRef } from "../fleet/provider.js";
 import type { NodeShape, Resources } from "../placement/node.js";
-import { HOUR, SECOND } from "../runtime/clock.js";
+import { HOUR } from "../runtime/clock.js";
+import { connect, type ClientCredentials } from "./connection.js";
 import { decodeTemplate, encodePod } from "./kubernetes.js";
 import {
   ERROR_CLASSES,
@@ -11,15 +11,8 @@ import {
   type InstanceMessage,
 } from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions, type GroupOptions } from "./options.js";
-import { CLOUD_PROVIDER, EXPANDER, HEALTH_CHECK, type Method } from "./protocol.js";
+import { CLOUD_PROVIDER, EXPANDER, HEALTH_CHECK } from "./protocol.js";
 import { toPeriod } from "./times.js";
-
-/** PEM contents. The expander needs only `ca`. */
-export interface ClientCredentials {
-  ca: string | Buffer;
-  cert?: string | Buffer;
-  key?: string | Buffer;
-}
 
 /** CA's calls. A refusal rejects with grpc-js's error, which has `code` and `details`. */
 export interface ProviderClient {
@@ -50,9 +43,6 @@ export interface ExpanderClient {
   ): Promise<string[]>;
   close(): void;
 }
-
-/** CA's own deadline. */
-const DEADLINE_MS = 5 * SECOND;
 
 export function connectProvider(address: string, credentials?: ClientCredentials): ProviderClient {
   const { call, close } = connect(address, credentials);
@@ -123,50 +113,6 @@ export function connectExpander(address: string, credentials: ClientCredentials)
       return reply.options.map(({ nodeGroupId }) => nodeGroupId);
     },
     close,
-  };
-}
-
-interface Connection {
-  call: <Request, Response>(
-    method: Method<Request, Response>,
-    request: Request,
-  ) => Promise<Response>;
-  close: () => void;
-}
-
-function connect(address: string, credentials: ClientCredentials | undefined): Connection {
-  const pem = (text: string | Buffer | undefined): Buffer | null =>
-    text ? Buffer.from(text) : null;
-  const client = new Client(
-    address,
-    credentials
-      ? ChannelCredentials.createSsl(
-          pem(credentials.ca),
-          pem(credentials.key),
-          pem(credentials.cert),
-        )
-      : ChannelCredentials.createInsecure(),
-    {
-      "grpc.enable_channelz": 0,
-      "grpc.enable_http_proxy": 0,
-      "grpc.service_config_disable_resolution": 1,
-      // Otherwise a new client inherits the connection, and the back-off, of an earlier one.
-      "grpc.use_local_subchannel_pool": 1,
-    },
-  );
-  return {
-    call: (method, request) =>
-      new Promise((resolve, reject) => {
-        client.makeUnaryRequest(
-          method.path,
-          method.request.encode,
-          method.response.decode,
-          request,
-          { deadline: Date.now() + DEADLINE_MS },
-          (error, response) => (response ? resolve(response) : reject(error)),
-        );
-      }),
-    close: () => client.close(),
   };
 }
 

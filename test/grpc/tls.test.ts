@@ -60,6 +60,13 @@ describe("mutual TLS", () => {
     expect(await handshake(server, undefined)).toBe("UNAVAILABLE");
   });
 
+  it("is not trusted by our client under an address that its certificate lacks", async () => {
+    const authority = await createAuthority();
+    const leaf = await authority.issue({ ip: "127.0.0.2" });
+    const server = await start({ tls: writeCertificates(directory, leaf) });
+    expect(await handshake(server, leaf)).toBe("UNAVAILABLE");
+  });
+
   it("takes new files without a restart, and keeps open connections", async () => {
     const [first, second] = [await createAuthority(), await createAuthority()];
     const [before, after] = [await first.issue(), await second.issue({ days: 90 })];

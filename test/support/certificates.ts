@@ -34,7 +34,7 @@ export async function createAuthority({ days = 365 } = {}) {
   });
   const ca = `${authority.toString("pem")}\n`;
 
-  async function issue({ days: leafDays = 30 } = {}) {
+  async function issue({ days: leafDays = 30, ip = "127.0.0.1" } = {}) {
     const leafKeys = await newKeys();
     const leaf = await x509.X509CertificateGenerator.create({
       subject: "CN=localhost",
@@ -47,7 +47,7 @@ export async function createAuthority({ days = 365 } = {}) {
       extensions: [
         new x509.SubjectAlternativeNameExtension([
           { type: "dns", value: "localhost" },
-          { type: "ip", value: "127.0.0.1" },
+          { type: "ip", value: ip },
         ]),
         new x509.ExtendedKeyUsageExtension([
           x509.ExtendedKeyUsage.serverAuth,

@@ -1,7 +1,7 @@
-import { ChannelCredentials, Client } from "@grpc/grpc-js";
 import fc from "fast-check";
 import protobuf from "protobufjs";
 import { Refusal } from "../../src/fleet/provider.js";
+import { connect } from "../../src/grpc/connection.js";
 import { parseMoney } from "../../src/units/money.js";
 import { GIB } from "../../src/units/quantity.js";
 
@@ -100,20 +100,12 @@ export const PROVIDER_PATH = "/clusterautoscaler.cloudprovider.v1.externalgrpc.C
 
 /** Sends and receives plain bytes, so that tests of the wire do not lean on our .proto files. */
 export function connectRaw(address: string, ca?: string) {
-  const client = new Client(
-    address,
-    ca ? ChannelCredentials.createSsl(Buffer.from(ca)) : ChannelCredentials.createInsecure(),
-    { "grpc.enable_http_proxy": 0, "grpc.service_config_disable_resolution": 1 },
-  );
-  const untouched = (bytes) => bytes;
+  const { call, close } = connect(address, ca ? { ca } : undefined, Infinity);
+  const untouched = { encode: (bytes) => Buffer.from(bytes), decode: (bytes) => bytes };
   return {
     call: (path: string, request: Uint8Array = Buffer.alloc(0)): Promise<Buffer> =>
-      new Promise((resolve, reject) => {
-        client.makeUnaryRequest(path, untouched, untouched, Buffer.from(request), (error, reply) =>
-          error ? reject(error) : resolve(reply),
-        );
-      }),
-    close: () => client.close(),
+      call({ name: path, path, request: untouched, response: untouched }, request),
+    close,
   };
 }
 
