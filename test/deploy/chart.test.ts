@@ -125,6 +125,13 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
     expect(podOf(objects).metadata.labels.team).toBe("no");
   });
 
+  it("has every value in its schema and in the docs", () => {
+    const names = Object.keys(parse(read("deploy/chart/values.yaml")));
+    const { properties } = JSON.parse(read("deploy/chart/values.schema.json"));
+    expect(Object.keys(properties)).toEqual(["global", ...names]);
+    expect(names.filter((name) => !read("docs/install.md").includes(`\`${name}\``))).toEqual([]);
+  });
+
   it("runs the version of this package", () => {
     expect(parse(read("deploy/chart/Chart.yaml")).appVersion).toBe(
       JSON.parse(read("package.json")).version,

@@ -1,0 +1,155 @@
+import { execFile } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { afterAll, describe, expect, it } from "vitest";
+import { findProgram } from "../support/programs.js";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
+const manifest = JSON.parse(read("package.json"));
+const scratch = mkdtempSync(join(tmpdir(), "install-"));
+afterAll(() => rm(scratch, { recursive: true }));
+
+/** npm asks its registry only for what installing this checkout did not leave in its cache. */
+const ENV = {
+  ...process.env,
+  // `npm test` puts the checkout's own programs on the PATH.
+  PATH: process.env.PATH.split(":")
+    .filter((entry) => !entry.startsWith(ROOT))
+    .join(":"),
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+  npm_config_fund: "false",
+  npm_config_update_notifier: "false",
+};
+
+async function sh(command, cwd, env = ENV) {
+  const { stdout } = await promisify(execFile)("sh", ["-c", command], { cwd, env }).catch(
+    (error) => {
+      throw new Error(`${error.message}\n${error.stdout}`);
+    },
+  );
+  return stdout.trim();
+}
+
+function folder(...path) {
+  mkdirSync(join(scratch, ...path), { recursive: true });
+  return join(scratch, ...path);
+}
+
+/** The project's sources, with nothing built or installed. */
+function freshCheckout(name) {
+  const skipped = /^(\.git|\.tools|node_modules|dist|test)$/;
+  for (const entry of readdirSync(ROOT).filter((each) => !skipped.test(each))) {
+    cpSync(join(ROOT, entry), join(folder(name), entry), { recursive: true });
+  }
+  return folder(name);
+}
+
+/** Follows the Dockerfile, with a folder for each stage's file system. Gives the last stage. */
+async function replay(dockerfile, context) {
+  const stages = new Map();
+  let stage;
+  for (const [, instruction, rest] of dockerfile.matchAll(/^([A-Z]+) (.*)$/gm)) {
+    const words = rest.split(" ");
+    if (instruction === "FROM") {
+      stage = { root: folder(`stage-${stages.size}`), env: { ...ENV } };
+      stages.set(words[2], stage);
+    } else if (instruction === "WORKDIR") {
+      stage.workdir = join(stage.root, rest);
+      mkdirSync(stage.workdir);
+    } else if (instruction === "COPY") {
+      const from = words[0].startsWith("--from=")
+        ? stages.get(words.shift().slice(7)).root
+        : context;
+      const to = join(stage.workdir, words.pop());
+      for (const source of words.map((word) => join(from, word))) {
+        const target = statSync(source).isDirectory() ? to : join(to, basename(source));
+        await sh(`cp -R "${source}" "${target}"`);
+      }
+    } else if (instruction === "RUN") {
+      await sh(rest, stage.workdir, stage.env);
+    } else if (instruction === "ENV") {
+      for (const [name, value] of words.map((word) => word.split("="))) {
+        stage.env[name] = value.replace(/^\//, `${stage.root}/`).replace("$PATH", ENV.PATH);
+      }
+    } else {
+      stage[instruction] = rest;
+    }
+  }
+  return stage;
+}
+
+/** Installs into a new project, and gives that project's folder. */
+async function installFrom(source, name) {
+  const project = folder(name);
+  // The locked versions of our dependencies are the ones in npm's cache.
+  const { packages } = JSON.parse(read("package-lock.json"));
+  const locked = Object.entries(packages).filter(([path, { dev }]) => path && !dev);
+  const lock = { lockfileVersion: 3, packages: { "": {}, ...Object.fromEntries(locked) } };
+  writeFileSync(join(project, "package.json"), "{}");
+  writeFileSync(join(project, "package-lock.json"), JSON.stringify(lock));
+  await sh(`npm install --omit=optional "${source}"`, project);
+  return project;
+}
+
+/** Between them these load every dependency, the .proto files and the examples. */
+async function expectToWork(program, cwd, env = ENV) {
+  expect(await sh(`${program} --version`, cwd, env)).toBe(manifest.version);
+  expect(await sh(`${program} validate --config ${ROOT}/examples/config.yaml`, cwd, env)).toContain(
+    "autoscale-cx43",
+  );
+}
+
+describe.concurrent("outside the checkout", () => {
+  it("the image runs, without development dependencies and not as root", async () => {
+    const context = folder("context");
+    for (const [, allowed] of read(".dockerignore").matchAll(/^!(.*)$/gm)) {
+      cpSync(join(ROOT, allowed), join(context, allowed), { recursive: true });
+    }
+    const image = await replay(read("Dockerfile"), context);
+    await expectToWork(JSON.parse(image.ENTRYPOINT).join(" "), image.workdir, image.env);
+    expect(image.USER).toMatch(/^[1-9]\d*(:|$)/);
+    const present = (name) => existsSync(join(image.workdir, "node_modules", name));
+    expect(["typescript", "vitest", "oxlint", "yaml"].filter(present)).toEqual(["yaml"]);
+  });
+
+  it("the package from npm pack runs", async () => {
+    const checkout = freshCheckout("packed");
+    symlinkSync(join(ROOT, "node_modules"), join(checkout, "node_modules"));
+    await sh("npm pack", checkout);
+    const tarball = join(checkout, `${manifest.name}-${manifest.version}.tgz`);
+    await expectToWork(
+      "node_modules/.bin/hetzner-autoscaler",
+      await installFrom(tarball, "from-pack"),
+    );
+  });
+
+  it.skipIf(!findProgram("git"))(
+    "the package from a git URL builds itself and runs (needs git)",
+    async () => {
+      const checkout = freshCheckout("repository");
+      const git = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false";
+      await sh(
+        `git init --quiet && git add . && ${git} commit --quiet --message=Snapshot`,
+        checkout,
+      );
+      const project = await installFrom(`git+${pathToFileURL(checkout).href}`, "from-git");
+      await expectToWork("node_modules/.bin/hetzner-autoscaler", project);
+    },
+  );
+});
