@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { HOUR, MINUTE } from "../runtime/clock.js";
+import { startLoop } from "../runtime/loop.js";
+import type { Price } from "../sizing/offer.js";
+import { formatMoney, parseMoney, type Money } from "../units/money.js";
+import type { Instance } from "./instance.js";
+import { entryOf, type Note } from "./notes.js";
+import type { Term } from "./term.js";
+
+export interface Bill {
+  hours: number;
+  cost: Money;
+}
+
+const bills = z.object({
+  /** Every server that existed then is counted up to this time. */
+  at: z.number(),
+  pools: z.record(z.string(), z.object({ hours: z.number(), cost: z.string() })),
+});
+
+const BILLS: Note<z.infer<typeof bills>> = {
+  key: "bills.v1",
+  schema: bills,
+  empty: { at: 0, pools: {} },
+};
+
+/** Every started hour is billed in full, up to the monthly price in each calendar month. */
+export function billOf(createdAt: number, until: number, price: Price | undefined): Bill {
+  const startedBy = (time: number): number =>
+    time < createdAt ? 0 : Math.floor((time - createdAt) / HOUR) + 1;
+  const { hourly = 0n, monthly = 0n } = price ?? {};
+  const bill = { hours: 0, cost: 0n };
+  for (let month = new Date(createdAt); month.getTime() <= until;) {
+    month = new Date(Date.UTC(month.getUTCFullYear(), month.getUTCMonth() + 1));
+    const hours = startedBy(Math.min(until, month.getTime() - 1)) - bill.hours;
+    const cost = hourly * BigInt(hours);
+    bill.hours += hours;
+    bill.cost += cost < monthly ? cost : monthly;
+  }
+  return bill;
+}
+
+/** Adds up what each pool has been billed, deleted servers included. */
+export class Billing {
+  readonly #countedUntil = new WeakMap<Instance, number>();
+  readonly #earlierTermsUntil: number;
+
+  constructor(
+    private readonly term: Term,
+    private readonly instances: () => Instance[],
+  ) {
+    this.#earlierTermsUntil = term.notes.get(BILLS).at;
+  }
+
+  get byPool(): Map<string, Bill> {
+    const pools = Object.entries(this.term.notes.get(BILLS).pools);
+    return new Map(pools.map(([pool, it]) => [pool, { ...it, cost: parseMoney(it.cost) ?? 0n }]));
+  }
+
+  start(): void {
+    const pass = async (): Promise<void> => this.count();
+    startLoop(this.term, { name: "counting billed hours", intervalMs: MINUTE, pass });
+  }
+
+  /** `gone` has just left the ledger, and is counted one last time. */
+  count(gone?: Instance): void {
+    const { notes, clock } = this.term;
+    const pools = { ...notes.get(BILLS).pools };
+    let changed = false;
+    for (const instance of gone ? [gone, ...this.instances()] : this.instances()) {
+      const { hours, cost } = this.#newlyBilled(instance, clock.now());
+      if (hours <= 0) continue;
+      const before = entryOf(pools, instance.pool) ?? { hours: 0, cost: "0" };
+      const total = (parseMoney(before.cost) ?? 0n) + cost;
+      pools[instance.pool] = { hours: before.hours + hours, cost: formatMoney(total) };
+      changed = true;
+    }
+    if (changed) notes.set(BILLS, { at: clock.now(), pools });
+  }
+
+  #newlyBilled(instance: Instance, now: number): Bill {
+    const { server, price, orderedAt } = instance;
+    if (!server) return { hours: 0, cost: 0n };
+    const from = this.#countedUntil.get(instance) ?? (orderedAt ? 0 : this.#earlierTermsUntil);
+    const hourOf = (time: number): number => Math.floor((time - server.createdAt) / HOUR);
+    if (hourOf(from) === hourOf(now)) return { hours: 0, cost: 0n };
+    this.#countedUntil.set(instance, now);
+    const before = billOf(server.createdAt, from, price);
+    const after = billOf(server.createdAt, now, price);
+    return { hours: after.hours - before.hours, cost: after.cost - before.cost };
+  }
+}

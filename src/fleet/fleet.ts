@@ -1,0 +1,288 @@
+import { MINUTE, SECOND } from "../runtime/clock.js";
+import { NO_FOOTPRINT, roomUnder, type Room } from "../sizing/ceilings.js";
+import { Billing } from "./billing.js";
+import type { Blueprint } from "./blueprint.js";
+import { Blueprints } from "./blueprints.js";
+import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
+import { Inventory } from "./inventory.js";
+import { JoinBackoff } from "./join-backoff.js";
+import type { Clearance } from "./launcher.js";
+import { Ledger } from "./ledger.js";
+import { Lifecycle } from "./lifecycle.js";
+import { hasJoined } from "./member.js";
+import { randomName } from "./names.js";
+import { Refusal } from "./provider.js";
+import { roomOf, usageOf } from "./room.js";
+import type { Purpose } from "./server-labels.js";
+import { Stock } from "./stock.js";
+import { during, type Term } from "./term.js";
+import { Turns } from "./turns.js";
+import { viewOf, type FleetView } from "./view.js";
+
+/** Pauses run out without an event, so a view does not stay true for long. */
+const VIEW_LIFE_MS = SECOND;
+const NODES_STALE_AFTER_MS = 2 * MINUTE;
+/** Others create servers too, so under serverLimit a batch starts from a recent count. */
+const RECENT_LIST_MS = 15 * SECOND;
+
+export interface FleetHooks {
+  /** `tookMs` runs from the order to the working Node. */
+  onJoin?: (pool: string, tookMs: number) => void;
+}
+
+/** The parts of the ledger that anyone may read. */
+export type LedgerReader = Pick<Ledger, "behind" | "failure" | "others" | "wasDeleted">;
+
+/** The one owner of our servers. Room is reserved here, in memory and at once, before any create. */
+export class Fleet {
+  readonly inventory: Inventory;
+  readonly stock: Stock;
+  readonly backoff: JoinBackoff;
+  readonly billing: Billing;
+  readonly turns: Turns;
+  readonly #ledger: Ledger;
+  readonly #lifecycle: Lifecycle;
+  readonly #listeners = new Set<() => void>();
+  #view: FleetView | undefined;
+  #healthyFloor = 0;
+
+  private constructor(
+    readonly term: Term,
+    readonly blueprints: Blueprints,
+    private readonly hooks: FleetHooks,
+  ) {
+    this.stock = new Stock(term.clock);
+    this.backoff = new JoinBackoff(term);
+    this.turns = new Turns(term);
+    this.#ledger = new Ledger(term.clock, {
+      change: () => this.#changed(),
+      gone: (instance) => this.#gone(instance),
+    });
+    this.billing = new Billing(term, () => this.#ledger.instances);
+    this.#lifecycle = new Lifecycle(term, {
+      ledger: this.#ledger,
+      blueprints,
+      stock: this.stock,
+      backoff: this.backoff,
+      prepare: () => this.#prepareToCreate(),
+      clear: (instance) => this.#clear(instance),
+    });
+    this.inventory = new Inventory(term, {
+      ledger: this.#ledger,
+      catalog: () => blueprints.catalog,
+      onFound: (instances) => this.#found(instances),
+      onListed: () => this.#refreshed(),
+    });
+    blueprints.onRefresh = () => this.#refreshed();
+  }
+
+  /** Rebuilds everything from Hetzner's labels and the cluster's objects. */
+  static async load(term: Term, hooks: FleetHooks = {}): Promise<Fleet> {
+    const fleet = new Fleet(term, await Blueprints.load(term), hooks);
+    await fleet.inventory.start();
+    fleet.#start();
+    return fleet;
+  }
+
+  get ledger(): LedgerReader {
+    return this.#ledger;
+  }
+
+  /** Whether a create is unanswered, and how long a new server may still be missing from lists. */
+  get unsettled(): { creating: boolean; listLagMs: number } {
+    const creating = this.#ledger.instances.some((it) => it.phase !== "queued" && !it.server);
+    return { creating, listLagMs: this.#lifecycle.listLagMs };
+  }
+
+  view(): FleetView {
+    const { clock, config, nodes } = this.term;
+    if (this.#view && clock.now() - this.#view.at < VIEW_LIFE_MS) return this.#view;
+    return (this.#view = viewOf({
+      at: clock.now(),
+      config: config.current,
+      ledger: this.#ledger,
+      nodes: nodes.nodes,
+      blueprints: this.blueprints.current,
+      standstill: this.#standstill(),
+      barrierOf: (blueprint) => this.#barrierOf(blueprint),
+      healthyFloor: this.#healthyFloor,
+    }));
+  }
+
+  /** For any change to the servers, the Nodes, the config or the catalog, until the term ends. */
+  onChange(listener: () => void): void {
+    this.#listeners.add(listener);
+  }
+
+  /** Reserves room for all of them or throws a Refusal. Our controllers call it between CA's loops. */
+  order(groupId: string, count: number, purpose: Purpose & { claimed?: boolean } = {}): Instance[] {
+    const { blueprint, recipe } = this.checkRoom(groupId, count);
+    const { owner, random, clock } = this.term;
+    const details = detailsOfOrder(blueprint, recipe);
+    const instances = Array.from({ length: count }, (): Instance => {
+      const { pool } = blueprint;
+      const name = randomName(`${owner.cluster}-${pool}`, random);
+      const state = { phase: "queued", orderedAt: clock.now(), claimed: false } as const;
+      return { ...details, ...state, ...purpose, name, pool, joined: false };
+    });
+    for (const instance of instances) this.#ledger.add(instance);
+    this.#lifecycle.launcher.wake();
+    return instances;
+  }
+
+  /** Throws the Refusal that an order of this size would get. */
+  checkRoom(groupId: string, count: number): Exclude<Clearance, "wait" | { stop: Room }> {
+    const group = this.view().groups.get(groupId);
+    if (!group) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
+    const { blueprint, room } = group;
+    if (blueprint?.recipe && count <= room.count) return { blueprint, recipe: blueprint.recipe };
+    const message = `${groupId} has room for ${room.count} more, not ${count}: ${room.reason}`;
+    throw new Refusal("no-room", message);
+  }
+
+  /** Hands a server that we started on our own to CA, in place of a new one. */
+  claim(instance: Instance): void {
+    this.#ledger.update(instance, { claimed: true });
+  }
+
+  /** Unless it has been drained, the server is kept after all if it turns out to have a Node. */
+  remove(instance: Instance, { drained }: { drained: boolean }): void {
+    this.#lifecycle.remove(instance, drained);
+  }
+
+  /** Like `remove`, for a server that never joined: CA sees a failed instance in its place. */
+  abandon(instance: Instance, failure: Failure, { drained }: { drained: boolean }): void {
+    this.#lifecycle.abandon(instance, failure, drained);
+  }
+
+  dropFailure(id: string): void {
+    this.#ledger.dropFailure(id);
+  }
+
+  /** The room that there would be if only some of our instances counted. */
+  roomAmong(counts: (instance: Instance) => boolean, blueprint: Blueprint): Room {
+    const { config, neighbours } = this.view();
+    const usage = usageOf(this.#ledger.instances.filter(counts), neighbours);
+    return this.#barrierOf(blueprint) ?? roomOf(blueprint, config.limits, usage);
+  }
+
+  /**
+   * Holds a place under serverLimit for a server outside the pools, or throws a Refusal. Returns the
+   * function that gives it up.
+   */
+  reserveSlot(serverName: string): () => void {
+    const { config, usage, standstill } = this.view();
+    const [room] = roomUnder(config.limits, usage.footprint, { ...NO_FOOTPRINT, serverLimit: 1n });
+    const barrier = standstill ?? room;
+    if (barrier?.count === 0) throw new Refusal("no-room", barrier.reason);
+    this.#ledger.setSlot(serverName, true);
+    return () => this.#ledger.setSlot(serverName, false);
+  }
+
+  /** What Geass needs of the whole fleet. The floor is a number of healthy nodes, or 0. */
+  setGeassNeeds(needs: { requiredTags: ReadonlySet<string>; healthyFloor: number }): void {
+    const { requiredTags } = this.blueprints;
+    const sameTags =
+      needs.requiredTags.size === requiredTags.size &&
+      [...requiredTags].every((tag) => needs.requiredTags.has(tag));
+    if (sameTags && needs.healthyFloor === this.#healthyFloor) return;
+    if (!sameTags) this.blueprints.requiredTags = needs.requiredTags;
+    this.#healthyFloor = needs.healthyFloor;
+    this.#changed();
+  }
+
+  #start(): void {
+    const { term } = this;
+    during(
+      term,
+      term.nodes.onChange((name) => this.#nodeChanged(name)),
+    );
+    during(
+      term,
+      term.config.onChange(() => {
+        this.stock.forgetSettings();
+        this.#refreshed();
+      }),
+    );
+    for (const name of term.nodes.nodes.keys()) this.#nodeChanged(name);
+    this.#lifecycle.placementGroups.start(() => !this.#standstill());
+    this.billing.start();
+  }
+
+  #changed(): void {
+    this.#view = undefined;
+    for (const listener of this.#listeners) listener();
+  }
+
+  #refreshed(): void {
+    this.#changed();
+    this.#lifecycle.launcher.wake();
+  }
+
+  #gone(instance: Instance): void {
+    this.#lifecycle.endBringUp(instance);
+    if (instance.server) this.billing.count(instance);
+  }
+
+  #found(instances: readonly Instance[]): void {
+    const nodeOf = new Map(
+      [...this.term.nodes.nodes.values()].map((n) => [this.#ledger.behind(n), n]),
+    );
+    for (const instance of instances) {
+      const { server } = instance;
+      const node = nodeOf.get(instance);
+      if (node) this.#ledger.update(instance, { joined: hasJoined(node) });
+      else if (server) this.#lifecycle.bringUp(instance, { server });
+    }
+  }
+
+  #nodeChanged(name: string): void {
+    const node = this.term.nodes.nodes.get(name);
+    const instance = node && this.#ledger.behind(node);
+    if (instance && !instance.joined && hasJoined(node)) {
+      const { pool, orderedAt } = instance;
+      this.#ledger.update(instance, { joined: true });
+      this.#lifecycle.endBringUp(instance);
+      this.backoff.joined(pool);
+      if (orderedAt !== undefined) this.hooks.onJoin?.(pool, this.term.clock.now() - orderedAt);
+    }
+    this.#changed();
+  }
+
+  #standstill(): Room | undefined {
+    const { config, nodes, clock } = this.term;
+    const because = (limit: string, reason: string): Room => ({ count: 0, limit, reason });
+    if (!config.current.enabled) return because("enabled", "the config says enabled: false");
+    const { doubt } = this.inventory;
+    if (doubt !== undefined) return because("hetzner", doubt);
+    if (clock.now() - nodes.confirmedAt <= NODES_STALE_AFTER_MS) return undefined;
+    return because("kubernetes", "the API server has not confirmed the Nodes for over 2 minutes");
+  }
+
+  #barrierOf(blueprint: Blueprint): Room | undefined {
+    return this.stock.barrier(blueprint) ?? this.backoff.barrier(blueprint.settings);
+  }
+
+  async #prepareToCreate(): Promise<boolean> {
+    const { serverLimit } = this.term.config.current.limits;
+    if (serverLimit !== undefined && !this.inventory.doubt) {
+      await this.inventory.refresh(RECENT_LIST_MS);
+    }
+    return !this.#standstill() && this.blueprints.upToDate;
+  }
+
+  /** Room was reserved with the order, but since then a limit may have fallen or a neighbour come. */
+  #clear(instance: Instance): Clearance {
+    if (this.#standstill() || !this.blueprints.upToDate) return "wait";
+    const blueprint = this.#lifecycle.blueprintOf(instance);
+    if (!blueprint) {
+      return {
+        stop: { count: 0, limit: "removed", reason: "the config no longer lists its type" },
+      };
+    }
+    const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
+    const room = this.#barrierOf(blueprint) ?? this.roomAmong(sent, blueprint);
+    const { recipe } = blueprint;
+    return recipe && room.count > 0 ? { blueprint, recipe } : { stop: room };
+  }
+}

@@ -1,0 +1,82 @@
+import type { Server, ServerType } from "../hetzner/resources.js";
+import { footprintOf, type Footprint } from "../sizing/ceilings.js";
+import type { Price } from "../sizing/offer.js";
+import type { Blueprint, Recipe } from "./blueprint.js";
+import { isSold, priceOf, type Catalog } from "./catalog.js";
+import type { OfferingName } from "./names.js";
+import type { InstanceStatus } from "./provider.js";
+import type { BuildRecord, Purpose, ServerFacts } from "./server-labels.js";
+
+/**
+ * - `queued`: its room is reserved, and nothing has been sent.
+ * - `creating`: the create is on its way, or its outcome is not known yet.
+ * - `made`: the server exists.
+ * - `deleting`: it still counts against the ceilings, until Hetzner confirms that it is gone.
+ */
+export type Phase = "queued" | "creating" | "made" | "deleting";
+
+/** One of our servers, from the moment that its room is reserved until it is gone. */
+export interface Instance extends OfferingName, Purpose {
+  readonly name: string;
+  readonly pool: string;
+  readonly phase: Phase;
+  readonly server?: Server;
+  readonly record: BuildRecord;
+  readonly price: Price | undefined;
+  readonly footprint: Footprint;
+  /** The network that it is in or is about to join. */
+  readonly networkId: number | undefined;
+  readonly placementGroup?: { id: number; name: string };
+  /** Undefined for a server from an earlier term. */
+  readonly orderedAt?: number;
+  /** Until then an earlier try of its create may still land, and only its name keeps that one out. */
+  readonly keepUntil?: number;
+  /** CA has asked for it, or has been given it in place of a new one. */
+  readonly claimed: boolean;
+  /** It has been a working Node during this term. */
+  readonly joined: boolean;
+}
+
+export type Failure = NonNullable<InstanceStatus["failure"]>;
+
+/** Tells CA that a server it was counting on will not come. */
+export interface FailedInstance {
+  id: string;
+  groupId: string;
+  at: number;
+  failure: Failure;
+}
+
+type Details = Pick<
+  Instance,
+  "serverType" | "location" | "record" | "price" | "footprint" | "networkId"
+>;
+
+export function detailsOfOrder(blueprint: Blueprint, recipe: Recipe): Details {
+  const { serverType, location, price } = blueprint;
+  const { record, network, type } = recipe;
+  return { serverType, location, record, networkId: network?.id, ...costOf(type, price) };
+}
+
+export function detailsOfServer(
+  server: Server,
+  facts: ServerFacts,
+  { catalog, now }: { catalog: Catalog; now: number },
+): Details {
+  const { serverType: type, location } = server;
+  const where = { location, publicIPv4: server.ipv4 !== undefined };
+  const listed = catalog.serverTypes.find(({ name }) => name === type.name);
+  const today = listed && isSold(listed, location, now) && priceOf(catalog.pricing, listed, where);
+  const price = today || (facts.price ?? priceOf(catalog.pricing, type, where));
+  return {
+    serverType: type.name,
+    location,
+    record: facts.record,
+    networkId: server.networkIds[0],
+    ...costOf(type, price),
+  };
+}
+
+function costOf(type: ServerType, price: Price | undefined): Pick<Details, "price" | "footprint"> {
+  return { price, footprint: footprintOf(type, price?.monthly ?? 0n) };
+}

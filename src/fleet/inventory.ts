@@ -1,0 +1,145 @@
+import type { Server } from "../hetzner/resources.js";
+import { MINUTE, SECOND } from "../runtime/clock.js";
+import { messageOf } from "../runtime/log.js";
+import { startLoop } from "../runtime/loop.js";
+import type { Catalog } from "./catalog.js";
+import { detailsOfServer, type Instance } from "./instance.js";
+import type { Ledger } from "./ledger.js";
+import { serverFactsOf } from "./server-labels.js";
+import type { Term } from "./term.js";
+
+const LIST_EVERY_MS = 2 * MINUTE;
+const STALE_AFTER_MS = 5 * MINUTE;
+/** A server this young may be missing from a list without being gone. */
+const LIST_LAG_MS = 30 * SECOND;
+
+export interface InventoryParts {
+  ledger: Ledger;
+  catalog: () => Catalog;
+  /** Servers of ours that this term did not order. */
+  onFound: (instances: readonly Instance[]) => void;
+  onListed: () => void;
+}
+
+/** Keeps the ledger true to the servers that Hetzner really has. */
+export class Inventory {
+  #listedAt = -Infinity;
+  #error: string | undefined;
+  #listing: Promise<void> | undefined;
+
+  constructor(
+    private readonly term: Term,
+    private readonly parts: InventoryParts,
+  ) {}
+
+  /** When the last good list was asked for. */
+  get listedAt(): number {
+    return this.#listedAt;
+  }
+
+  /** Why the ledger cannot be relied on now, if it cannot. */
+  get doubt(): string | undefined {
+    if (this.#error !== undefined) return `Hetzner does not list the servers: ${this.#error}`;
+    const stale = this.term.clock.now() - this.#listedAt > STALE_AFTER_MS;
+    return stale ? "Hetzner has not listed the servers for over 5 minutes" : undefined;
+  }
+
+  async start(): Promise<void> {
+    // Pages can shift and hide a server. Later lists are checked against the ledger; the first has
+    // only a second one to check it.
+    await this.#list();
+    await this.#list();
+    const pass = (): Promise<void> => this.refresh(LIST_EVERY_MS);
+    startLoop(this.term, { name: "listing servers", intervalMs: 20 * SECOND, pass });
+  }
+
+  /** Lists again, unless the last list is good and younger than this. */
+  async refresh(maxAgeMs: number): Promise<void> {
+    if (this.#error === undefined && this.term.clock.now() - this.#listedAt < maxAgeMs) return;
+    await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
+  }
+
+  async #list(): Promise<void> {
+    const startedAt = this.term.clock.now();
+    try {
+      const listed = await this.term.hetzner.listServers();
+      this.#enter([...listed, ...(await this.#findUnlisted(listed, startedAt))]);
+      [this.#listedAt, this.#error] = [startedAt, undefined];
+    } catch (error) {
+      this.#error = messageOf(error);
+      throw error;
+    } finally {
+      this.parts.onListed();
+    }
+  }
+
+  /** A list proves that a server exists, but only a look-up proves that it does not. */
+  async #findUnlisted(listed: readonly Server[], startedAt: number): Promise<Server[]> {
+    const { ledger } = this.parts;
+    const listedIds = new Set(listed.map(({ id }) => id));
+    const ours = ledger.instances.flatMap(({ server, phase }) =>
+      server && phase !== "deleting" && server.createdAt < startedAt - LIST_LAG_MS ? [server] : [],
+    );
+    const found: Server[] = [];
+    for (const { id } of [...ours, ...ledger.others.values()]) {
+      if (listedIds.has(id)) continue;
+      const server = await this.term.hetzner.getServer(id);
+      if (server) found.push(server);
+      else this.#lose(id);
+    }
+    return found;
+  }
+
+  #lose(serverId: number): void {
+    const instance = this.parts.ledger.withServer(serverId);
+    this.parts.ledger.bury(serverId);
+    if (!instance || instance.phase === "deleting") return;
+    const message = `Server ${instance.name} is gone, and we did not delete it`;
+    this.term.journal.record({ reason: "ServerLost", message, warning: true, pool: instance.pool });
+  }
+
+  #enter(servers: readonly Server[]): void {
+    const { ledger, onFound } = this.parts;
+    const known = new Set(ledger.instances);
+    const others: Server[] = [];
+    for (const server of servers) {
+      if (!ledger.wasDeleted(server.id) && !this.#enterIfOurs(server)) others.push(server);
+    }
+    ledger.setOthers(others);
+    onFound(ledger.instances.filter((instance) => !known.has(instance)));
+  }
+
+  #enterIfOurs(server: Server): boolean {
+    const { ledger, catalog } = this.parts;
+    const facts = serverFactsOf(this.term.owner, server);
+    const known = ledger.withServer(server.id);
+    // Relabelled or renamed by hand: it is not the instance that we knew.
+    if (known && (known.pool !== facts?.pool || known.name !== server.name)) ledger.drop(known);
+    if (!facts) return false;
+
+    const now = this.term.clock.now();
+    const details = detailsOfServer(server, facts, { catalog: catalog(), now });
+    const instance = ledger.named(server.name);
+    if (instance) {
+      // While it is being made, a server does not show its address and network yet.
+      const preliminary = !instance.joined && server.status !== "running";
+      ledger.update(instance, { ...(!preliminary && details), server });
+      return true;
+    }
+    const { name, placementGroup } = server;
+    const { pool, replaces, demand } = facts;
+    ledger.add({
+      ...details,
+      name,
+      pool,
+      phase: "made",
+      server,
+      placementGroup,
+      replaces,
+      demand,
+      claimed: false,
+      joined: false,
+    });
+    return true;
+  }
+}

@@ -1,0 +1,148 @@
+import { hasCode } from "../hetzner/failures.js";
+import { SECOND, sleep } from "../runtime/clock.js";
+import { startLoop, type Loop } from "../runtime/loop.js";
+import type { Room } from "../sizing/ceilings.js";
+import type { Blueprint, Recipe } from "./blueprint.js";
+import {
+  findLostCreate,
+  hasUnknownOutcome,
+  LATE_CREATE_MS,
+  requestOf,
+  type Created,
+} from "./create-server.js";
+import { detailsOfOrder, type Instance } from "./instance.js";
+import type { Ledger } from "./ledger.js";
+import { offeringId } from "./names.js";
+import type { PlacementGroups } from "./placement-groups.js";
+import type { Term } from "./term.js";
+
+const MAX_IN_FLIGHT = 8;
+
+/** What the fleet says of an instance at the moment that its create would be sent. */
+export type Clearance = { blueprint: Blueprint; recipe: Recipe } | { stop: Room } | "wait";
+
+/** A create that we held back ourselves. */
+export class Stopped extends Error {
+  constructor(readonly room: Room) {
+    super(room.reason);
+  }
+}
+
+class Postponed extends Error {}
+
+export interface LauncherParts {
+  ledger: Ledger;
+  placementGroups: PlacementGroups;
+  /** Brings up to date what `clear` relies on. False if nothing can be sent now. */
+  prepare: () => Promise<boolean>;
+  clear: (instance: Instance) => Clearance;
+  onCreated: (instance: Instance, created: Created) => void;
+  onFailed: (instance: Instance, error: unknown) => void;
+}
+
+/**
+ * Sends the queued creates. Each batch of an offering begins with one alone, so a type that is sold
+ * out costs one refused create.
+ */
+export class Launcher {
+  readonly #inFlight = new Set<Instance>();
+  /** The offerings whose current batch Hetzner has begun to accept. */
+  readonly #proven = new Set<string>();
+  readonly #loop: Loop;
+
+  constructor(
+    private readonly term: Term,
+    private readonly parts: LauncherParts,
+  ) {
+    const pass = (): Promise<void> => this.#dispatch();
+    const timing = { intervalMs: 60 * SECOND, retryMs: 5 * SECOND };
+    this.#loop = startLoop(term, { name: "sending creates", ...timing, pass });
+  }
+
+  wake(): void {
+    this.#loop.wake();
+  }
+
+  async #dispatch(): Promise<void> {
+    const waiting = (): Instance[] =>
+      this.parts.ledger.instances.filter((i) => i.phase === "queued");
+    const underWay = new Set([...waiting(), ...this.#inFlight].map(offeringId));
+    for (const id of this.#proven) if (!underWay.has(id)) this.#proven.delete(id);
+    if (waiting().length === 0 || !(await this.parts.prepare())) return;
+
+    const queues = new Map<string, Instance[]>();
+    for (const instance of waiting()) {
+      const queue = queues.get(offeringId(instance)) ?? [];
+      queues.set(offeringId(instance), queue);
+      queue.push(instance);
+    }
+    while (this.#inFlight.size < MAX_IN_FLIGHT) {
+      const instance = this.#nextFrom(queues);
+      if (!instance) return;
+      void this.#launch(instance);
+    }
+  }
+
+  /** From the offering with the fewest in flight, so that a large batch starves no other. */
+  #nextFrom(queues: Map<string, Instance[]>): Instance | undefined {
+    const flying = (id: string): number =>
+      [...this.#inFlight].filter((instance) => offeringId(instance) === id).length;
+    const [next] = [...queues]
+      .filter(([id, queue]) => queue.length > 0 && (this.#proven.has(id) || flying(id) === 0))
+      .toSorted(([a], [b]) => flying(a) - flying(b));
+    return next?.[1].shift();
+  }
+
+  async #launch(instance: Instance): Promise<void> {
+    const { ledger, onCreated, onFailed } = this.parts;
+    this.#inFlight.add(instance);
+    ledger.update(instance, { phase: "creating" });
+    let created: Created | undefined;
+    let failure: unknown;
+    try {
+      created = await this.#send(instance);
+      this.#proven.add(offeringId(instance));
+    } catch (error) {
+      failure = error;
+      this.#proven.delete(offeringId(instance));
+    }
+    const unknown = hasUnknownOutcome(failure);
+    const postponed = !unknown && (failure instanceof Postponed || hasCode(failure, "not_leader"));
+    if (postponed) await sleep(this.term.clock, SECOND, this.term.signal).catch(() => undefined);
+    this.#inFlight.delete(instance);
+    this.wake();
+
+    // Its room stays reserved until we know.
+    if (unknown) created = await findLostCreate(this.term, instance.name).catch(() => undefined);
+    if (this.term.signal.aborted || !ledger.has(instance)) return;
+    created ??= instance.server && { server: instance.server };
+    if (created) onCreated(instance, created);
+    else if (postponed && instance.phase === "creating")
+      ledger.update(instance, { phase: "queued" });
+    else onFailed(instance, failure);
+  }
+
+  async #send(instance: Instance): Promise<Created> {
+    const { ledger, placementGroups } = this.parts;
+    if (this.#cleared(instance).blueprint.settings.hetzner.spread)
+      await placementGroups.seat(instance);
+    const { blueprint, recipe } = this.#cleared(instance);
+    ledger.update(instance, detailsOfOrder(blueprint, recipe));
+    const request = requestOf(this.term.owner, instance, blueprint, recipe);
+    let attempts = 0;
+    const beforeAttempt = (): void => {
+      // The request budget and retries can take minutes, in which a limit may be lowered.
+      this.#cleared(instance);
+      if (attempts++ === 0) return;
+      ledger.update(instance, { keepUntil: this.term.clock.now() + LATE_CREATE_MS });
+    };
+    return this.term.hetzner.createServer(request, { beforeAttempt });
+  }
+
+  #cleared(instance: Instance): { blueprint: Blueprint; recipe: Recipe } {
+    const clearance = instance.phase === "creating" ? this.parts.clear(instance) : "wait";
+    if (clearance === "wait") throw new Postponed("the create was put off");
+    if ("stop" in clearance) throw new Stopped(clearance.stop);
+    return clearance;
+  }
+}

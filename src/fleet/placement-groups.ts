@@ -1,0 +1,92 @@
+import type { PlacementGroup } from "../hetzner/resources.js";
+import { POOL_LABEL } from "../placement/names.js";
+import { MINUTE, SECOND } from "../runtime/clock.js";
+import { startLoop } from "../runtime/loop.js";
+import type { Instance } from "./instance.js";
+import type { Ledger } from "./ledger.js";
+import { randomName } from "./names.js";
+import { isOwnedBy, ownerLabels } from "./server-labels.js";
+import type { Term } from "./term.js";
+
+const SERVERS_PER_GROUP = 10;
+const LIST_EVERY_MS = 15 * MINUTE;
+
+/** Makes spread placement groups as pools need them, and removes the empty ones. */
+export class PlacementGroups {
+  #groups: PlacementGroup[] = [];
+  #listedAt = -Infinity;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly term: Term,
+    private readonly ledger: Ledger,
+  ) {}
+
+  /** `mayDelete` is asked before each sweep. */
+  start(mayDelete: () => boolean): void {
+    const pass = async (): Promise<void> => {
+      if (mayDelete()) await this.#inTurn(() => this.#removeEmpty());
+    };
+    startLoop(this.term, { name: "tidying placement groups", intervalMs: 30 * SECOND, pass });
+  }
+
+  /** Gives the instance a seat, so that those still in flight count as members too. */
+  seat(instance: Instance): Promise<void> {
+    return this.#inTurn(async () => {
+      if (instance.placementGroup) return;
+      const { id, name } = this.#withSeatFor(instance.pool) ?? (await this.#create(instance.pool));
+      this.ledger.update(instance, { placementGroup: { id, name } });
+    });
+  }
+
+  /** For when Hetzner has refused a create, perhaps over a group that someone changed. */
+  distrust(): void {
+    this.#listedAt = -Infinity;
+  }
+
+  /** One at a time, or two seats could be the same one, or be in a group that is being removed. */
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#turn.then(() => this.#listIfDue()).then(work);
+    this.#turn = done.catch(() => this.distrust());
+    return done;
+  }
+
+  async #listIfDue(): Promise<void> {
+    const { hetzner, owner, clock } = this.term;
+    if (clock.now() - this.#listedAt < LIST_EVERY_MS) return;
+    this.#groups = (await hetzner.listPlacementGroups()).filter((it) => isOwnedBy(owner, it));
+    this.#listedAt = clock.now();
+  }
+
+  #withSeatFor(pool: string): PlacementGroup | undefined {
+    const taken = this.#seatsTaken();
+    return this.#groups.find(
+      ({ id, labels }) => labels[POOL_LABEL] === pool && (taken.get(id) ?? 0) < SERVERS_PER_GROUP,
+    );
+  }
+
+  #seatsTaken(): Map<number, number> {
+    const taken = new Map<number, number>();
+    for (const { placementGroup } of [...this.ledger.instances, ...this.ledger.others.values()]) {
+      if (placementGroup) taken.set(placementGroup.id, (taken.get(placementGroup.id) ?? 0) + 1);
+    }
+    return taken;
+  }
+
+  async #create(pool: string): Promise<PlacementGroup> {
+    const { hetzner, owner, random } = this.term;
+    const labels = { ...ownerLabels(owner), [POOL_LABEL]: pool };
+    const name = randomName(`${owner.cluster}-${pool}`, random);
+    const group = await hetzner.createPlacementGroup(name, labels);
+    this.#groups.push(group);
+    return group;
+  }
+
+  async #removeEmpty(): Promise<void> {
+    const taken = this.#seatsTaken();
+    for (const group of this.#groups.filter(({ id }) => !taken.has(id))) {
+      await this.term.hetzner.deletePlacementGroup(group.id);
+      this.#groups = this.#groups.filter((other) => other !== group);
+    }
+  }
+}

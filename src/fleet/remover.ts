@@ -1,0 +1,110 @@
+import type { Server } from "../hetzner/resources.js";
+import type { Node } from "../placement/node.js";
+import { MINUTE, SECOND } from "../runtime/clock.js";
+import { messageOf } from "../runtime/log.js";
+import { startLoop, type Loop } from "../runtime/loop.js";
+import type { Instance } from "./instance.js";
+import type { Ledger } from "./ledger.js";
+import { isOwnedBy } from "./server-labels.js";
+import { during, type Term } from "./term.js";
+
+const MAX_IN_FLIGHT = 4;
+const FIRST_RETRY_MS = 5 * SECOND;
+const LAST_RETRY_MS = 5 * MINUTE;
+
+interface Removal {
+  /** Otherwise the server may go only if it has no Node. */
+  drained: boolean;
+  failures: number;
+  retryAt: number;
+}
+
+/** Deletes the servers of instances that are marked for it, and then their Nodes. */
+export class Remover {
+  readonly #removals = new Map<Instance, Removal>();
+  readonly #inFlight = new Set<Instance>();
+  readonly #loop: Loop;
+
+  constructor(
+    private readonly term: Term,
+    private readonly ledger: Ledger,
+  ) {
+    const pass = async (): Promise<void> => this.#dispatch();
+    this.#loop = startLoop(term, { name: "deleting servers", intervalMs: 30 * SECOND, pass });
+    during(
+      term,
+      term.config.onChange(() => this.wake()),
+    );
+  }
+
+  /** An instance whose create is still on its way is deleted once `wake` finds it with a server. */
+  remove(instance: Instance, drained: boolean): void {
+    if (instance.phase === "queued") return this.ledger.drop(instance);
+    const removal = this.#removals.get(instance) ?? { drained, failures: 0, retryAt: 0 };
+    removal.drained ||= drained;
+    this.#removals.set(instance, removal);
+    this.ledger.update(instance, { phase: "deleting" });
+    this.wake();
+  }
+
+  wake(): void {
+    this.#loop.wake();
+  }
+
+  #dispatch(): void {
+    const { clock, config } = this.term;
+    for (const [instance, removal] of this.#removals) {
+      if (!this.ledger.has(instance)) this.#removals.delete(instance);
+      const dueAt = Math.max(removal.retryAt, instance.keepUntil ?? 0);
+      const due = dueAt <= clock.now() && (removal.drained || config.current.enabled);
+      const free = this.#inFlight.size < MAX_IN_FLIGHT && !this.#inFlight.has(instance);
+      if (!instance.server || !due || !free || !this.ledger.has(instance)) continue;
+      this.#inFlight.add(instance);
+      void this.#delete(instance, instance.server, removal)
+        .catch((error: unknown) => this.#retryLater(instance, removal, error))
+        .finally(() => {
+          this.#inFlight.delete(instance);
+          this.wake();
+        });
+    }
+  }
+
+  async #delete(instance: Instance, { id }: Server, removal: Removal): Promise<void> {
+    const { hetzner, cluster, owner, log } = this.term;
+    // Both sides are read once more, because the ledger and the Node cache can be behind.
+    const server = await hetzner.getServer(id);
+    if (server && !isOwnedBy(owner, server)) {
+      this.ledger.setOthers([...this.ledger.others.values(), server]);
+      return this.ledger.drop(instance);
+    }
+    const node = this.#nodeOf(instance) ?? (await cluster.getNode(instance.name));
+    const ours = node !== undefined && this.ledger.behind(node) === instance;
+    if (server && ours && !removal.drained) {
+      this.#removals.delete(instance);
+      return this.ledger.update(instance, { phase: "made" });
+    }
+    if (server) await hetzner.deleteServer(id);
+    log.info({ server: instance.name, id }, "deleted the server");
+    // The Node goes second, or its kubelet could register it again. Should this fail, it is removed
+    // as one whose server is gone.
+    if (ours) await cluster.deleteNode(node).catch(() => undefined);
+    this.ledger.bury(id);
+  }
+
+  #nodeOf(instance: Instance): Node | undefined {
+    return [...this.term.nodes.nodes.values()].find(
+      (node) => this.ledger.behind(node) === instance,
+    );
+  }
+
+  #retryLater({ name, pool }: Instance, removal: Removal, error: unknown): void {
+    const { clock, journal, signal } = this.term;
+    if (signal.aborted) return;
+    const delayMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** removal.failures++);
+    removal.retryAt = clock.now() + delayMs;
+    // A system timer can fire a moment early, and the retry would be missed.
+    clock.after(delayMs + 10, () => this.wake());
+    const message = `Server ${name} could not be deleted yet: ${messageOf(error)}`;
+    journal.record({ reason: "DeleteFailed", message, warning: true, pool });
+  }
+}

@@ -1,0 +1,89 @@
+import type { Labelled } from "../hetzner/resources.js";
+import * as names from "../placement/names.js";
+import type { Labels } from "../placement/node.js";
+import type { Price } from "../sizing/offer.js";
+import { formatMoney, parseMoney } from "../units/money.js";
+
+// Server labels are stored state: every later release has to read what is written here.
+
+const FORMAT = "1";
+const RECORD_FIELDS = ["talos", "schematic", "image", "kubernetes", "config", "network"] as const;
+const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
+
+const key = (name: string): string => `${names.OUR_DOMAIN}/${name}`;
+
+/** A cluster's name can be used again; the UID of its kube-system namespace cannot. */
+export interface Owner {
+  cluster: string;
+  uid: string;
+}
+
+/** What a server was built from. A field that is not known is never compared. */
+export type BuildRecord = Partial<Record<(typeof RECORD_FIELDS)[number], string>>;
+
+/** Why we bought a server that CA did not ask for. */
+export interface Purpose {
+  /** The name of the server that it is to replace. */
+  replaces?: string;
+  /** Names the Geass demand that it is to meet. */
+  demand?: string;
+}
+
+export interface ServerFacts extends Purpose {
+  pool: string;
+  record: BuildRecord;
+  /** What it cost when it was bought. */
+  price: Price | undefined;
+}
+
+/** Marks anything that we make in the Hetzner project. */
+export function ownerLabels({ cluster, uid }: Owner): Labels {
+  return { [names.CLUSTER_LABEL]: cluster, [names.CLUSTER_UID_LABEL]: uid };
+}
+
+export function isOwnedBy({ cluster, uid }: Owner, { labels }: Labelled): boolean {
+  return labels[names.CLUSTER_LABEL] === cluster && labels[names.CLUSTER_UID_LABEL] === uid;
+}
+
+/** Left by an earlier cluster that had our name. */
+export function isStray(owner: Owner, resource: Labelled): boolean {
+  return resource.labels[names.CLUSTER_LABEL] === owner.cluster && !isOwnedBy(owner, resource);
+}
+
+export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
+  const { pool, record, price, replaces, demand } = facts;
+  const values = {
+    format: FORMAT,
+    ...record,
+    hourly: price && formatMoney(price.hourly),
+    monthly: price && formatMoney(price.monthly),
+    replaces,
+    demand,
+  };
+  const labels: Record<string, string> = {
+    ...ownerLabels(owner),
+    [names.POOL_LABEL]: pool,
+    [names.NODE_GROUP_LABEL]: pool,
+  };
+  for (const [name, value] of Object.entries(values)) {
+    if (value !== undefined && LABEL_VALUE.test(value)) labels[key(name)] = value;
+  }
+  return labels;
+}
+
+/** Undefined unless the server belongs to one of our pools. An unknown format gives no record. */
+export function serverFactsOf(owner: Owner, server: Labelled): ServerFacts | undefined {
+  const pool = server.labels[names.POOL_LABEL];
+  if (!pool || !isOwnedBy(owner, server)) return undefined;
+  const read = (name: string): string | undefined => server.labels[key(name)];
+  if (read("format") !== FORMAT) return { pool, record: {}, price: undefined };
+  const hourly = parseMoney(read("hourly") ?? "");
+  const monthly = parseMoney(read("monthly") ?? "");
+  return {
+    pool,
+    record: Object.fromEntries(RECORD_FIELDS.map((field) => [field, read(field)])),
+    price: hourly === undefined || monthly === undefined ? undefined : { hourly, monthly },
+    replaces: read("replaces"),
+    demand: read("demand"),
+  };
+}

@@ -1,0 +1,162 @@
+import type { Config, Pool } from "../config/model.js";
+import { CA_DELETING_TAINT } from "../placement/names.js";
+import { hasTaint, isHealthy, type Node } from "../placement/node.js";
+import type { Room } from "../sizing/ceilings.js";
+import type { Blueprint } from "./blueprint.js";
+import type { FailedInstance, Instance } from "./instance.js";
+import type { Ledger } from "./ledger.js";
+import {
+  hasNode,
+  isStarting,
+  isStaying,
+  membersOf,
+  RECYCLE_ANNOTATION,
+  type Member,
+} from "./member.js";
+import { groupIdOf } from "./names.js";
+import type { NodeGroup } from "./provider.js";
+import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
+
+/** CA takes sizes as 32-bit numbers. */
+const MAX_SIZE = 2 ** 31 - 1;
+
+export interface Group extends NodeGroup {
+  /** Undefined for servers that are left from a removed pool, type or location. */
+  blueprint: Blueprint | undefined;
+  members: Member[];
+  failures: FailedInstance[];
+}
+
+/** The fleet at one moment. Every answer to CA and every controller's decision is read from one. */
+export interface FleetView {
+  at: number;
+  config: Config;
+  pools: ReadonlyMap<string, Pool>;
+  /** By server name. */
+  members: ReadonlyMap<string, Member>;
+  /** By id, each pool's in the order of choice. */
+  groups: ReadonlyMap<string, Group>;
+  usage: Usage;
+  neighbours: Neighbours;
+  /** Why nothing is created or deleted now, if that is so. */
+  standstill: Room | undefined;
+}
+
+export interface ViewSource {
+  at: number;
+  config: Config;
+  ledger: Ledger;
+  nodes: ReadonlyMap<string, Node>;
+  blueprints: readonly Blueprint[];
+  standstill: Room | undefined;
+  barrierOf: (blueprint: Blueprint) => Room | undefined;
+  /** CA may not take the cluster below this many healthy nodes. */
+  healthyFloor: number;
+}
+
+export function viewOf(source: ViewSource): FleetView {
+  const { at, config, ledger, nodes, standstill } = source;
+  const pools = new Map(config.pools.map((pool) => [pool.name, pool]));
+  const all = membersOf(ledger, nodes);
+  const members = new Map(all.map((member) => [member.instance.name, member]));
+  const neighbours = {
+    nodes: nodes.size - all.filter(hasNode).length,
+    servers: [...ledger.others.values()],
+    slots: ledger.slots,
+  };
+  const usage = usageOf(ledger.instances, neighbours);
+
+  const groups = new Map<string, Group>();
+  for (const blueprint of source.blueprints) {
+    const room =
+      standstill ?? source.barrierOf(blueprint) ?? roomOf(blueprint, config.limits, usage);
+    groups.set(blueprint.id, groupOf(blueprint, room));
+  }
+  for (const member of all) {
+    const { instance } = member;
+    const pool = pools.get(instance.pool);
+    const id = groupIdOf(instance.pool, pool, instance);
+    if (!groups.has(id)) groups.set(id, leftoverGroupOf(id, instance, pool ?? config));
+    groups.get(id)?.members.push(member);
+  }
+  for (const failed of ledger.failures) groups.get(failed.groupId)?.failures.push(failed);
+  for (const group of groups.values()) {
+    group.targetSize = group.members.filter(isStaying).length + group.failures.length;
+    group.maxSize = Math.min(MAX_SIZE, group.targetSize + group.room.count);
+    group.starting = group.members.some(isStarting);
+  }
+  const view = { at, config, pools, members, groups, usage, neighbours, standstill };
+  shareOutMinimums(view);
+  keepHealthyFloor(view, source);
+  return view;
+}
+
+export function groupsOfPool(view: FleetView, pool: string): Group[] {
+  return [...view.groups.values()].filter((group) => group.pool === pool);
+}
+
+export function membersOfPool(view: FleetView, pool: string): Member[] {
+  return groupsOfPool(view, pool).flatMap((group) => group.members.filter(isStaying));
+}
+
+export function groupOfInstance(view: FleetView, instance: Instance): Group | undefined {
+  return view.groups.get(groupIdOf(instance.pool, view.pools.get(instance.pool), instance));
+}
+
+/** Whether it stands beside a server that it is about to replace. */
+export function isSurge(view: FleetView, { instance }: Member): boolean {
+  const old = instance.replaces === undefined ? undefined : view.members.get(instance.replaces);
+  return old?.node !== undefined && isStaying(old) && RECYCLE_ANNOTATION in old.node.annotations;
+}
+
+/** Ready, not cordoned, and not being removed by CA. */
+export function healthyNodesOf(nodes: ReadonlyMap<string, Node>): Node[] {
+  return [...nodes.values()].filter(
+    (node) => isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT),
+  );
+}
+
+const UNSIZED = { minSize: 0, maxSize: 0, targetSize: 0, starting: false };
+
+function groupOf(blueprint: Blueprint, room: Room): Group {
+  const { id, pool, serverType, location, rank, template, price, flaggedUnavailable } = blueprint;
+  const offer = { id, pool, serverType, location, rank, template, price, flaggedUnavailable, room };
+  const { scaleDown } = blueprint.settings;
+  return { ...offer, ...UNSIZED, scaleDown, blueprint, members: [], failures: [] };
+}
+
+function leftoverGroupOf(id: string, instance: Instance, { scaleDown }: Pool | Config): Group {
+  const { pool, serverType, location, price } = instance;
+  const reason = `the config no longer lists ${serverType} in ${location} for it`;
+  const room = { count: 0, limit: "removed", reason };
+  const offer = { id, pool, serverType, location, price, room, flaggedUnavailable: false };
+  const rest = { rank: Infinity, template: undefined, blueprint: undefined };
+  return { ...offer, ...rest, ...UNSIZED, scaleDown, members: [], failures: [] };
+}
+
+/** CA checks each group on its own, so the shares have to add up to the pool's min. */
+function shareOutMinimums(view: FleetView): void {
+  const unshared = new Map(view.config.pools.map(({ name, min }) => [name, min]));
+  const sizeOf = (group: Group): number => group.members.filter(isStaying).length;
+  for (const group of view.groups.values()) {
+    const surge = group.members.filter((m) => isStaying(m) && isSurge(view, m)).length;
+    const left = unshared.get(group.pool) ?? 0;
+    const share = Math.min(left, sizeOf(group) - surge);
+    unshared.set(group.pool, left - share);
+    group.minSize = view.standstill ? group.targetSize : share + (share > 0 ? surge : 0);
+  }
+  for (const [pool, missing] of unshared) {
+    const first = view.groups.get(pool);
+    if (first) first.minSize = Math.min(first.maxSize, first.minSize + missing);
+  }
+}
+
+function keepHealthyFloor(view: FleetView, { nodes, healthyFloor }: ViewSource): void {
+  if (healthyFloor === 0) return;
+  let spare = Math.max(0, healthyNodesOf(nodes).length - healthyFloor);
+  for (const group of [...view.groups.values()].toReversed()) {
+    const allowed = Math.min(spare, Math.max(0, group.targetSize - group.minSize));
+    group.minSize = Math.max(group.minSize, group.targetSize - allowed);
+    spare -= allowed;
+  }
+}
