@@ -1,0 +1,112 @@
+import type { Pool } from "../../config/model.js";
+import {
+  hasNode,
+  isStarting,
+  isStaying,
+  type Member,
+  type NodeMember,
+} from "../../fleet/member.js";
+import { groupOfInstance, groupsOfPool, type FleetView } from "../../fleet/view.js";
+import { UNINITIALIZED_TAINT } from "../../placement/names.js";
+import { hasTaint, type Node } from "../../placement/node.js";
+import { formatDuration } from "../../units/duration.js";
+import { minorsAhead } from "../../units/version.js";
+import { statedRecordOf, whyOutdated } from "./outdated.js";
+
+/** What keeps a node from going now. */
+export interface Obstacle {
+  message: string;
+  /** It ends by itself, so it never counts as a block. */
+  passing?: boolean;
+}
+
+/** A server that has to go. */
+export interface Retirement {
+  member: Member;
+  cause: "unjoined" | "unhealthy" | "surplus" | "outdated";
+  why: string;
+  /** While this stands nothing starts, and what has started is undone. */
+  halt?: Obstacle;
+}
+
+export interface Evidence {
+  view: FleetView;
+  nodes: ReadonlyMap<string, Node>;
+  /** Whether a starting server has had all of its time. */
+  isOverdue: (member: Member) => boolean;
+}
+
+/** Every cause but a pool's size, which needs an order among its servers. */
+export function retirementsOf(evidence: Evidence): Retirement[] {
+  const { view, isOverdue } = evidence;
+  const { joinTimeoutMs, notReadyTimeoutMs, recycle } = view.config;
+  return [...view.members.values()].filter(isStaying).flatMap((member): Retirement[] => {
+    if (isStarting(member)) {
+      if (!isOverdue(member)) return [];
+      const why = `it has not joined within ${formatDuration(joinTimeoutMs)}. ${likelyCauses(member)}`;
+      return [{ member, cause: "unjoined", why }];
+    }
+    const pool = view.pools.get(member.instance.pool);
+    if (!pool || !hasNode(member)) return [];
+    if (!member.node.ready && view.at - member.node.readyChangedAt >= notReadyTimeoutMs) {
+      const why = `it has been NotReady for over ${formatDuration(notReadyTimeoutMs)}`;
+      return [{ member, cause: "unhealthy", why, halt: repairHaltOf(evidence) }];
+    }
+    const blueprint = groupOfInstance(view, member.instance)?.blueprint;
+    const why = whyOutdated(member, blueprint, { maxAgeMs: recycle.maxAgeMs, now: view.at });
+    return why ? [{ member, cause: "outdated", why, halt: rolloutHaltOf(view, pool) }] : [];
+  });
+}
+
+function likelyCauses({ node }: Member): string {
+  if (!node) {
+    return (
+      "It has no Node. Likely causes: the machine config is invalid or belongs to another cluster; " +
+      "the snapshot is not Talos or does not support this Kubernetes version; a firewall, or no " +
+      "public address and no NAT, keeps it from the control plane or from its images"
+    );
+  }
+  if (hasTaint(node, UNINITIALIZED_TAINT)) {
+    return (
+      "No cloud controller has initialised its Node. Likely causes: no CCM is running although " +
+      "the machine config asks for one; the CCM's token or network is wrong"
+    );
+  }
+  return "Its Node is not Ready. Likely causes: the network plugin does not run or start on it";
+}
+
+/** When many nodes fail together the fault is elsewhere, and new ones would fail too. */
+function repairHaltOf({ view, nodes }: Evidence): Obstacle | undefined {
+  const starting = [...view.members.values()].filter(
+    (m): m is NodeMember => hasNode(m) && !m.joined,
+  );
+  const fresh = new Set(starting.map(({ node }) => node.name));
+  const settled = [...nodes.values()].filter(({ name }) => !fresh.has(name));
+  const unhealthy = settled.filter(({ ready }) => !ready).length;
+  if (unhealthy * 5 <= settled.length) return undefined;
+  return {
+    message:
+      `${unhealthy} of ${settled.length} nodes are not Ready, which is more than a fifth; ` +
+      "look for a common cause",
+  };
+}
+
+function rolloutHaltOf(view: FleetView, pool: Pool): Obstacle | undefined {
+  if (!view.config.recycle.enabled) return { message: "recycle.enabled is false" };
+  const blueprints = groupsOfPool(view, pool.name).flatMap((group) => group.blueprint ?? []);
+  const missing = blueprints.find(({ missingSnapshot }) => missingSnapshot)?.missingSnapshot;
+  if (missing) return { message: missing.problem, passing: pool.talos.buildSnapshots };
+  if (blueprints.some(({ recipe }) => recipe)) return undefined;
+  return { message: `its pool can buy no server: ${blueprints[0]?.problem}` };
+}
+
+/** Kubernetes does not support a kubelet of a later minor release than the API server's. */
+export function skewHaltOf(pool: Pool | undefined, apiServerVersion: string): Obstacle | undefined {
+  const kubelet = pool && statedRecordOf(pool).kubernetes;
+  if (!kubelet || (minorsAhead(kubelet, apiServerVersion) ?? 0) <= 0) return undefined;
+  return {
+    message:
+      `kubelet ${kubelet} would be newer than the API server (${apiServerVersion}); ` +
+      "upgrade the control plane first",
+  };
+}

@@ -1,0 +1,105 @@
+import type { Cluster, DisruptionBudget } from "../../kubernetes/cluster.js";
+import { SCALE_DOWN_DISABLED } from "../../placement/names.js";
+import type { Node } from "../../placement/node.js";
+import { isWorkload, meets, staysWithNode, type Pod } from "../../placement/pod.js";
+import { HOLD_ANNOTATION } from "../node-change.js";
+
+const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+const nameOf = ({ namespace, name }: { namespace: string; name: string }): string =>
+  `${namespace}/${name}`;
+
+/** The pods that have to be gone before the server is. A dead node never confirms that they are. */
+export function podsToSeeOff(node: Node, pods: readonly Pod[], now: number): Pod[] {
+  const abandoned = (pod: Pod): boolean => !node.ready && (pod.deletesAt ?? Infinity) <= now;
+  return pods.filter((pod) => isWorkload(pod) && !abandoned(pod));
+}
+
+/** What somebody has marked as not to be moved. We wait for it, and evict nothing meanwhile. */
+export function protectionOf(node: Node, pods: readonly Pod[]): string | undefined {
+  if (node.annotations[SCALE_DOWN_DISABLED] === "true" && !(HOLD_ANNOTATION in node.annotations)) {
+    return `the node has the annotation ${SCALE_DOWN_DISABLED}; remove it to let the node go`;
+  }
+  for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
+    const safe = pod.annotations[SAFE_TO_EVICT];
+    if (safe === "false") return `pod ${nameOf(pod)} has ${SAFE_TO_EVICT}: "false"`;
+    if (!pod.controller && safe !== "true") {
+      return `pod ${nameOf(pod)} has no controller to bring it back; delete it when it may go`;
+    }
+  }
+  return undefined;
+}
+
+/**
+ * The first budget that would stop the drain. `atOnce` is for pods that have nowhere to go yet:
+ * none of them comes back to free the budget for the next.
+ */
+export function budgetInTheWay(
+  pods: readonly Pod[],
+  budgets: readonly DisruptionBudget[],
+  { atOnce }: { atOnce: boolean },
+): string | undefined {
+  const running = pods.filter(({ ready, deletesAt }) => ready && deletesAt === undefined);
+  for (const budget of budgets) {
+    const covered = running.filter((pod) => covers(budget, pod));
+    const [first] = covered;
+    const needed = atOnce ? covered.length : 1;
+    if (!first || budget.disruptionsAllowed >= needed) continue;
+    const others = covered.length > 1 ? ` and ${covered.length - 1} more` : "";
+    return (
+      `disruption budget ${nameOf(budget)} allows ${budget.disruptionsAllowed} eviction(s), ` +
+      `and covers pod ${nameOf(first)}${others}`
+    );
+  }
+  return undefined;
+}
+
+function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boolean {
+  return namespace === pod.namespace && !!selector?.every((term) => meets(pod.labels, term));
+}
+
+/** One round of a drain. Returns what it is still waiting for, or undefined if the node is clear. */
+export async function drainOnce(
+  cluster: Cluster,
+  node: Node,
+  options: { now: number; beforeEvicting: (pods: readonly Pod[]) => Promise<void> },
+): Promise<string | undefined> {
+  const all = await cluster.podsOn(node.name);
+  const pods = podsToSeeOff(node, all, options.now);
+  const protection = protectionOf(node, pods);
+  if (protection) return protection;
+  const [first] = pods;
+  if (!first) return node.ready ? volumeInTheWay(cluster, node, all) : undefined;
+
+  await options.beforeEvicting(pods);
+  let refusal: string | undefined;
+  for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
+    const result = await cluster.evict(pod);
+    if (!result.evicted) refusal ??= await explain(cluster, pod, result.reason);
+  }
+  return refusal ?? `pod ${nameOf(first)} is still terminating`;
+}
+
+async function explain(cluster: Cluster, pod: Pod, reason: string): Promise<string> {
+  const budgets = (await cluster.disruptionBudgets()).filter((budget) => covers(budget, pod));
+  if (budgets.length === 0) return `pod ${nameOf(pod)} may not be evicted: ${reason}`;
+  const names = budgets.map(nameOf).join(" and ");
+  return `pod ${nameOf(pod)} may not be evicted under disruption budget ${names}`;
+}
+
+/** A volume that is deleted with its server can take minutes to attach elsewhere. */
+async function volumeInTheWay(
+  cluster: Cluster,
+  node: Node,
+  pods: readonly Pod[],
+): Promise<string | undefined> {
+  const attached = (await cluster.volumeAttachments()).filter((it) => it.nodeName === node.name);
+  if (attached.length === 0) return undefined;
+  const staying = await Promise.all(
+    pods
+      .filter(staysWithNode)
+      .flatMap((pod) => pod.claims.map((claim) => cluster.volumeOfClaim(pod.namespace, claim))),
+  );
+  const stuck = attached.find(({ volume }) => !staying.includes(volume));
+  return stuck && `volume ${stuck.volume} is still attached`;
+}

@@ -1,0 +1,164 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import { nodeRef } from "../../fleet/journal.js";
+import { hasNode, isStaying, RECYCLE_ANNOTATION, type Member } from "../../fleet/member.js";
+import { noteIn } from "../../fleet/notes.js";
+import { during } from "../../fleet/term.js";
+import { SECOND } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
+import { startLoop } from "../../runtime/loop.js";
+import type { Retirement } from "./causes.js";
+import { rolloutTargetOf } from "./outdated.js";
+import { progressOf } from "./progress.js";
+import { Starts, type Round, type Waiting } from "./starts.js";
+import { PAUSED, PING, ROLLOUT, stateOf, type NodeStatus } from "./status.js";
+import { Steps, type Outcome } from "./steps.js";
+import { Survey } from "./survey.js";
+
+const IDLE_MS = 10 * SECOND;
+const BUSY_MS = 2 * SECOND;
+const NODES_SHOWN = 50;
+
+/**
+ * Takes out the servers that are outdated, dead, surplus or never joined. Every pass starts from the
+ * cluster's objects alone and moves each node by at most one step.
+ */
+export function startRecycler(fleet: Fleet): void {
+  const { term } = fleet;
+  const recycler = new Recycler(fleet);
+  let cancel = (): void => {};
+  async function pass(): Promise<void> {
+    cancel();
+    if (await recycler.pass()) cancel = term.clock.after(BUSY_MS, () => loop.wake());
+  }
+  const loop = startLoop(term, { name: "recycling", intervalMs: IDLE_MS, pass });
+  during(
+    term,
+    term.config.onChange(() => loop.wake()),
+  );
+  during(term, () => cancel());
+}
+
+class Recycler {
+  readonly #survey: Survey;
+  readonly #steps: Steps;
+  readonly #starts: Starts;
+  /** When anything last moved, or was waiting for something that passes. */
+  #movedAt: number;
+
+  constructor(private readonly fleet: Fleet) {
+    this.#survey = new Survey(fleet);
+    this.#steps = new Steps(fleet);
+    this.#starts = new Starts(fleet, this.#steps);
+    this.#movedAt = fleet.term.clock.now();
+  }
+
+  /** Returns whether the next pass should follow soon. */
+  async pass(): Promise<boolean> {
+    const { cluster, notes } = this.fleet.term;
+    const stored = await cluster.readNotes();
+    const paused = noteIn(stored, PAUSED);
+    const round = await this.#survey.take(paused);
+    const { view } = round.situation;
+    // The snapshot that a new config asks for may simply not have been listed yet.
+    if (!this.fleet.blueprints.upToDate || view.config !== this.fleet.term.config.current)
+      return true;
+
+    const outcomes = await this.#advance(round);
+    const nodes = this.#statusesOf(outcomes, round);
+    const state = stateOf(nodes, paused);
+    notes.set(ROLLOUT, {
+      state,
+      remaining: nodes.length,
+      nodes: nodes.slice(0, NODES_SHOWN),
+      target: rolloutTargetOf(view.config),
+      answered: noteIn(stored, PING),
+    });
+    this.#declareBlocks(nodes);
+    return state === "running";
+  }
+
+  async #advance(round: Round): Promise<Map<Retirement, Outcome>> {
+    const { situation, retirements } = round;
+    const outcomes = new Map<Retirement, Outcome>();
+    const waiting: Waiting[] = [];
+    for (const member of situation.view.members.values()) {
+      if (isStaying(member) && !retirements.has(member.instance.name)) await this.#release(member);
+    }
+    for (const retirement of retirements.values()) {
+      const { member } = retirement;
+      // One node's trouble must not stop the others, or leave them cordoned.
+      const outcome = await this.#turnOf(retirement, round).catch((error: unknown): Outcome => ({
+        step: "waiting",
+        message: messageOf(error),
+      }));
+      if (outcome) outcomes.set(retirement, outcome);
+      else if (hasNode(member)) waiting.push({ ...retirement, member });
+    }
+    const started = await this.#starts.consider(waiting, round);
+    return new Map([...outcomes, ...started]);
+  }
+
+  /** Undefined for a node that has yet to begin. */
+  async #turnOf(retirement: Retirement, round: Round): Promise<Outcome | undefined> {
+    const { member, halt } = retirement;
+    const progress = member.node && progressOf(member.node);
+    if (halt) {
+      if (progress?.step !== "blocked") await this.#release(member);
+      return { step: "waiting", ...halt };
+    }
+    if (!hasNode(member)) return this.#steps.remove(retirement);
+    if (!progress || progress.step === "blocked") return undefined;
+    const turn = { ...retirement, member, progress };
+    if (progress.step === "draining") return this.#steps.drain(turn);
+    const { situation, retirements } = round;
+    return this.#steps.replace(turn, situation, situation.replacementOf(member, retirements));
+  }
+
+  async #release(member: Member): Promise<void> {
+    if (!hasNode(member) || !(RECYCLE_ANNOTATION in member.node.annotations)) return;
+    if (!(await this.#steps.moveTo(member, undefined))) return;
+    this.#steps.tell(member, "RecyclingStopped", `${member.node.name} stays, for now`);
+  }
+
+  /** Waiting turns into a block once nothing has moved for as long as a drain may take. */
+  #statusesOf(outcomes: Map<Retirement, Outcome>, { situation }: Round): NodeStatus[] {
+    const { at, config, members } = situation.view;
+    const all = [...outcomes.values()];
+    const moving = all.some(({ step, passing }) => passing && step !== "waiting");
+    const starting = [...members.values()].some((member) => isStaying(member) && !member.joined);
+    if (moving || starting || all.every(({ passing }) => passing)) this.#movedAt = at;
+    const stalled = at - this.#movedAt >= config.recycle.drainTimeoutMs;
+
+    const statuses = [...outcomes].map(([{ member, cause, why, halt }, outcome]): NodeStatus => {
+      const { instance, node } = member;
+      const about = { name: node?.name ?? instance.name, pool: instance.pool, cause, why };
+      const timedOut = outcome.step === "waiting" && !halt && node && progressOf(node)?.obstacle;
+      if (timedOut) return { ...about, step: "blocked", detail: timedOut };
+      const step = stalled && !outcome.passing ? "blocked" : outcome.step;
+      return { ...about, step, detail: outcome.message };
+    });
+    for (const member of members.values()) {
+      if (isStaying(member) || !member.node || !progressOf(member.node)) continue;
+      const about = { name: member.node.name, pool: member.instance.pool, cause: "", why: "" };
+      statuses.unshift({ ...about, step: "deleting", detail: "its server is being deleted" });
+    }
+    return statuses;
+  }
+
+  #declareBlocks(statuses: readonly NodeStatus[]): void {
+    const { journal, nodes } = this.fleet.term;
+    const blocked = statuses.filter(({ step }) => step === "blocked").slice(0, NODES_SHOWN);
+    const entries = blocked.map(({ name, pool, detail }) => {
+      const node = nodes.nodes.get(name);
+      const message = `${name} cannot be recycled: ${detail}`;
+      return {
+        reason: "RecyclingBlocked",
+        message,
+        warning: true,
+        pool,
+        subject: node && nodeRef(node),
+      };
+    });
+    journal.declare("recycling", entries);
+  }
+}

@@ -1,0 +1,91 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import { isStaying, type Member, type NodeMember } from "../../fleet/member.js";
+import { groupsOfPool, healthyNodesOf, type FleetView, type Group } from "../../fleet/view.js";
+import { CONTROL_PLANE_LABEL, CSI_LOCATION_LABEL } from "../../placement/names.js";
+import { isHealthy, type Node } from "../../placement/node.js";
+import { inOrderOfChoice } from "../minimums.js";
+import type { Retirement } from "./causes.js";
+import { isUnderWay, progressOf } from "./progress.js";
+
+/** The cluster as one pass of the recycler sees it, and the questions that its steps ask of it. */
+export class Situation {
+  readonly view: FleetView;
+  readonly healthy: readonly Node[];
+
+  constructor(
+    private readonly fleet: Fleet,
+    /** The names of the nodes that have a volume attached. */
+    private readonly withVolumes: ReadonlySet<string>,
+  ) {
+    this.view = fleet.view();
+    this.healthy = healthyNodesOf(fleet.term.nodes.nodes);
+  }
+
+  /** A pass takes time, and must not cordon a node on a picture that has since got worse. */
+  get stillHolds(): boolean {
+    const { config, standstill } = this.fleet.view();
+    const healthy = healthyNodesOf(this.fleet.term.nodes.nodes);
+    return config === this.view.config && !standstill && healthy.length >= this.healthy.length;
+  }
+
+  /** Those under way, the not Ready, those without a volume, then the newest; a volume's last home last. */
+  readonly order = (a: Member, b: Member): number => {
+    const createdAt = ({ instance }: Member): number => instance.server?.createdAt ?? this.view.at;
+    return this.#rank(a) - this.#rank(b) || createdAt(b) - createdAt(a);
+  };
+
+  #rank(member: Member): number {
+    const { node } = member;
+    if (node && isUnderWay(node)) return 0;
+    if (!node?.ready) return 1;
+    if (!this.withVolumes.has(node.name)) return 2;
+    return this.isLastHomeOfVolume({ ...member, node }) ? 4 : 3;
+  }
+
+  /** A Hetzner volume can attach only in its own location. */
+  isLastHomeOfVolume({ node, instance }: NodeMember): boolean {
+    const isHome = ({ name, labels }: Node): boolean =>
+      name !== node.name &&
+      labels[CSI_LOCATION_LABEL] === instance.location &&
+      !(CONTROL_PLANE_LABEL in labels);
+    return this.withVolumes.has(node.name) && !this.healthy.some(isHome);
+  }
+
+  /** Where its replacement may be bought, best first, whether or not there is room. */
+  homesFor(member: NodeMember): Group[] {
+    const { pool, location } = member.instance;
+    const groups = inOrderOfChoice(groupsOfPool(this.view, pool));
+    if (!this.withVolumes.has(member.node.name)) return groups;
+    const here = groups.filter((group) => group.location === location);
+    return this.isLastHomeOfVolume(member) ? here : [...new Set([...here, ...groups])];
+  }
+
+  /** One from an earlier attempt serves too, unless it has to go itself. */
+  replacementOf(old: NodeMember, retirements: ReadonlyMap<string, Retirement>): Member | undefined {
+    const began = progressOf(old.node)?.began ?? Infinity;
+    return [...this.view.members.values()].findLast((member) => {
+      const { replaces, name, server } = member.instance;
+      if (replaces !== old.instance.name || !isStaying(member)) return false;
+      return !retirements.has(name) || (server?.createdAt ?? 0) >= began;
+    });
+  }
+
+  /** The healthy nodes that will be left once the replacements under way are through. */
+  get lastingHealthy(): number {
+    return this.healthy.filter((node) => !this.#hasWorkingReplacement(node)).length;
+  }
+
+  #hasWorkingReplacement(node: Node): boolean {
+    if (!isUnderWay(node)) return false;
+    return [...this.view.members.values()].some(
+      (member) =>
+        this.view.members.get(member.instance.replaces ?? "")?.node?.name === node.name &&
+        isWorking(member),
+    );
+  }
+}
+
+/** Ready and placed. */
+export function isWorking(member: Member): boolean {
+  return isStaying(member) && member.joined && member.node !== undefined && isHealthy(member.node);
+}

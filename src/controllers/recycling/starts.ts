@@ -1,0 +1,146 @@
+import type { RecycleSettings } from "../../config/model.js";
+import type { Fleet } from "../../fleet/fleet.js";
+import { RECYCLE_ANNOTATION, type NodeMember } from "../../fleet/member.js";
+import { isSurge, type FleetView } from "../../fleet/view.js";
+import type { DisruptionBudget } from "../../kubernetes/cluster.js";
+import { MINUTE } from "../../runtime/clock.js";
+import type { Obstacle, Retirement } from "./causes.js";
+import { podsToSeeOff } from "./drain.js";
+import { firstStepOf } from "./first-step.js";
+import { progressOf } from "./progress.js";
+import type { Situation } from "./situation.js";
+import type { Outcome, Steps } from "./steps.js";
+import { nextOpening } from "./windows.js";
+
+/** Each costs a list of pods, and a large pool may be blocked for days. */
+const LOOKS_PER_PASS = 25;
+const LONGEST_RETRY_MS = 10 * MINUTE;
+
+export interface Waiting extends Retirement {
+  member: NodeMember;
+}
+
+export interface Round {
+  situation: Situation;
+  retirements: ReadonlyMap<string, Retirement>;
+  /** Drains whose pods still have no node. Each takes the place of a node under way. */
+  unsettled: readonly string[];
+}
+
+/** Decides which of the waiting nodes may begin its way out, and begins it. */
+export class Starts {
+  /** What the last look at each node found, oldest first. */
+  readonly #looks = new Map<string, Obstacle>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly steps: Steps,
+  ) {}
+
+  /** Starts at most one, since the next has to be judged on a cluster without it. */
+  async consider(waiting: readonly Waiting[], round: Round): Promise<Map<Waiting, Outcome>> {
+    const { view } = round.situation;
+    const gateOf = gatesOf(round);
+    const outcomes = new Map<Waiting, Outcome>();
+    const open = waiting.filter((candidate) => {
+      const gate = gateOf(candidate);
+      const obstacle = gate ?? this.#looks.get(candidate.member.instance.name) ?? NOT_ITS_TURN;
+      outcomes.set(candidate, { step: "waiting", ...obstacle });
+      return !gate;
+    });
+    const names = new Set(open.map(({ member }) => member.instance.name));
+    for (const name of this.#looks.keys()) if (!names.has(name)) this.#looks.delete(name);
+    if (open.length === 0) return outcomes;
+
+    const budgets = await this.fleet.term.cluster.disruptionBudgets();
+    for (const candidate of this.#nextToLookAt(open)) {
+      const { member, why } = candidate;
+      const step = await this.#firstStepOf(candidate, round, budgets);
+      this.#looks.delete(member.instance.name);
+      if (typeof step !== "string") {
+        this.#looks.set(member.instance.name, step);
+        outcomes.set(candidate, { step: "waiting", ...step });
+        continue;
+      }
+      const began = progressOf(member.node)?.began ?? view.at;
+      const keepThree = round.situation.lastingHealthy >= 3;
+      const progress = { step, since: this.fleet.term.clock.now(), began, keepThree };
+      if (round.situation.stillHolds && (await this.steps.moveTo(member, progress))) {
+        const how = step === "replacing" ? "Replacing" : "Draining";
+        this.steps.tell(member, "Recycling", `${how} ${member.node.name}, because ${why}`);
+        outcomes.set(candidate, { step, message: "it has just begun", passing: true });
+      }
+      break;
+    }
+    return outcomes;
+  }
+
+  /** In their order of going, but of too many, those looked at longest ago. */
+  #nextToLookAt(open: readonly Waiting[]): Waiting[] {
+    const recency = new Map([...this.#looks.keys()].map((name, index) => [name, index]));
+    const recencyOf = ({ member }: Waiting): number => recency.get(member.instance.name) ?? -1;
+    const due = new Set(
+      open.toSorted((a, b) => recencyOf(a) - recencyOf(b)).slice(0, LOOKS_PER_PASS),
+    );
+    return open.filter((candidate) => due.has(candidate));
+  }
+
+  async #firstStepOf(
+    { member, cause }: Waiting,
+    { situation, retirements }: Round,
+    budgets: readonly DisruptionBudget[],
+  ): Promise<ReturnType<typeof firstStepOf>> {
+    const { view } = situation;
+    const all = await this.fleet.term.cluster.podsOn(member.node.name);
+    const steps = [...view.members.values()].map(({ node }) => node && progressOf(node)?.step);
+    const candidate = {
+      member,
+      cause,
+      pods: podsToSeeOff(member.node, all, view.at),
+      budgets,
+      hasReplacement: situation.replacementOf(member, retirements) !== undefined,
+      wary: steps.includes("blocked"),
+      busy: steps.includes("draining") || steps.includes("replacing"),
+    };
+    return firstStepOf(candidate, situation, this.fleet);
+  }
+}
+
+const NOT_ITS_TURN: Obstacle = { message: "it waits for its turn", passing: true };
+
+/** What keeps a node waiting whatever runs on it. */
+function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
+  const { situation, retirements, unsettled } = round;
+  const { view } = situation;
+  const { recycle } = view.config;
+  const underWay = [...view.members.values()].flatMap(({ instance, node }) => {
+    if (!node || !(RECYCLE_ANNOTATION in node.annotations)) return [];
+    return progressOf(node)?.step === "blocked" ? [] : [retirements.get(instance.name)?.cause];
+  });
+  const repairs = underWay.filter((cause) => cause === "unhealthy").length;
+  const planned = underWay.filter((cause) => cause !== "unhealthy" && cause !== "unjoined").length;
+  const allowed = allowedOf(recycle, view);
+  const opensAt = nextOpening(recycle.windows, view.at);
+
+  return ({ member, cause }) => {
+    const progress = progressOf(member.node);
+    const retryAt = (progress?.since ?? 0) + Math.min(recycle.drainTimeoutMs, LONGEST_RETRY_MS);
+    if (progress && view.at < retryAt) return NOT_ITS_TURN;
+    if (cause === "unjoined") return undefined;
+    // A repair has its own allowance: the rollout may be waiting for the very node that died.
+    if (cause === "unhealthy") return repairs < allowed ? undefined : NOT_ITS_TURN;
+    if (cause === "outdated" && opensAt > view.at) {
+      const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";
+      return { message: `the next of recycle.windows opens ${when}`, passing: true };
+    }
+    if (planned + unsettled.length < allowed) return undefined;
+    return unsettled[0] === undefined ? NOT_ITS_TURN : { message: unsettled[0] };
+  };
+}
+
+/** A percentage is of our working nodes, without the surge, and is rounded up. */
+function allowedOf({ maxUnavailable }: RecycleSettings, view: FleetView): number {
+  if ("count" in maxUnavailable) return maxUnavailable.count;
+  const size = [...view.members.values()].filter((m) => m.joined && !isSurge(view, m)).length;
+  return Math.max(1, Math.ceil((size * maxUnavailable.percent) / 100));
+}

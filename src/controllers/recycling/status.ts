@@ -1,0 +1,48 @@
+import { z } from "zod";
+import type { Note } from "../../fleet/notes.js";
+
+// The recycle commands and the serving process talk through these notes.
+
+const nodeStatus = z.object({
+  name: z.string(),
+  pool: z.string(),
+  cause: z.string(),
+  why: z.string(),
+  step: z.enum(["waiting", "replacing", "draining", "deleting", "blocked"]),
+  /** What it is waiting for, or what blocks it. */
+  detail: z.string(),
+});
+
+const rolloutStatus = z.object({
+  state: z.enum(["idle", "running", "waiting", "blocked", "paused"]),
+  /** How many servers have to go. `nodes` has the first of them. */
+  remaining: z.number(),
+  nodes: z.array(nodeStatus),
+  /** Names the config that is being rolled out. */
+  target: z.string(),
+  /** The last ping that had been seen when this was worked out. */
+  answered: z.number(),
+});
+
+export type NodeStatus = z.infer<typeof nodeStatus>;
+export type RolloutStatus = z.infer<typeof rolloutStatus>;
+
+export const ROLLOUT: Note<RolloutStatus> = {
+  key: "rollout.v1",
+  schema: rolloutStatus,
+  empty: { state: "idle", remaining: 0, nodes: [], target: "", answered: 0 },
+};
+
+export const PAUSED: Note<boolean> = { key: "paused.v1", schema: z.boolean(), empty: false };
+
+/** A command raises it and waits for the answer, so that it never reads an old status as new. */
+export const PING: Note<number> = { key: "ping.v1", schema: z.number(), empty: 0 };
+
+export function stateOf(nodes: readonly NodeStatus[], paused: boolean): RolloutStatus["state"] {
+  const any = (...steps: NodeStatus["step"][]): boolean =>
+    nodes.some((n) => steps.includes(n.step));
+  if (nodes.length === 0) return "idle";
+  if (any("replacing", "draining", "deleting")) return "running";
+  if (paused) return "paused";
+  return any("blocked") ? "blocked" : "waiting";
+}

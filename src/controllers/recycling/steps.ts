@@ -1,0 +1,134 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import type { Instance } from "../../fleet/instance.js";
+import { nodeRef } from "../../fleet/journal.js";
+import type { Member, NodeMember } from "../../fleet/member.js";
+import { isHealthy } from "../../placement/node.js";
+import { SECOND } from "../../runtime/clock.js";
+import { formatDuration } from "../../units/duration.js";
+import type { Obstacle, Retirement } from "./causes.js";
+import { drainOnce } from "./drain.js";
+import { noteEvictions } from "./evicted.js";
+import { LAST_THREE } from "./first-step.js";
+import { changeTo, isSealed, type Progress } from "./progress.js";
+import { isWorking, type Situation } from "./situation.js";
+import type { NodeStatus } from "./status.js";
+
+/** A pod can still be bound just after the cordon, and a StatefulSet's successor takes a moment. */
+const QUIET_MS = 5 * SECOND;
+
+/** Where a node stands after its turn. */
+export interface Outcome extends Obstacle {
+  step: NodeStatus["step"];
+}
+
+export interface Turn extends Retirement {
+  member: NodeMember;
+  progress: Progress;
+}
+
+/** The writes that take one node out. Each is short, and safe to repeat after a restart. */
+export class Steps {
+  readonly #clearSince = new WeakMap<Instance, number>();
+
+  constructor(private readonly fleet: Fleet) {}
+
+  /** False if the Node has changed meanwhile. The next pass then decides afresh. */
+  async moveTo({ node, instance }: NodeMember, progress: Progress | undefined): Promise<boolean> {
+    this.#clearSince.delete(instance);
+    return (await this.fleet.term.cluster.changeNode(node, changeTo(node, progress))) !== undefined;
+  }
+
+  async replace(
+    turn: Turn,
+    situation: Situation,
+    replacement: Member | undefined,
+  ): Promise<Outcome> {
+    const { member, progress } = turn;
+    if (!replacement) return this.#orderReplacement(turn, situation);
+    if (!isWorking(replacement)) {
+      const message = `its replacement ${replacement.instance.name} is not Ready yet`;
+      return { step: "replacing", message, passing: !replacement.joined };
+    }
+    if (progress.keepThree && isHealthy(member.node) && situation.healthy.length <= 3) {
+      return { step: "replacing", message: LAST_THREE };
+    }
+    const next = { ...progress, step: "draining", since: this.fleet.term.clock.now() } as const;
+    const moved = situation.stillHolds && (await this.moveTo(member, next));
+    return {
+      step: moved ? "draining" : "replacing",
+      message: "its replacement is Ready",
+      passing: true,
+    };
+  }
+
+  async #orderReplacement({ member }: Turn, situation: Situation): Promise<Outcome> {
+    const { fleet } = this;
+    const homes = situation.homesFor(member);
+    const ordered = await fleet.turns.betweenLoops(() => {
+      const home = homes.find(({ id }) => fleet.view().groups.get(id)?.room.count);
+      return home && fleet.order(home.id, 1, { replaces: member.instance.name });
+    });
+    if (ordered) return { step: "replacing", message: "its replacement is ordered", passing: true };
+    await this.moveTo(member, undefined);
+    return { step: "waiting", message: "there is no room for its replacement any more" };
+  }
+
+  async drain(turn: Turn): Promise<Outcome> {
+    const { member, progress } = turn;
+    const { node, instance } = member;
+    const { term } = this.fleet;
+    const draining = (message: string): Outcome => ({ step: "draining", message, passing: true });
+    if (!isSealed(node)) {
+      await this.moveTo(member, progress);
+      return draining("cordoning it again");
+    }
+    const now = term.clock.now();
+    const obstacle = await drainOnce(term.cluster, node, {
+      now,
+      beforeEvicting: (pods) =>
+        noteEvictions(term, { node: node.name, since: progress.since }, pods),
+    });
+    if (obstacle !== undefined) {
+      this.#clearSince.delete(instance);
+      const overdue = now - progress.since >= term.config.current.recycle.drainTimeoutMs;
+      return overdue ? this.#block(turn, obstacle) : draining(obstacle);
+    }
+    const clearSince = this.#clearSince.get(instance) ?? now;
+    this.#clearSince.set(instance, clearSince);
+    // If the Node or the config has changed during this turn, the next one decides.
+    const unchanged = term.nodes.nodes.get(node.name) === node && !this.fleet.view().standstill;
+    return now - clearSince >= QUIET_MS && unchanged ? this.remove(turn) : draining("it is empty");
+  }
+
+  /** For a drained node, or a server that has none. */
+  remove({ member, cause, why }: Retirement): Outcome {
+    const { instance, node } = member;
+    const drained = node !== undefined;
+    if (cause === "unjoined") {
+      const failure = { code: "join_timeout", message: why, outOfResources: false };
+      this.fleet.abandon(instance, failure, { drained });
+    } else {
+      this.fleet.remove(instance, { drained });
+      this.tell(member, "Recycled", `Deleting ${instance.name}, because ${why}`);
+    }
+    return { step: "deleting", message: "its server is being deleted", passing: true };
+  }
+
+  async #block({ member, progress }: Turn, obstacle: string): Promise<Outcome> {
+    const { clock, config } = this.fleet.term;
+    const timeout = formatDuration(config.current.recycle.drainTimeoutMs);
+    const message = `its drain was given up after ${timeout}: ${obstacle}`;
+    const blocked = {
+      ...progress,
+      step: "blocked",
+      since: clock.now(),
+      obstacle: message,
+    } as const;
+    return { step: (await this.moveTo(member, blocked)) ? "blocked" : "draining", message };
+  }
+
+  tell({ instance, node }: Member, reason: string, message: string): void {
+    const about = { pool: instance.pool, subject: node && nodeRef(node) };
+    this.fleet.term.journal.record({ reason, message, ...about });
+  }
+}

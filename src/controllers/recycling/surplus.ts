@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { isStaying, type Member } from "../../fleet/member.js";
+import { entryOf, type Note } from "../../fleet/notes.js";
+import type { Term } from "../../fleet/term.js";
+import { isSurge, type FleetView } from "../../fleet/view.js";
+import { MINUTE } from "../../runtime/clock.js";
+import type { Retirement } from "./causes.js";
+
+/** Time to undo a slip in the config. */
+const GRACE_MS = 10 * MINUTE;
+
+/** By pool: since when it has been larger than this max. */
+const SHRINKING: Note<Record<string, { since: number; max: number }>> = {
+  key: "shrinking.v1",
+  schema: z.record(z.string(), z.object({ since: z.number(), max: z.number() })),
+  empty: {},
+};
+
+export interface Oversize {
+  members: Member[];
+  max: number;
+  why: string;
+  graceEndsAt: number;
+}
+
+/** The pools that are larger than they may be. Each is announced when it is first seen so. */
+export function noticeOversizePools({ notes, journal }: Term, view: FleetView): Oversize[] {
+  const byPool = new Map<string, Member[]>();
+  for (const member of view.members.values()) {
+    if (!isStaying(member) || isSurge(view, member)) continue;
+    const members = byPool.get(member.instance.pool) ?? [];
+    byPool.set(member.instance.pool, members);
+    members.push(member);
+  }
+
+  const shrinking = new Map<string, { since: number; max: number }>();
+  const oversize = [...byPool].flatMap(([pool, members]) => {
+    const max = view.pools.get(pool)?.max ?? 0;
+    if (members.length <= max) return [];
+    const why = view.pools.has(pool)
+      ? `the max of pool ${pool} is now ${max}`
+      : `pool ${pool} is no longer in the config`;
+    const known = entryOf(notes.get(SHRINKING), pool);
+    const since = known && known.max <= max ? known.since : view.at;
+    shrinking.set(pool, { since, max });
+    if (since !== known?.since) {
+      const message =
+        `${members.length - max} node(s) will be drained and deleted in 10 minutes, because ` +
+        `${why}. Undo the change to keep them`;
+      journal.record({ reason: "PoolShrinking", message, warning: true, pool });
+    }
+    return [{ members, max, why, graceEndsAt: since + GRACE_MS }];
+  });
+  notes.set(SHRINKING, Object.fromEntries(shrinking));
+  return oversize;
+}
+
+export function surplusOf(
+  { members, max, why, graceEndsAt }: Oversize,
+  order: (a: Member, b: Member) => number,
+  now: number,
+): Retirement[] {
+  const message = `the change can be undone until ${new Date(graceEndsAt).toISOString()}`;
+  const halt = now < graceEndsAt ? { message, passing: true } : undefined;
+  const leaving = members.toSorted(order).slice(0, members.length - max);
+  return leaving.map((member) => ({ member, cause: "surplus", why, halt }));
+}

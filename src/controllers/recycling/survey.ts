@@ -1,0 +1,80 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import type { Instance } from "../../fleet/instance.js";
+import type { Member } from "../../fleet/member.js";
+import type { FleetView } from "../../fleet/view.js";
+import { CA_DELETING_TAINT } from "../../placement/names.js";
+import { hasTaint } from "../../placement/node.js";
+import { MINUTE } from "../../runtime/clock.js";
+import { retirementsOf, skewHaltOf, type Obstacle, type Retirement } from "./causes.js";
+import { unsettledDrains } from "./evicted.js";
+import { Situation } from "./situation.js";
+import type { Round } from "./starts.js";
+import { noticeOversizePools, surplusOf } from "./surplus.js";
+
+/** A server may have been waiting for us all along, so after a restart it gets this much more. */
+const LAST_CHANCE_MS = 2 * MINUTE;
+
+/** Finds the servers that have to go, in their order of going. */
+export class Survey {
+  readonly #startingSince = new WeakMap<Instance, number>();
+
+  constructor(private readonly fleet: Fleet) {}
+
+  async take(paused: boolean): Promise<Round> {
+    const { fleet } = this;
+    const { term } = fleet;
+    const unsettled = await unsettledDrains(term);
+    const quiet =
+      this.#retirementsIn(fleet.view()).length + noticeOversizePools(term, fleet.view()).length ===
+      0;
+    if (quiet)
+      return { situation: new Situation(fleet, new Set()), retirements: new Map(), unsettled };
+
+    const { cluster } = term;
+    const [volumes, version] = await Promise.all([cluster.volumeAttachments(), cluster.version()]);
+    const situation = new Situation(fleet, new Set(volumes.map(({ nodeName }) => nodeName)));
+    const { view, order } = situation;
+    const surplus = noticeOversizePools(term, view).flatMap((it) => surplusOf(it, order, view.at));
+    const others = this.#retirementsIn(view);
+    // A server has one cause, and of several the later one here wins.
+    const causes = [...others, ...surplus, ...others.filter(({ cause }) => cause === "unjoined")];
+    const retirements = [...new Map(causes.map((it) => [it.member, it])).values()]
+      .toSorted((a, b) => order(a.member, b.member))
+      .map((it) => ({ ...it, halt: haltOf(it, view, { paused, version }) }));
+    const byName = new Map(retirements.map((it) => [it.member.instance.name, it]));
+    return { situation, retirements: byName, unsettled };
+  }
+
+  #retirementsIn(view: FleetView): Retirement[] {
+    for (const { instance, joined } of view.members.values()) {
+      if (joined) this.#startingSince.delete(instance);
+    }
+    const isOverdue = (member: Member): boolean => this.#isOverdue(member, view);
+    return retirementsOf({ view, nodes: this.fleet.term.nodes.nodes, isOverdue });
+  }
+
+  #isOverdue({ instance }: Member, { at, config }: FleetView): boolean {
+    if (instance.phase !== "made" || !instance.server) return false;
+    const since = this.#startingSince.get(instance) ?? at;
+    this.#startingSince.set(instance, since);
+    const { joinTimeoutMs } = config;
+    const lastChanceEndsAt = since + Math.min(LAST_CHANCE_MS, joinTimeoutMs);
+    return at >= Math.max(instance.server.createdAt + joinTimeoutMs, lastChanceEndsAt);
+  }
+}
+
+function haltOf(
+  { member, cause, halt }: Retirement,
+  view: FleetView,
+  { paused, version }: { paused: boolean; version: string },
+): Obstacle | undefined {
+  if (view.standstill) return { message: view.standstill.reason };
+  if (member.node && hasTaint(member.node, CA_DELETING_TAINT)) {
+    return { message: "the cluster-autoscaler is removing it", passing: true };
+  }
+  // A pause must not let a server that will never work run up a bill.
+  if (cause === "unjoined") return undefined;
+  if (paused) return { message: "recycling is paused; `recycle resume` goes on", passing: true };
+  if (halt || cause === "surplus") return halt;
+  return skewHaltOf(view.pools.get(member.instance.pool), version);
+}
