@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { addRenderCommand } from "./render.js";
+import { addServeCommand } from "./serve.js";
 import { addValidateCommand } from "./validate.js";
 
 export const VERSION = (
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .version(VERSION)
     .exitOverride()
     .showHelpAfterError("(add --help for usage)");
+  addServeCommand(program);
   addValidateCommand(program);
   addRenderCommand(program);
   return program;

@@ -1,0 +1,112 @@
+import { once } from "node:events";
+import { startControllers } from "../../controllers/start.js";
+import { providerOf } from "../../fleet/answers.js";
+import { Fleet, type FleetHooks } from "../../fleet/fleet.js";
+import type { Provider } from "../../fleet/provider.js";
+import { acquireLease, type Lease } from "../../kubernetes/lease.js";
+import { SECOND, sleep } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
+import { beginTerm, writeTimingOf, type Surroundings } from "./term.js";
+
+const RELOAD_AFTER_MS = 10 * SECOND;
+const LONGEST_GOODBYE_MS = 5 * SECOND;
+const WAITING = "it is waiting for the Lease";
+
+export interface LeadershipOptions extends Surroundings, FleetHooks {
+  /** This process's name in the Lease. */
+  holder: string;
+}
+
+/** Runs the fleet and the controllers whenever this process holds the Lease. */
+export class Leadership {
+  /** Why there is no fleet, while there is none. */
+  whyNotReady = WAITING;
+  #current: { fleet: Fleet; provider: Provider } | undefined;
+  #endTerm: (() => void) | undefined;
+  #lease: Lease | undefined;
+  readonly #stopped = new AbortController();
+  readonly #running: Promise<void>;
+
+  constructor(private readonly options: LeadershipOptions) {
+    this.#running = this.#run().catch((error: unknown) => {
+      if (!this.#stopped.signal.aborted) throw error;
+    });
+  }
+
+  get fleet(): Fleet | undefined {
+    return this.#current?.fleet;
+  }
+
+  get provider(): Provider | undefined {
+    return this.#current?.provider;
+  }
+
+  /** Stops, and hands the Lease on as soon as a successor would see every server that we made. */
+  async stop(): Promise<void> {
+    const { clock, leaseMs } = this.options;
+    const { fleet } = this;
+    this.#current = undefined;
+    this.whyNotReady = "it is stopping";
+    await fleet?.term.notes.save().catch(() => undefined);
+    const { creating = false, listLagMs = 0 } = fleet?.unsettled ?? {};
+    this.halt();
+    await this.#running;
+
+    const { requestTimeoutMs, marginMs } = writeTimingOf(leaseMs);
+    const keepForMs = Math.max(listLagMs, creating ? requestTimeoutMs + marginMs : 0);
+    const waitMs = keepForMs <= LONGEST_GOODBYE_MS ? keepForMs : 0;
+    await sleep(clock, waitMs);
+    await this.#lease?.release(keepForMs - waitMs);
+  }
+
+  /** Stops at once and leaves the Lease to run out, as a crash would. */
+  halt(): void {
+    this.#stopped.abort();
+    this.#endTerm?.();
+  }
+
+  async #run(): Promise<void> {
+    const { kube, clock, log, namespace, holder, leaseMs } = this.options;
+    const { signal } = this.#stopped;
+    for (;;) {
+      const options = { clock, log, signal, namespace, holder, durationMs: leaseMs };
+      const lease = (this.#lease = await acquireLease(kube, options));
+      lease.lost.addEventListener("abort", () => this.#endTerm?.());
+      while (!lease.lost.aborted) {
+        signal.throwIfAborted();
+        await this.#serveTerm(lease);
+      }
+      log.error({ error: messageOf(lease.lost.reason) }, "standing by");
+      this.whyNotReady = WAITING;
+    }
+  }
+
+  async #serveTerm(lease: Lease): Promise<void> {
+    const { clock, log } = this.options;
+    const term = new AbortController();
+    const ended = once(term.signal, "abort");
+    this.#endTerm = () => {
+      this.#current = undefined;
+      term.abort();
+    };
+    if (this.whyNotReady === WAITING) this.whyNotReady = "it is reading the servers and the Nodes";
+    try {
+      const loading = beginTerm(this.options, lease, term.signal).then((it) =>
+        Fleet.load(it, this.options),
+      );
+      await Promise.race([loading, ended]);
+      term.signal.throwIfAborted();
+      const fleet = await loading;
+      startControllers(fleet);
+      this.#current = { fleet, provider: providerOf(fleet) };
+      log.info({ servers: fleet.view().members.size }, "ready");
+      await ended;
+    } catch (error) {
+      if (term.signal.aborted) return;
+      term.abort();
+      this.whyNotReady = `it could not load: ${messageOf(error)}`;
+      log.error({ error: messageOf(error) }, "could not load; trying again");
+      await sleep(clock, RELOAD_AFTER_MS, this.#stopped.signal);
+    }
+  }
+}
