@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
+import { createProgram } from "../../src/cli/program.js";
 import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
 import { loadConfig } from "../../src/config/load.js";
 import { connectExpander } from "../../src/grpc/client.js";
@@ -113,6 +114,16 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
     client.close();
     await server.close();
   });
+
+  it.each([true, false])(
+    "passes only what serve takes, with autoscaler.enabled %s",
+    async (enabled) => {
+      const objects = await renderChart({ autoscaler: { enabled }, ...OWN_TLS });
+      const [command, ...args] = podOf(objects).spec.containers[0].args;
+      const serve = createProgram().commands.find((each) => each.name() === command);
+      expect(serve.parseOptions(args)).toEqual({ operands: [], unknown: [] });
+    },
+  );
 
   it("gets the config and the user's text unchanged", async () => {
     const labels = { constructor: "on", id: "012", note: "{{ .Release.Name }}" };

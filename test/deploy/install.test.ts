@@ -1,4 +1,5 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import {
   cpSync,
   existsSync,
@@ -15,7 +16,8 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { afterAll, describe, expect, it } from "vitest";
+import { afterAll, describe, expect, it, vi } from "vitest";
+import { connectProvider } from "../../src/grpc/client.js";
 import { findProgram } from "../support/programs.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -107,22 +109,33 @@ async function installFrom(source, name) {
   return project;
 }
 
-/** Between them these load every dependency, the .proto files and the examples. */
-async function expectToWork(program, cwd, env = ENV) {
-  expect(await sh(`${program} --version`, cwd, env)).toBe(manifest.version);
-  expect(await sh(`${program} validate --config ${ROOT}/examples/config.yaml`, cwd, env)).toContain(
-    "autoscale-cx43",
-  );
+/** Serving loads the dependencies and the .proto files, which `--version` would not. */
+async function expectToServe(program, cwd, env = ENV) {
+  const config = `--config=${join(ROOT, "examples/config.yaml")}`;
+  const args = ["serve", "--sandbox", config, "--listen=127.0.0.1:0", "--http-listen=127.0.0.1:0"];
+  const child = spawn(program, args, { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(child, "exit");
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  try {
+    await vi.waitFor(() => expect(log).toContain('"msg":"ready"'), { timeout: 60_000 });
+    const client = connectProvider(/"provider":"(.+?)"/.exec(log)[1]);
+    const groups = await client.nodeGroups().finally(() => client.close());
+    expect(groups.map(({ id }) => id)).toEqual(["autoscale-cx43", "autoscale-cx53"]);
+  } finally {
+    child.kill("SIGTERM");
+  }
+  expect(await exited).toEqual([0, null]);
 }
 
-describe.concurrent("outside the checkout", () => {
+describe.concurrent("outside the checkout", { timeout: 300_000 }, () => {
   it("the image runs, without development dependencies and not as root", async () => {
     const context = folder("context");
     for (const [, allowed] of read(".dockerignore").matchAll(/^!(.*)$/gm)) {
       cpSync(join(ROOT, allowed), join(context, allowed), { recursive: true });
     }
     const image = await replay(read("Dockerfile"), context);
-    await expectToWork(JSON.parse(image.ENTRYPOINT).join(" "), image.workdir, image.env);
+    await expectToServe(JSON.parse(image.ENTRYPOINT)[0], image.workdir, image.env);
     expect(image.USER).toMatch(/^[1-9]\d*(:|$)/);
     const present = (name) => existsSync(join(image.workdir, "node_modules", name));
     expect(["typescript", "vitest", "oxlint", "yaml"].filter(present)).toEqual(["yaml"]);
@@ -133,7 +146,7 @@ describe.concurrent("outside the checkout", () => {
     symlinkSync(join(ROOT, "node_modules"), join(checkout, "node_modules"));
     await sh("npm pack", checkout);
     const tarball = join(checkout, `${manifest.name}-${manifest.version}.tgz`);
-    await expectToWork(
+    await expectToServe(
       "node_modules/.bin/hetzner-autoscaler",
       await installFrom(tarball, "from-pack"),
     );
@@ -149,7 +162,7 @@ describe.concurrent("outside the checkout", () => {
         checkout,
       );
       const project = await installFrom(`git+${pathToFileURL(checkout).href}`, "from-git");
-      await expectToWork("node_modules/.bin/hetzner-autoscaler", project);
+      await expectToServe("node_modules/.bin/hetzner-autoscaler", project);
     },
   );
 });
