@@ -46,7 +46,8 @@ export function oneOf<const T extends string>(names: readonly T[]): Value<T> {
       return `one of ${names.join(", ")}${guess ? `; did you mean ${guess}?` : ""}`;
     },
     (text) => names.find((name) => fold(name) === fold(text)),
-    { examples: names },
+    // Editors offer the names, and still accept their other spellings.
+    { anyOf: [{ enum: names }, { type: "string" }] },
   );
 }
 

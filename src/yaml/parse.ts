@@ -1,21 +1,12 @@
-import {
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-} from "yaml";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit } from "yaml";
 import type { Alias, Document, ErrorCode, Node, YAMLError, YAMLMap } from "yaml";
+import { composeDocuments, MAX_DEPTH, TooLarge } from "./compose.js";
 import { childKey, type Findings, type Origin } from "./findings.js";
 import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";
 
 /** Counted with aliases expanded, which is what stops an alias bomb. */
-const MAX_VALUES = 200_000;
+const MAX_VALUES = 100_000;
 const MAX_CHARACTERS = 8 * 1024 * 1024;
-const MAX_DEPTH = 64;
 const MAX_SYNTAX_FAULTS = 10;
 
 const TAB_ADVICE = "YAML does not allow tabs as indentation; use spaces";
@@ -36,10 +27,7 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and quote a value that holds ": "',
   MULTILINE_IMPLICIT_KEY: "a key needs a colon and a space after it; check the indentation too",
   MISSING_CHAR: "a colon, space, comma, dash or closing quote is missing",
-  RESOURCE_EXHAUSTION: "it is nested too deeply",
 };
-
-class TooLarge extends Error {}
 
 /** The documents that are not empty. Undefined, with a fault, for text that cannot be read. */
 export function parseYaml(text: string, file: string, findings: Findings): Tree[] | undefined {
@@ -49,12 +37,7 @@ export function parseYaml(text: string, file: string, findings: Findings): Tree[
     return { file, line, column: col, key };
   };
   try {
-    const documents = parseAllDocuments(text, {
-      schema: "failsafe",
-      uniqueKeys: false,
-      prettyErrors: false,
-      lineCounter,
-    });
+    const documents = composeDocuments(text, lineCounter);
     const errors = documents.flatMap((document) => document.errors);
     if (errors.length > 0) {
       for (const [offset, advice] of explain(errors, text)) {
@@ -65,12 +48,8 @@ export function parseYaml(text: string, file: string, findings: Findings): Tree[
     const builder = new TreeBuilder(originAt, findings);
     return documents.map((document) => builder.build(document)).filter((tree) => !isNull(tree));
   } catch (error) {
-    if (!(error instanceof TooLarge || error instanceof RangeError)) throw error;
-    findings.fault(
-      { file, key: "" },
-      `holds more than ${MAX_VALUES} values or ${MAX_DEPTH} levels, or too much text, ` +
-        "once its aliases are expanded; look for aliases of aliases",
-    );
+    if (!(error instanceof TooLarge)) throw error;
+    findings.fault({ file, key: "" }, error.message);
     return undefined;
   }
 }
@@ -116,7 +95,7 @@ class TreeBuilder {
   #tree(node: unknown, at: Origin, depth: number): Tree {
     this.#characters += isScalar(node) ? (node.source?.length ?? 0) : 0;
     if (++this.#values > MAX_VALUES || this.#characters > MAX_CHARACTERS || depth > MAX_DEPTH) {
-      throw new TooLarge();
+      throw new TooLarge("is too large once its aliases are expanded; look for aliases of aliases");
     }
     if (isAlias(node)) {
       const target = this.#targets.get(node);

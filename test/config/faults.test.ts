@@ -181,7 +181,10 @@ describe("a file that is no config", () => {
     ["an alias of itself", "x-a: &a [*a]\n", "aliases"],
     ["an alias bomb", ["x-0: &a0 [x]", ...bomb].join("\n"), "aliases"],
     ["a merge bomb", ["x-0: &a0 { a: b }", ...mergeBomb].join("\n"), "aliases"],
-    ["endless nesting", "[".repeat(20_000), /nested|levels|bracket/],
+    ["endless brackets", "[".repeat(1_000_000), "64 levels"],
+    ["endless dashes", "- ".repeat(500_000), "64 levels"],
+    ["endless lines", "\n".repeat(1_000_000), "300000 YAML tokens"],
+    ["endless documents", "---\n".repeat(501), "500 documents"],
     ["over 1 MiB", `#${"x".repeat(1 << 20)}`, "over the limit of 1 MiB"],
   ])("%s", (_, text, cause) => {
     expect(faultsOf(text)[0]).toMatch(cause);

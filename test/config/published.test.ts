@@ -43,7 +43,7 @@ describe("docs/configuration.md", () => {
       : [];
 
   it("names every key", () => {
-    const keys = new Set(keysOf(jsonSchema()));
+    const keys = new Set<string>(keysOf(jsonSchema()));
     expect(keys).toContain("maxMonthlyCost");
     expect([...keys].filter((key) => !new RegExp(`\`([\\w.]+\\.)?${key}\``).test(page))).toEqual(
       [],

@@ -12,7 +12,11 @@ import {
 import { minorsAhead, parseVersion } from "../../src/units/version.js";
 
 const roundTrips = (values, format, parse) =>
-  fc.assert(fc.property(values, (value) => void expect(parse(format(value))).toBe(value)));
+  fc.assert(
+    fc.property(values, (value) => {
+      expect(parse(format(value))).toBe(value);
+    }),
+  );
 
 describe("durations", () => {
   it.each([
