@@ -2,19 +2,22 @@ import { hostname } from "node:os";
 import type { ConfigInput } from "../../config/input.js";
 import type { ConfigSource } from "../../config/model.js";
 import { watchConfig } from "../../config/watch.js";
+import { poolOfGroup } from "../../fleet/names.js";
 import { parseAddress } from "../../grpc/address.js";
 import type { TlsFiles } from "../../grpc/certificates.js";
 import { startExpanderServer } from "../../grpc/expander-server.js";
 import { startProviderServer } from "../../grpc/provider-server.js";
 import { startHttp } from "../../monitoring/http.js";
+import { Metrics } from "../../monitoring/metrics.js";
+import { statusOf } from "../../monitoring/status-of.js";
+import type { Status } from "../../monitoring/status.js";
 import { systemClock as clock } from "../../runtime/clock.js";
 import type { Log } from "../../runtime/log.js";
 import type { Scope } from "../../runtime/loop.js";
-import { Leadership } from "./leadership.js";
-import type { Surroundings } from "./term.js";
+import { Leadership, type LeadershipOptions } from "./leadership.js";
 
-/** The two APIs that the provider drives: the real ones, or the sandbox's. */
-export type Backends = Pick<Surroundings, "kube" | "hetzner">;
+/** What the provider drives: the real things, or the sandbox's. */
+export type Backends = Pick<LeadershipOptions, "kube" | "hetzner" | "imager">;
 
 export interface ServiceOptions {
   input: ConfigInput;
@@ -42,7 +45,15 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const stopped = new AbortController();
   const scope = { clock, log, signal: stopped.signal };
   const servers: { close(): Promise<void> }[] = [];
+  const metrics = new Metrics();
+  let configFaulty = false;
   let leadership: Leadership | undefined;
+  const whyNotLeading = (): string => leadership?.whyNotReady ?? "it is starting";
+
+  function onChoice({ id, reason }: { id: string; reason: string }): void {
+    const entry = { message: `The expander chose ${id}: ${reason}`, pool: poolOfGroup(id) };
+    leadership?.fleet?.term.journal.record({ reason: "ExpanderChoice", ...entry });
+  }
 
   async function stop(): Promise<void> {
     await leadership?.stop();
@@ -57,16 +68,33 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
 
   try {
-    const config = watchConfig(options.input, scope);
-    const backends = await options.connect(config, scope);
-    const grpc = { clock, log, provider: () => leadership?.provider };
+    const config = watchConfig(options.input, scope, ({ ok }) => {
+      configFaulty = !ok;
+      metrics.onReload(ok);
+    });
+    const { kube, hetzner, imager } = await options.connect(config, scope);
+    const grpc = { clock, log, provider: () => leadership?.provider, onCall: metrics.onGrpcCall };
     const { listen, tls, allowPlaintext } = options;
     const provider = await listening(startProviderServer({ ...grpc, listen, tls, allowPlaintext }));
     const expander =
-      options.expander && (await listening(startExpanderServer({ ...grpc, ...options.expander })));
-    const whyNotReady = (): string | undefined =>
-      leadership?.fleet ? undefined : (leadership?.whyNotReady ?? "it is starting");
-    const http = await listening(startHttp({ ...parseAddress(options.httpListen), whyNotReady }));
+      options.expander &&
+      (await listening(startExpanderServer({ ...grpc, ...options.expander, onChoice })));
+    const status = (): Status =>
+      statusOf({
+        cluster: config.current.cluster,
+        now: clock.now(),
+        configFaulty,
+        certificates: {
+          provider: provider.certificateExpiry(),
+          expander: expander?.certificateExpiry(),
+        },
+        fleet: leadership?.fleet,
+        whyNotLeading: whyNotLeading(),
+      });
+    const whyNotReady = (): string | undefined => (leadership?.fleet ? undefined : whyNotLeading());
+    const http = await listening(
+      startHttp({ ...parseAddress(options.httpListen), log, metrics, status, whyNotReady }),
+    );
     const addresses = {
       provider: provider.address,
       http: http.address,
@@ -76,7 +104,17 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 
     // Last, so that a process that cannot listen never takes the Lease.
     const lease = { namespace, leaseMs, holder: `${hostname()}_${process.pid}` };
-    leadership = new Leadership({ ...backends, ...lease, clock, log, config, random: Math.random });
+    leadership = new Leadership({
+      ...lease,
+      clock,
+      log,
+      config,
+      kube,
+      imager,
+      hetzner: { ...hetzner, onCall: metrics.onHetznerCall },
+      random: Math.random,
+      onJoin: metrics.onJoin,
+    });
     return { addresses, reloadConfig: () => config.reload(), stop };
   } catch (error) {
     await stop();

@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { rolloutStatus } from "../controllers/recycling/status.js";
+import { LIMIT_NAMES } from "../sizing/ceilings.js";
+
+// What /status serves. The page, the status command and the gauges are all drawn from it.
+
+export const SERVER_STATES = ["ordered", "starting", "ready", "notReady", "deleting"] as const;
+
+/** Exact, which a JSON number would not be. */
+const decimal = z.string().regex(/^\d+(\.\d+)?$/);
+const time = z.iso.datetime();
+
+const cost = z.object({
+  /** The run rate: what the servers of this moment cost if they stay. */
+  hourly: decimal,
+  monthly: decimal,
+  /** Servers that are missing from the run rate, because their price is not known. */
+  unpriced: z.number(),
+  /** Every started hour so far, those of deleted servers included. */
+  billedHours: z.number(),
+  billed: decimal,
+});
+
+const ceiling = z.object({
+  name: z.enum(LIMIT_NAMES),
+  limit: decimal.optional(),
+  used: decimal,
+  /** The groups that have no room because of it. */
+  holdsBack: z.array(z.string()),
+});
+
+const group = z.object({
+  id: z.string(),
+  serverType: z.string(),
+  location: z.string(),
+  size: z.number(),
+  monthlyPrice: decimal.optional(),
+  stock: z.enum(["available", "flagged", "soldOut"]),
+  room: z.object({ count: z.number(), limit: z.string(), reason: z.string() }),
+});
+
+const pool = z.object({
+  name: z.string(),
+  /** False for a pool that has left the config, but still has servers or a bill. */
+  configured: z.boolean(),
+  min: z.number(),
+  max: z.number(),
+  size: z.number(),
+  servers: z.record(z.enum(SERVER_STATES), z.number()),
+  /** What stops its first choice, when none of its groups has room. */
+  blockedBy: z.string().optional(),
+  cost,
+  groups: z.array(group),
+});
+
+const server = z.object({
+  name: z.string(),
+  id: z.number().optional(),
+  pool: z.string(),
+  serverType: z.string(),
+  location: z.string(),
+  state: z.enum(SERVER_STATES),
+  createdAt: time.optional(),
+  talos: z.string().optional(),
+  kubernetes: z.string().optional(),
+  monthlyPrice: decimal.optional(),
+});
+
+/** The cluster's Nodes of one site and one pair of versions. */
+const nodeCount = z.object({
+  site: z.string(),
+  os: z.string(),
+  kubernetes: z.string(),
+  autoscaled: z.number(),
+  static: z.number(),
+});
+
+const entry = z.object({
+  at: time,
+  reason: z.string(),
+  message: z.string(),
+  warning: z.boolean(),
+  pool: z.string().optional(),
+});
+
+const fleet = z.object({
+  currency: z.string(),
+  cost,
+  ceilings: z.array(ceiling),
+  pools: z.array(pool),
+  servers: z.array(server),
+  nodes: z.array(nodeCount),
+  rollout: rolloutStatus.pick({ state: true, remaining: true, nodes: true }),
+  standstill: z.object({ limit: z.string(), reason: z.string() }).optional(),
+  conditions: z.array(entry),
+  decisions: z.array(entry),
+  readAt: z.object({ servers: time, nodes: time, catalog: time }),
+});
+
+const common = z.object({
+  cluster: z.string(),
+  at: time,
+  /** The last reload met a fault, so an earlier config is in force. */
+  configFaulty: z.boolean(),
+  certificates: z.array(z.object({ port: z.string(), expiresAt: time })),
+});
+
+export const statusSchema = z.discriminatedUnion("leading", [
+  common.extend({ leading: z.literal(true), ...fleet.shape }),
+  common.extend({ leading: z.literal(false), whyNotLeading: z.string() }),
+]);
+
+export type Status = z.infer<typeof statusSchema>;
+export type LeaderStatus = Extract<Status, { leading: true }>;
+export type FleetStatus = z.infer<typeof fleet>;
+export type CostStatus = z.infer<typeof cost>;
+export type CeilingStatus = z.infer<typeof ceiling>;
+export type GroupStatus = z.infer<typeof group>;
+export type PoolStatus = z.infer<typeof pool>;
+export type ServerStatus = z.infer<typeof server>;
+export type NodeCount = z.infer<typeof nodeCount>;
+export type EntryStatus = z.infer<typeof entry>;

@@ -1,0 +1,73 @@
+import { HOUR, MINUTE, SECOND } from "../runtime/clock.js";
+import { GIB } from "../units/quantity.js";
+import { SERVER_STATES, type CeilingStatus, type PoolStatus, type Status } from "./status.js";
+
+// The words and figures that the page and the status command share.
+
+export const RUN_RATE_NOTE =
+  "The cost ceiling limits the run rate: what the servers of this moment would cost in a full " +
+  "month. It is not a budget for the bill. Hetzner bills every started hour, so short-lived " +
+  "servers can cost more than the run rate suggests. Prices are net, with IPv4 addresses.";
+
+export const STATE_WORDS = {
+  ordered: "ordered",
+  starting: "starting",
+  ready: "ready",
+  notReady: "not ready",
+  deleting: "deleting",
+};
+
+export const STOCK_WORDS = { available: "available", flagged: "flagged", soldOut: "sold out" };
+
+const CENTS = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const TENTHS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const AGE_UNITS = [
+  ["d", 24 * HOUR],
+  ["h", HOUR],
+  ["m", MINUTE],
+] as const;
+
+/** Rounded from the decimal text itself, never through a float. */
+export function cents(amount: string): string {
+  return CENTS.format(amount as `${number}`);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${TENTHS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Such as `87.45 of 150.00 EUR`. */
+export function useOf({ name, used, limit = "" }: CeilingStatus, currency: string): string {
+  if (name === "maxMonthlyCost") return `${cents(used)} of ${cents(limit)} ${currency}`;
+  if (name !== "maxMemory" && name !== "maxDisk") return `${used} of ${limit}`;
+  return `${TENTHS.format(Number(used) / GIB)} of ${TENTHS.format(Number(limit) / GIB)} GiB`;
+}
+
+/** Such as `3 ready, 1 starting`. */
+export function statesOf({ servers }: PoolStatus): string {
+  const present = SERVER_STATES.filter((state) => servers[state] > 0);
+  return present.map((state) => `${servers[state]} ${STATE_WORDS[state]}`).join(", ");
+}
+
+/** In the largest unit that it fills, as kubectl does. */
+export function ageOf(time: string, { at }: Status): string {
+  const ageMs = Math.max(0, Date.parse(at) - Date.parse(time));
+  const [unit, unitMs] = AGE_UNITS.find(([, length]) => ageMs >= length) ?? ["s", SECOND];
+  return `${Math.floor(ageMs / unitMs)}${unit}`;
+}
+
+/** What a reader has to know before trusting anything else. */
+export function noticesOf(status: Status): string[] {
+  const notices = [
+    !status.leading && `This process does not lead: ${status.whyNotLeading}.`,
+    status.leading &&
+      status.standstill &&
+      `Nothing is created or deleted: ${status.standstill.reason}.`,
+    status.configFaulty &&
+      "The config file has a fault, so the last good one is in force. The log names the fault.",
+    status.leading &&
+      status.cost.unpriced > 0 &&
+      `The costs leave out ${counted(status.cost.unpriced, "server")} with no known price.`,
+  ];
+  return notices.filter((notice) => typeof notice === "string");
+}
