@@ -82,7 +82,9 @@ function connectorOf({ sandbox, kubeconfig }: ServeOptions): ServiceOptions["con
     if (!sandbox) {
       const { credentialsFromEnv } = await import("../hetzner/credentials.js");
       const hetzner = credentialsFromEnv(process.env);
-      return { hetzner, kube: await connect(kubeconfig, process.env) };
+      const { imagerFromEnv } = await import("../talos/imager.js");
+      const imager = imagerFromEnv(process.env, scope.clock);
+      return { hetzner, imager, kube: await connect(kubeconfig, process.env) };
     }
     const { startSandbox } = await import("./wiring/sandbox.js");
     // Made-up Nodes go only into a cluster that was named, never into whichever is at hand.

@@ -23,7 +23,7 @@ export interface ImageFacts {
   schematic?: string;
 }
 
-/** `missing` means that nothing matches, so that building a snapshot could help. */
+/** `missing` means that the snapshot does not exist yet, as opposed to being unusable. */
 export type ImageChoice = { image: Image } | { problem: string; missing: boolean };
 
 type Target = Pick<ServerType, "name" | "architecture" | "diskGb">;
@@ -38,6 +38,11 @@ export function imageFacts({ labels }: Pick<Image, "labels">): ImageFacts {
     ...(talosVersion && { talosVersion }),
     ...(schematic && { schematic: shorten(schematic) }),
   };
+}
+
+/** What a snapshot that we build says that it holds. */
+export function snapshotLabels(version: string, schematicId: string): Record<string, string> {
+  return { [TALOS_LABEL]: version, [SCHEMATIC_LABEL]: shorten(schematicId) };
 }
 
 /** Whether system and app images must be listed too. An id can stand for one, as a name does. */
@@ -70,7 +75,9 @@ export function chooseImage(
   if (image) return { image };
 
   const nearest = available[0] ?? matches[0];
-  if (nearest) return { problem: whyUnusable(nearest, type), missing: false };
+  if (nearest) {
+    return { problem: whyUnusable(nearest, type), missing: nearest.status === "creating" };
+  }
   return { problem: whyMissing(reference ? referred : [], spec, type), missing: true };
 }
 

@@ -9,6 +9,7 @@ export function confineToLoopback() {
   }
   // A child process that is given no endpoint finds a closed port instead of Hetzner.
   process.env.HCLOUD_ENDPOINT = "http://127.0.0.1:1/v1";
+  process.env.TALOS_FACTORY_URL = "http://127.0.0.1:1";
   process.env.KUBECONFIG = devNull;
   globalThis.fetch = loopbackOnly(globalThis.fetch);
 }

@@ -1,6 +1,6 @@
 // The real fleet and controllers between the sandbox's project and cluster, on a virtual clock.
 import { Leadership } from "../../src/cli/wiring/leadership.js";
-import { furnisherOf } from "../../src/cli/wiring/sandbox.js";
+import { furnisherOf, SANDBOX_IMAGER } from "../../src/cli/wiring/sandbox.js";
 import type { Config } from "../../src/config/model.js";
 import { ROLLOUT } from "../../src/controllers/recycling/status.js";
 import { noteIn } from "../../src/fleet/notes.js";
@@ -12,6 +12,7 @@ import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import type { Imager } from "../../src/talos/imager.js";
 import { configOf, workerConfig } from "./config.js";
 
 export const CLUSTER_UID = "5f0c2a1e-0000-4000-8000-000000000001";
@@ -43,6 +44,7 @@ export interface WorldOptions {
   project?: object;
   apiServerVersion?: string;
   seed?: number;
+  imager?: Imager;
 }
 
 /** With a provider that leads and has loaded. */
@@ -154,6 +156,7 @@ export class World {
       },
       namespace: "kube-system",
       holder: "provider",
+      imager: this.#options.imager ?? SANDBOX_IMAGER,
       leaseMs: MINUTE,
     });
     /** As `kill -9` does: nothing is finished, saved or released. */

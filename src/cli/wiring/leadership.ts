@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { SnapshotBuilder } from "../../controllers/snapshots.js";
 import { startControllers } from "../../controllers/start.js";
 import { providerOf } from "../../fleet/answers.js";
 import { Fleet, type FleetHooks } from "../../fleet/fleet.js";
@@ -6,6 +7,7 @@ import type { Provider } from "../../fleet/provider.js";
 import { acquireLease, type Lease } from "../../kubernetes/lease.js";
 import { SECOND, sleep } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
+import type { Imager } from "../../talos/imager.js";
 import { beginTerm, writeTimingOf, type Surroundings } from "./term.js";
 
 const RELOAD_AFTER_MS = 10 * SECOND;
@@ -15,13 +17,14 @@ const WAITING = "it is waiting for the Lease";
 export interface LeadershipOptions extends Surroundings, FleetHooks {
   /** This process's name in the Lease. */
   holder: string;
+  imager: Imager;
 }
 
 /** Runs the fleet and the controllers whenever this process holds the Lease. */
 export class Leadership {
   /** Why there is no fleet, while there is none. */
   whyNotReady = WAITING;
-  #current: { fleet: Fleet; provider: Provider } | undefined;
+  #current: { fleet: Fleet; provider: Provider; builder: SnapshotBuilder } | undefined;
   #endTerm: (() => void) | undefined;
   #lease: Lease | undefined;
   readonly #stopped = new AbortController();
@@ -44,9 +47,10 @@ export class Leadership {
   /** Stops, and hands the Lease on as soon as a successor would see every server that we made. */
   async stop(): Promise<void> {
     const { clock, leaseMs } = this.options;
-    const { fleet } = this;
+    const { fleet, builder } = this.#current ?? {};
     this.#current = undefined;
     this.whyNotReady = "it is stopping";
+    await builder?.stop();
     await fleet?.term.notes.save().catch(() => undefined);
     const { creating = false, listLagMs = 0 } = fleet?.unsettled ?? {};
     this.halt();
@@ -98,7 +102,8 @@ export class Leadership {
       term.signal.throwIfAborted();
       const fleet = await loading;
       startControllers(fleet);
-      this.#current = { fleet, provider: providerOf(fleet) };
+      const builder = new SnapshotBuilder(fleet, this.options.imager);
+      this.#current = { fleet, provider: providerOf(fleet), builder };
       log.info({ servers: fleet.view().members.size }, "ready");
       await ended;
     } catch (error) {

@@ -9,11 +9,17 @@ import { joinMachines, type SandboxNodes } from "../../sandbox/cluster/join.js";
 import { MemoryApi } from "../../sandbox/cluster/memory-api.js";
 import { listenProject } from "../../sandbox/hetzner/listen.js";
 import { SandboxProject } from "../../sandbox/hetzner/project.js";
+import type { Imager } from "../../talos/imager.js";
 import { SCHEMATIC_LABEL, TALOS_LABEL } from "../../talos/snapshots.js";
 import type { Backends } from "./service.js";
 
 /** New enough for any kubelet that Talos can run. */
 const API_SERVER_VERSION = "v1.37.0";
+
+/** The sandbox has no disks. It takes a snapshot's labels for what was written. */
+export const SANDBOX_IMAGER: Imager = {
+  prepare: async () => ({ publicKey: "ssh-ed25519 AAAA sandbox", writeTo: async () => {} }),
+};
 
 export interface Sandbox extends Backends {
   project: SandboxProject;
@@ -38,7 +44,8 @@ export async function startSandbox(
 
   const api = kube ?? new MemoryApi({ clock, version: API_SERVER_VERSION });
   const nodes = joinMachines(project, api, { ...scope, ccm: "hetzner", joinMs: bootMs / 3 });
-  return { project, nodes, kube: api, hetzner: { endpoint, token: () => project.token } };
+  const hetzner = { endpoint, token: () => project.token };
+  return { project, nodes, kube: api, hetzner, imager: SANDBOX_IMAGER };
 }
 
 /** Gives the project every snapshot, network, firewall and key that a config names, once each. */

@@ -1,0 +1,181 @@
+import { z } from "zod";
+import { leftoversIn, removeLeftovers } from "../fleet/build-leftovers.js";
+import { builderName, buildSnapshot } from "../fleet/build-snapshot.js";
+import type { Fleet } from "../fleet/fleet.js";
+import type { Entry } from "../fleet/journal.js";
+import type { Note } from "../fleet/notes.js";
+import { Refusal } from "../fleet/provider.js";
+import type { Image } from "../hetzner/resources.js";
+import { HOUR, MINUTE, SECOND } from "../runtime/clock.js";
+import { messageOf } from "../runtime/log.js";
+import { startLoop } from "../runtime/loop.js";
+import type { Imager } from "../talos/imager.js";
+import {
+  describeOrder,
+  snapshotOrdersOf,
+  type Orders,
+  type SnapshotOrder,
+} from "../talos/snapshot-orders.js";
+
+const FIRST_PAUSE_MS = 10 * MINUTE;
+const LONGEST_PAUSE_MS = 6 * HOUR;
+const FORGET_AFTER_MS = 24 * HOUR;
+const RECENT_LIST_MS = 15 * SECOND;
+/** Well within the time that Kubernetes gives a pod to stop. */
+const LONGEST_GOODBYE_MS = 10 * SECOND;
+
+const attemptsSchema = z.object({ count: z.number(), notBefore: z.number(), error: z.string() });
+type Attempts = z.infer<typeof attemptsSchema>;
+
+/** By order, the builds that have not succeeded. Each is noted first, so that a crash counts too. */
+const ATTEMPTS: Note<Record<string, Attempts>> = {
+  key: "snapshot-builds.v1",
+  schema: z.record(z.string(), attemptsSchema),
+  empty: {},
+};
+
+/** Builds the missing snapshots of pools with `talos.buildSnapshots`, one at a time. */
+export class SnapshotBuilder {
+  readonly #stopped = new AbortController();
+  #building: Promise<void> | undefined;
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly imager: Imager,
+  ) {
+    const pass = (): Promise<void> => this.#pass();
+    startLoop(fleet.term, { name: "building snapshots", intervalMs: 30 * SECOND, pass });
+  }
+
+  /** Gives a running build a moment to remove its builder. What stays goes at the next start. */
+  stop(): Promise<void> {
+    this.#stopped.abort(new Error("the provider was stopped"));
+    return new Promise((resolve) => {
+      const cancel = this.fleet.term.clock.after(LONGEST_GOODBYE_MS, resolve);
+      void Promise.allSettled([this.#building]).then(() => resolve(cancel()));
+    });
+  }
+
+  async #pass(): Promise<void> {
+    const { fleet } = this;
+    const { journal, notes, clock } = fleet.term;
+    if (fleet.view().standstill || !fleet.blueprints.upToDate) return;
+    await this.#sweep().catch((error: unknown) => {
+      const message = `What a snapshot build left cannot be removed: ${messageOf(error)}`;
+      journal.declare("snapshots", [{ reason: "BuilderLeft", message, warning: true }]);
+      throw error;
+    });
+
+    const { orders, problems } = this.#ordersGiven(fleet.blueprints.catalog.images);
+    const attempts = notes.get(ATTEMPTS);
+    const conditions = problems.map((it): Entry => ({ ...it, reason: "SnapshotUnbuildable" }));
+    const due: SnapshotOrder[] = [];
+    for (const order of orders) {
+      const failed = attempts[order.key];
+      if (failed && failed.notBefore > clock.now()) conditions.push(pauseOf(order, failed));
+      else due.push(order);
+    }
+    const declare = (...more: Entry[]): void => {
+      const warnings = conditions.map((entry) => ({ ...entry, warning: true }));
+      journal.declare("snapshots", [...warnings, ...more]);
+    };
+    const [next] = due;
+    if (!next) return declare();
+    await (this.#building = this.#buildIfRoom(next, declare));
+  }
+
+  #ordersGiven(images: readonly Image[]): Orders {
+    const pools = this.fleet.view().config.pools.filter(({ talos }) => talos.buildSnapshots);
+    return snapshotOrdersOf(pools, { ...this.fleet.blueprints.catalog, images });
+  }
+
+  /** The fleet's own lists raise the suspicion, so a quiet pass costs no request. */
+  async #sweep(): Promise<void> {
+    const { term, blueprints, inventory } = this.fleet;
+    const { servers } = this.fleet.view().neighbours;
+    const left = leftoversIn({ ...blueprints.catalog, servers }, term.owner);
+    if (left.servers.length + left.sshKeys.length + left.images.length === 0) return;
+    const removed = await removeLeftovers(term);
+    if (removed.length > 0) {
+      const message = `Removed what a snapshot build left: ${removed.join(", ")}`;
+      term.journal.record({ reason: "BuilderRemoved", message });
+    }
+    blueprints.refresh();
+    await inventory.refresh(0);
+  }
+
+  async #buildIfRoom(order: SnapshotOrder, declare: (...more: Entry[]) => void): Promise<void> {
+    const { fleet } = this;
+    const { hetzner, owner, random } = fleet.term;
+    const name = builderName(owner, random);
+    const about = { pool: order.pools[0] };
+    let release = (): void => {};
+    const reserve = (): void => {
+      release();
+      release = fleet.reserveSlot(name);
+    };
+    try {
+      await fleet.turns.betweenLoops(reserve);
+      // The catalog is minutes old, and someone else may have made the snapshot since.
+      const { orders } = this.#ordersGiven(await hetzner.listImages(["snapshot"]));
+      if (orders.some(({ key }) => key === order.key) && !this.#stopped.signal.aborted) {
+        const message = `Building a snapshot of ${describeOrder(order)} on server ${name}`;
+        declare({ ...about, reason: "SnapshotBuilding", message });
+        await this.#build(order, name, reserve);
+        declare();
+        await fleet.inventory.refresh(0);
+      }
+      fleet.blueprints.refresh();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const message = `The build of ${describeOrder(order)} waits for a free slot: ${error.message}`;
+      declare({ ...about, reason: "SnapshotWaiting", message, warning: true });
+    } finally {
+      release();
+    }
+  }
+
+  async #build(order: SnapshotOrder, name: string, reserve: () => void): Promise<void> {
+    const { term, blueprints, inventory } = this.fleet;
+    const { notes, journal, clock, log } = term;
+    const count = (notes.get(ATTEMPTS)[order.key]?.count ?? 0) + 1;
+    const pauseMs = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (count - 1));
+    const others = Object.fromEntries(
+      Object.entries(notes.get(ATTEMPTS)).filter(
+        ([key, { notBefore }]) => key !== order.key && clock.now() - notBefore < FORGET_AFTER_MS,
+      ),
+    );
+    const pause = (error: string): void => {
+      const attempts = { count, notBefore: clock.now() + pauseMs, error };
+      notes.set(ATTEMPTS, { ...others, [order.key]: attempts });
+    };
+    pause("it was interrupted");
+    await notes.save();
+    try {
+      const image = await buildSnapshot({
+        ...term,
+        order,
+        name,
+        imager: this.imager,
+        serverTypes: blueprints.catalog.serverTypes,
+        signal: AbortSignal.any([term.signal, this.#stopped.signal]),
+        // Since the slot was reserved, the limit may have fallen or a neighbour come.
+        checkRoom: () => inventory.refresh(RECENT_LIST_MS).then(reserve),
+        onStep: (step) => log.info({ builder: name }, step),
+        onLeftover: (problem) => log.warn({ builder: name }, problem),
+      });
+      notes.set(ATTEMPTS, others);
+      const message = `Built snapshot ${image.id}: ${describeOrder(order)}`;
+      journal.record({ reason: "SnapshotBuilt", message, pool: order.pools[0] });
+    } catch (error) {
+      pause(messageOf(error));
+    }
+  }
+}
+
+function pauseOf(order: SnapshotOrder, { notBefore, error }: Attempts): Entry {
+  const message =
+    `The build of ${describeOrder(order)} failed, and is tried again at ` +
+    `${new Date(notBefore).toISOString()}: ${error}`;
+  return { reason: "SnapshotBuildFailed", message, pool: order.pools[0] };
+}
