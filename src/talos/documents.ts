@@ -23,6 +23,7 @@ const SETTINGS = {
   labels: ["machine.nodeLabels", "KubeNodeConfig", "labels"],
   taints: ["machine.nodeTaints", "KubeNodeConfig", "taints"],
   hostname: ["machine.network.hostname", "HostnameConfig", "hostname"],
+  externalCloudProvider: ["cluster.externalCloudProvider.enabled"],
   disks: ["machine.disks"],
   sysctls: ["machine.sysctls"],
 } as const;

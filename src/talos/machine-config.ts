@@ -13,6 +13,8 @@ export interface MachineConfig {
   digest: string;
   /** The tag of its kubelet image, if it names one. */
   kubernetesVersion: string | undefined;
+  /** Whether its Node stays tainted until a cloud controller manager has initialised it. */
+  waitsForCcm: boolean;
   reserves: KubeletReserves;
   /** Labels and taints that it sets where we could not edit them later. They move to the pool. */
   moved: Identity;

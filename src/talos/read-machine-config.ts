@@ -21,6 +21,7 @@ const CREDENTIALS_MARK = /^(contexts|trustdinfo):/m;
 
 const UNMANAGED = {
   isTalos: false,
+  waitsForCcm: false,
   kubernetesVersion: undefined,
   reserves: DEFAULT_RESERVES,
   moved: { labels: {}, taints: [] },
@@ -123,6 +124,9 @@ function talosConfig(original: Documents, findings: Findings): MachineConfig {
     isTalos: true,
     digest: digestOf(canonicalText(unversioned.trees)),
     kubernetesVersion: version,
+    waitsForCcm:
+      documents.flag("cloud-provider").some(({ text }) => text === "external") ||
+      /^(true|yes|on)$/i.test(textOf(documents.get("externalCloudProvider")) ?? ""),
     reserves: reservesOf(documents, findings),
     moved,
     lastingTaints: ownTaints.filter((taint) => !isStartupTaint(taint)),
