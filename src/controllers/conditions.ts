@@ -4,6 +4,7 @@ import { providerIdOf } from "../fleet/names.js";
 import { isCeiling } from "../fleet/room.js";
 import { isStray, type Owner } from "../fleet/server-labels.js";
 import type { FleetView, Group } from "../fleet/view.js";
+import { CLUSTER_UID_LABEL } from "../placement/names.js";
 import { SECOND } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
 
@@ -39,10 +40,12 @@ function conditionsOf(view: FleetView, owner: Owner): Entry[] {
 
   const strays = view.neighbours.servers.filter((server) => isStray(owner, server));
   if (strays.length > 0) {
+    const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
     const names = strays.slice(0, NAMES_SHOWN).map(({ name }) => name);
     const message =
       `An earlier cluster named ${owner.cluster} has left ${strays.length} server(s), such as ` +
-      `${names.join(", ")}. They are billed and count under serverLimit; see the teardown command`;
+      `${names.join(", ")}. They are billed and count under serverLimit; to remove them, run ` +
+      `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
     entries.push({ reason: "StrayServers", message });
   }
   return entries.map((entry) => ({ warning: true, ...entry }));

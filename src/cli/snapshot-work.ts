@@ -1,0 +1,93 @@
+import { NO_CLUSTER } from "../fleet/build-leftovers.js";
+import { loadCatalog } from "../fleet/catalog.js";
+import type { HetznerApi } from "../hetzner/api.js";
+import { buildMissing } from "../operations/build-missing.js";
+import { whileNobodyServes } from "../operations/exclusive.js";
+import { prunable, snapshotUsageOf } from "../operations/snapshot-usage.js";
+import type { SnapshotUsage, SnapshotUse } from "../operations/snapshot-usage.js";
+import { systemClock as clock } from "../runtime/clock.js";
+import { imagerFromEnv } from "../talos/imager.js";
+import { confirmAndApply } from "./confirm.js";
+import { progress, report, table } from "./output.js";
+import type { BuildOptions, ListOptions, PruneOptions } from "./snapshot.js";
+import {
+  configWithoutWorker,
+  interruption,
+  openClusterIfAny,
+  openProject,
+} from "./wiring/operation.js";
+
+const NAMES_SHOWN = 3;
+
+export async function list(options: ListOptions): Promise<void> {
+  const { usage } = await readUsage(options);
+  report(options, usage, ({ snapshots, lacking }) =>
+    [
+      snapshots.length > 0 ? tableOf(snapshots) : "The project has no Talos snapshot.",
+      ...lacking.map(({ pool, problem }) => `Pool ${pool} has none: ${problem}`),
+    ].join("\n"),
+  );
+}
+
+export async function build(options: BuildOptions): Promise<void> {
+  const config = configWithoutWorker(options);
+  const tools = { hetzner: openProject(), imager: imagerFromEnv(process.env, clock), clock };
+  const reached = await openClusterIfAny(options);
+  const owner = { cluster: config.cluster, uid: reached?.uid ?? NO_CLUSTER };
+  const job = { ...tools, config, owner, waitMs: options.wait, random: Math.random, say: progress };
+  const result = await whileNobodyServes(reached, interruption(), (signal) =>
+    buildMissing({ ...job, signal }),
+  );
+  for (const problem of result.problems) progress(problem);
+  const built = result.built.map(({ id, description }) => `Built snapshot ${id}: ${description}`);
+  const failed = result.problems.length > 0;
+  const nothing = failed ? "Nothing was built." : "Every pool has its snapshot.";
+  report(options, result, () => built.join("\n") || nothing);
+  if (failed) process.exitCode = 1;
+}
+
+export async function prune(options: PruneOptions): Promise<void> {
+  const { hetzner, usage } = await readUsage(options);
+  for (const { pool, architecture } of usage.lacking) {
+    progress(
+      `Keeping all for ${architecture}: pool ${pool} lacks its own, and may boot an old one`,
+    );
+  }
+  await confirmAndApply(options, {
+    items: prunable(usage, options.keep),
+    isChanged: () => true,
+    list: tableOf,
+    verb: "deleted",
+    nameOf: ({ id }) => `snapshot ${id}`,
+    apply: ({ id }) => hetzner.deleteImage(id),
+  });
+}
+
+async function readUsage(
+  options: ListOptions,
+): Promise<{ hetzner: HetznerApi; usage: SnapshotUsage }> {
+  const config = configWithoutWorker(options);
+  const hetzner = openProject();
+  const catalog = await loadCatalog(hetzner, config);
+  return { hetzner, usage: snapshotUsageOf(config, catalog, await hetzner.listServers()) };
+}
+
+function tableOf(snapshots: readonly SnapshotUse[]): string {
+  const rows = snapshots.map((it) => [
+    it.id,
+    it.talosVersion ?? "-",
+    it.schematic?.slice(0, 8) ?? "-",
+    it.architecture,
+    it.status === "available" ? it.createdAt.slice(0, 10) : it.status,
+    it.ours ? "yes" : "no",
+    it.pools.join(",") || "-",
+    someOf(it.servers),
+  ]);
+  const header = ["ID", "TALOS", "SCHEMATIC", "ARCH", "CREATED", "OURS", "POOLS", "SERVERS"];
+  return table([header, ...rows]);
+}
+
+function someOf(names: readonly string[]): string {
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
+  return names.slice(0, NAMES_SHOWN).join(",") + more || "-";
+}

@@ -1,0 +1,47 @@
+import { checkNobodyServes, whileNobodyServes } from "../operations/exclusive.js";
+import { belongingsOf, listHoldings, removeBelonging } from "../operations/teardown.js";
+import type { Belonging } from "../operations/teardown.js";
+import { confirmAndApply } from "./confirm.js";
+import { UsageError } from "./exit.js";
+import { table } from "./output.js";
+import { printable } from "./printable.js";
+import type { TeardownOptions } from "./teardown.js";
+import * as wiring from "./wiring/operation.js";
+
+export async function teardown(options: TeardownOptions): Promise<void> {
+  const { earlier } = options;
+  if (!options.cluster && !options.config) {
+    throw new UsageError("error: give --cluster <name>, or --config <file>");
+  }
+  // The files of a cluster that is gone may be gone too, so a name is enough.
+  const cluster = options.cluster?.toLowerCase() || wiring.configWithoutWorker(options).cluster;
+  const hetzner = wiring.openProject();
+  const reached = await (earlier ? wiring.openCluster : wiring.openClusterIfAny)(options);
+  // What an earlier cluster left is nothing to this one's provider, which may go on serving.
+  const seat = earlier ? undefined : reached;
+  if (seat && !options.yes) await checkNobodyServes(seat);
+
+  await whileNobodyServes(options.yes ? seat : undefined, wiring.interruption(), async (signal) => {
+    const present = reached && { uid: reached.uid, nodes: await reached.cluster.listNodes() };
+    await confirmAndApply(options, {
+      items: belongingsOf(await listHoldings(hetzner), { cluster, present, earlier }),
+      isChanged: ({ remove }) => remove,
+      list: tableOf,
+      verb: "deleted",
+      nameOf: ({ kind, name }) => `${kind} ${name}`,
+      apply: (belonging) => removeBelonging(hetzner, belonging),
+      signal,
+    });
+  });
+}
+
+function tableOf(belongings: readonly Belonging[]): string {
+  const rows = belongings.map(({ kind, id, name, uid, remove, note }) => [
+    kind,
+    id,
+    printable(name),
+    uid,
+    [remove ? "delete" : "keep", note].filter(Boolean).join(": "),
+  ]);
+  return table([["KIND", "ID", "NAME", "CLUSTER UID", "ACTION"], ...rows]);
+}

@@ -1,0 +1,158 @@
+import type { Config, Pool } from "../config/model.js";
+import { HOLD_ANNOTATION } from "../controllers/node-change.js";
+import { isUnderWay } from "../controllers/recycling/progress.js";
+import { statedRecordOf, whyOutdated } from "../controllers/recycling/outdated.js";
+import { networkDigestOf, resolveAttachments } from "../fleet/attachments.js";
+import { blueprintsOf, type Blueprint } from "../fleet/blueprint.js";
+import type { Catalog } from "../fleet/catalog.js";
+import { detailsOfServer } from "../fleet/instance.js";
+import { hasJoined } from "../fleet/member.js";
+import { sameOffering } from "../fleet/names.js";
+import { serverFactsOf, serverLabels } from "../fleet/server-labels.js";
+import type { BuildRecord, Owner } from "../fleet/server-labels.js";
+import type { HetznerApi } from "../hetzner/api.js";
+import type { Server } from "../hetzner/resources.js";
+import * as names from "../placement/names.js";
+import { taintId, type Labels, type Node } from "../placement/node.js";
+import { imageFacts } from "../talos/snapshots.js";
+import { parseVersion } from "../units/version.js";
+import { nodeOfServer } from "./node-of-server.js";
+
+export interface Scene {
+  config: Config;
+  owner: Owner;
+  catalog: Catalog;
+  servers: readonly Server[];
+  nodes: readonly Node[];
+  now: number;
+}
+
+/** What is to happen to one server. */
+export interface Handover {
+  id: number;
+  name: string;
+  pool: string;
+  /** The labels that replace any of ours. Undefined leaves the server alone. */
+  labels?: Labels;
+  outcome: string;
+}
+
+/**
+ * One entry for each server of a node group that is not ours yet. A server of a pool that the config
+ * lacks would be drained and deleted, so it is taken only with `unlisted`.
+ */
+export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): Handover[] {
+  const { config, owner, servers, nodes } = scene;
+  const blueprints = blueprintsOf(scene);
+  const planned = servers.flatMap((server): Handover[] => {
+    const group = server.labels[names.NODE_GROUP_LABEL];
+    if (!group || serverFactsOf(owner, server) || server.status === "deleting") return [];
+    // The in-tree provider keeps the case of a pool's name, and our config does not.
+    const about = { id: server.id, name: server.name, pool: group.toLowerCase() };
+    const leave = (why: string): Handover[] => [{ ...about, outcome: `left alone: ${why}` }];
+    const node = nodeOfServer(server, nodes);
+    if (!node) return leave("it has no Node in this cluster");
+    if (names.CONTROL_PLANE_LABEL in node.labels) return leave("it is a control-plane node");
+    const pool = config.pools.find(({ name }) => name === about.pool);
+    if (pool) return [{ ...about, ...adoptionOf(scene, blueprints, { server, node, pool }) }];
+    const why = "its pool is not in the config";
+    if (!unlisted) return leave(`${why}; add it, or pass --unlisted to have the server removed`);
+    const labels = serverLabels(owner, { pool: about.pool, record: {}, price: undefined });
+    return [{ ...about, labels, outcome: `drained and deleted after 10 minutes: ${why}` }];
+  });
+  return planned.map((it) => withSurplus(it, planned, scene));
+}
+
+interface Candidate {
+  server: Server;
+  node: Node;
+  pool: Pool;
+}
+
+function adoptionOf(
+  scene: Scene,
+  blueprints: readonly Blueprint[],
+  candidate: Candidate,
+): Pick<Handover, "labels" | "outcome"> {
+  const { config, owner, now } = scene;
+  const { server, node, pool } = candidate;
+  const offering = { serverType: server.serverType.name, location: server.location };
+  const blueprint = blueprints.find((it) => it.pool === pool.name && sameOffering(it, offering));
+  const record = recordOf(scene, candidate, blueprint);
+  const details = detailsOfServer(server, { pool: pool.name, record, price: undefined }, scene);
+  const state = { phase: "made", claimed: false, joined: true } as const;
+  const instance = { ...details, ...state, name: server.name, pool: pool.name, server };
+  const { maxAgeMs, enabled } = config.recycle;
+  const why = whyOutdated({ instance, node, joined: true }, blueprint, { maxAgeMs, now });
+
+  const outcomes: string[] = [];
+  if (!hasJoined(node)) outcomes.push("removed unless its Node becomes Ready first");
+  else if (!why) outcomes.push("kept");
+  else outcomes.push(`replaced${enabled ? "" : " once recycle.enabled is true"}: ${why}`);
+  const { taints } = blueprint?.identity ?? pool;
+  const gained = taints.map(taintId).filter((id) => !node.taints.map(taintId).includes(id));
+  if (gained.length > 0) outcomes.push(`its Node gets the taint(s) ${gained.join(", ")}`);
+  return { labels: serverLabels(owner, instance), outcome: outcomes.join("; ") };
+}
+
+/**
+ * The Node tells the versions. Hetzner does not return user data, so the rest is taken to be what the
+ * pool has now: nothing is replaced on a guess, and the next change still shows as one.
+ */
+function recordOf(
+  { catalog }: Scene,
+  { server, node, pool }: Candidate,
+  blueprint: Blueprint | undefined,
+): BuildRecord {
+  const current = { ...blueprint?.recipe?.record, ...statedRecordOf(pool) };
+  const image = catalog.images.find(({ id }) => id === server.imageId);
+  const attachments = resolveAttachments(pool.hetzner, server.location, catalog);
+  return {
+    talos: parseVersion(/^Talos \((.+)\)$/.exec(node.osImage)?.[1] ?? ""),
+    schematic: (image && imageFacts(image).schematic) ?? current.schematic,
+    image: image ? String(image.id) : current.image,
+    kubernetes: parseVersion(node.kubeletVersion),
+    config: current.config,
+    network: "problem" in attachments ? undefined : networkDigestOf(attachments),
+  };
+}
+
+function withSurplus(handover: Handover, all: readonly Handover[], scene: Scene): Handover {
+  const { config, owner, servers } = scene;
+  const pool = config.pools.find(({ name }) => name === handover.pool);
+  if (!pool || !handover.labels) return handover;
+  const size =
+    servers.filter((server) => serverFactsOf(owner, server)?.pool === pool.name).length +
+    all.filter((other) => other.labels && other.pool === pool.name).length;
+  if (size <= pool.max) return handover;
+  const surplus = `${size - pool.max} of the pool's ${size} will be drained, as its max is ${pool.max}`;
+  return { ...handover, outcome: `${handover.outcome}; but ${surplus}` };
+}
+
+/** The way back: each of our servers keeps only the label that the in-tree provider knows it by. */
+export function releasesOf({ owner, servers, nodes }: Scene): Handover[] {
+  return servers.flatMap((server) => {
+    const pool = serverFactsOf(owner, server)?.pool;
+    if (pool === undefined) return [];
+    const about = { id: server.id, name: server.name, pool };
+    const node = nodeOfServer(server, nodes);
+    const remedy = "run the provider until that is over";
+    if (!node || !hasJoined(node)) {
+      return { ...about, outcome: `left alone: it has not joined; ${remedy}` };
+    }
+    if (isUnderWay(node) || HOLD_ANNOTATION in node.annotations) {
+      return { ...about, outcome: `left alone: it is part of a replacement; ${remedy}` };
+    }
+    return { ...about, labels: { [names.NODE_GROUP_LABEL]: pool }, outcome: "handed back" };
+  });
+}
+
+/** Hetzner replaces the whole label map, so the others are read at the last moment. */
+export async function relabel(hetzner: HetznerApi, { id, labels }: Handover): Promise<void> {
+  const server = await hetzner.getServer(id);
+  if (!server) throw new Error("it is gone");
+  const others = Object.entries(server.labels).filter(
+    ([key]) => !key.startsWith(`${names.OUR_DOMAIN}/`),
+  );
+  await hetzner.relabelServer(id, { ...Object.fromEntries(others), ...labels });
+}
