@@ -13,7 +13,7 @@ const quantity = z
     error: ({ input }) => `${JSON.stringify(input)} is not a quantity such as 500m or 2Gi`,
   })
   .nullish();
-const quantities = z
+export const quantities = z
   .object({ cpu: quantity, memory: quantity, "ephemeral-storage": quantity })
   .nullish();
 const resources = z.object({ requests: quantities, limits: quantities }).nullish();
@@ -28,7 +28,7 @@ const toleration = z.object({
   value: z.string().nullish(),
   effect: z.string().nullish(),
 });
-const podSpec = z.object({
+export const podSpec = z.object({
   containers: list(container),
   initContainers: list(container),
   resources,

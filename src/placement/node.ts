@@ -59,3 +59,24 @@ export function hasTaint(node: Pick<NodeShape, "taints">, key: string): boolean 
 export function taintId({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }
+
+export const NO_RESOURCES: NodeResources = {
+  millicores: 0,
+  memoryBytes: 0,
+  storageBytes: 0,
+  pods: 0,
+};
+
+/** Requests without a number of pods are those of one pod. A negative count takes away. */
+export function addResources(
+  total: NodeResources,
+  each: Resources & { pods?: number },
+  count = 1,
+): NodeResources {
+  return {
+    millicores: total.millicores + each.millicores * count,
+    memoryBytes: total.memoryBytes + each.memoryBytes * count,
+    storageBytes: total.storageBytes + each.storageBytes * count,
+    pods: total.pods + (each.pods ?? 1) * count,
+  };
+}

@@ -4,11 +4,18 @@ import { meets, type PodNeeds, type Requirement, type Toleration } from "./pod.j
 
 /** Why the scheduler would keep this pod off this node even if it were empty. Undefined if it fits. */
 export function whyNotOn(needs: PodNeeds, node: NodeShape): string | undefined {
+  return whyNotAdmitted(needs, node) ?? shortfall(needs.requests, node.allocatable);
+}
+
+/** By its labels and taints alone, whatever its size. */
+export function whyNotAdmitted(
+  needs: PodNeeds,
+  node: Pick<NodeShape, "labels" | "taints">,
+): string | undefined {
   return (
     unmetSelector(needs.nodeSelector, node.labels) ??
     unmetAffinity(needs.affinity, node.labels) ??
-    untoleratedTaint(needs.tolerations, node.taints) ??
-    shortfall(needs.requests, node.allocatable)
+    untoleratedTaint(needs.tolerations, node.taints)
   );
 }
 

@@ -1,0 +1,133 @@
+import { checkCapacity, type Claim } from "../placement/geass/capacity.js";
+import { exclusionOf, type Host } from "../placement/geass/eligibility.js";
+import { requestsOn, type Load } from "../placement/geass/load.js";
+import { needsOf } from "../placement/geass/platform.js";
+import { addResources, NO_RESOURCES } from "../placement/node.js";
+import type { NodeResources, NodeShape } from "../placement/node.js";
+import type { PodNeeds } from "../placement/pod.js";
+import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
+import type { Offer } from "./offer.js";
+import { afterDaemons, copiesIn, whyNotPacked } from "./packing.js";
+
+/** What a Geass workload needs before it can start. */
+export interface Demand extends Claim {
+  /** In the whole cluster. */
+  healthyNodes: number;
+}
+
+export type Remedy = { option: Option; reason: string } | { obstacles: string[] };
+
+/**
+ * The nodes that Geass's workloads can count on. Each workload that is provided for takes its
+ * share, so that the next does not count on the same room.
+ */
+export class Supply {
+  readonly #hosts: Host[];
+  readonly #load: Load & { byNode: Map<string, NodeResources>; waiting: PodNeeds[] };
+
+  constructor(hosts: readonly Host[], { byNode, waiting, daemons }: Load) {
+    this.#hosts = [...hosts];
+    this.#load = { byNode: new Map(byNode), waiting: [...waiting], daemons };
+  }
+
+  /** Counts servers that are on their way. */
+  expect(template: NodeShape, count: number): void {
+    for (let added = 0; added < count; added++) {
+      const name = `(new ${this.#hosts.length})`;
+      this.#hosts.push({ ...template, name, ready: true, cordoned: false });
+      this.#load.byNode.set(name, requestsOn(this.#load.daemons, [template]));
+    }
+  }
+
+  /** Whether Geass would let it start. */
+  covers(demand: Demand): boolean {
+    return this.#missingNodes(demand) === 0 && this.#passes(demand);
+  }
+
+  /** How many copies would find a node, which the check's sum does not tell. */
+  placeable(claim: Claim): number {
+    const places = this.#places(claim).reduce((sum, { copies }) => sum + copies, 0);
+    return Math.min(claim.copies, places);
+  }
+
+  take(claim: Claim): void {
+    const { byNode, waiting } = this.#load;
+    let left = claim.copies;
+    for (const { name, copies } of this.#places(claim)) {
+      const taken = Math.min(left, copies);
+      byNode.set(name, addResources(byNode.get(name) ?? NO_RESOURCES, claim.requests, taken));
+      left -= taken;
+    }
+    const unplaced = addResources(NO_RESOURCES, claim.requests, left);
+    if (left > 0) waiting.push(needsOf(claim.placement, unplaced));
+  }
+
+  /** The purchase that the expander picks among those after which the whole workload fits. */
+  remedy(demand: Demand, offers: readonly Offer[], expander: ExpanderSettings): Remedy {
+    const obstacles: string[] = [];
+    const homes: Option[] = [];
+    const fillers: Option[] = [];
+    // If only the number of nodes is short, a node that the workload cannot use helps too.
+    const fitsAlready = this.#passes(demand);
+    for (const offer of offers) {
+      const { id, room, template } = offer;
+      const needed = template ? this.#nodesFor(demand, template) : `is unknown: ${room.reason}`;
+      const usable = typeof needed === "number";
+      if (!usable && !fitsAlready) {
+        obstacles.push(`${id} ${needed}`);
+        continue;
+      }
+      const nodeCount = Math.max(usable ? needed : 0, this.#missingNodes(demand));
+      if (nodeCount > room.count) {
+        obstacles.push(`${id} has room for ${room.count} more, not ${nodeCount}: ${room.reason}`);
+        continue;
+      }
+      const requests = addResources(NO_RESOURCES, demand.requests, demand.copies);
+      (usable ? homes : fillers).push({ offer, nodeCount, podCount: demand.copies, requests });
+    }
+    return chooseOption(homes, expander) ?? chooseOption(fillers, expander) ?? { obstacles };
+  }
+
+  /** Enough to pass the check and to give every copy a node; or why no number is enough. */
+  #nodesFor(claim: Claim, template: NodeShape): number | string {
+    const exclusion = exclusionOf(claim.placement, {
+      ...template,
+      name: "",
+      ready: true,
+      cordoned: false,
+    });
+    if (exclusion) return exclusion.reason;
+    const node = afterDaemons(template, this.#load.daemons);
+    const unfit = whyNotPacked({ needs: needsOf(claim.placement, claim.requests) }, node);
+    if (unfit !== undefined) return `cannot hold one copy: ${unfit}`;
+
+    // Pods that are waiting count against the workload as soon as one of its nodes admits them.
+    const withOne = new Supply(this.#hosts, this.#load);
+    withOne.expect(template, 1);
+    const { lacking } = checkCapacity(claim, withOne.#hosts, withOne.#load);
+    const { allocatable: each } = node;
+    const more = (key: keyof typeof lacking): number =>
+      lacking[key] && Math.ceil(lacking[key] / each[key]);
+    const homeless = claim.copies - this.placeable(claim);
+    const toPack = Math.ceil(homeless / copiesIn(each, claim.requests));
+    return Math.max(toPack, 1 + more("millicores"), 1 + more("memoryBytes"));
+  }
+
+  #passes(claim: Claim): boolean {
+    return checkCapacity(claim, this.#hosts, this.#load).refusal === undefined;
+  }
+
+  #missingNodes({ healthyNodes }: Demand): number {
+    const healthy = this.#hosts.filter(({ ready, cordoned }) => ready && !cordoned);
+    return Math.max(0, healthyNodes - healthy.length);
+  }
+
+  #places({ placement, requests }: Claim): { name: string; copies: number }[] {
+    return this.#hosts
+      .filter((host) => !exclusionOf(placement, host))
+      .map(({ name, allocatable }) => {
+        const free = addResources(allocatable, this.#load.byNode.get(name) ?? NO_RESOURCES, -1);
+        return { name, copies: copiesIn(free, requests) };
+      });
+  }
+}
