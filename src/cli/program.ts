@@ -1,7 +1,15 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { addAdoptCommand } from "./adopt.js";
+import { addDoctorCommand } from "./doctor.js";
+import { addGeassCommand } from "./geass.js";
+import { addPlanCommand } from "./plan.js";
+import { addRecycleCommand } from "./recycle.js";
 import { addRenderCommand } from "./render.js";
 import { addServeCommand } from "./serve.js";
+import { addSnapshotCommand } from "./snapshot.js";
+import { addStatusCommand } from "./status.js";
+import { addTeardownCommand } from "./teardown.js";
 import { addValidateCommand } from "./validate.js";
 
 export const VERSION = (
@@ -20,5 +28,13 @@ export function createProgram(): Command {
   addServeCommand(program);
   addValidateCommand(program);
   addRenderCommand(program);
+  addPlanCommand(program);
+  addGeassCommand(program);
+  addRecycleCommand(program);
+  addStatusCommand(program);
+  addDoctorCommand(program);
+  addSnapshotCommand(program);
+  addAdoptCommand(program);
+  addTeardownCommand(program);
   return program;
 }

@@ -127,7 +127,7 @@ export class Inventory {
       return true;
     }
     const { name, placementGroup } = server;
-    const { pool, replaces, demand } = facts;
+    const { pool, replaces, demand, claimed = true } = facts;
     ledger.add({
       ...details,
       name,
@@ -137,7 +137,7 @@ export class Inventory {
       placementGroup,
       replaces,
       demand,
-      claimed: false,
+      claimed,
       joined: false,
     });
     return true;

@@ -34,6 +34,8 @@ export interface ServerFacts extends Purpose {
   record: BuildRecord;
   /** What it cost when it was bought. */
   price: Price | undefined;
+  /** False if we started it on our own. */
+  claimed?: boolean;
 }
 
 /** Marks anything that we make in the Hetzner project. */
@@ -51,12 +53,13 @@ export function isStray(owner: Owner, resource: Labelled): boolean {
 }
 
 export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
-  const { pool, record, price, replaces, demand } = facts;
+  const { pool, record, price, replaces, demand, claimed } = facts;
   const values = {
     format: FORMAT,
     ...record,
     hourly: price && formatMoney(price.hourly),
     monthly: price && formatMoney(price.monthly),
+    "ordered-by": claimed === false ? "provider" : undefined,
     replaces,
     demand,
   };
@@ -83,6 +86,7 @@ export function serverFactsOf(owner: Owner, server: Labelled): ServerFacts | und
     pool,
     record: Object.fromEntries(RECORD_FIELDS.map((field) => [field, read(field)])),
     price: hourly === undefined || monthly === undefined ? undefined : { hourly, monthly },
+    claimed: read("ordered-by") !== "provider",
     replaces: read("replaces"),
     demand: read("demand"),
   };

@@ -1,13 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { madeUpNode } from "../support/stand-in-autoscaler.js";
 import { CLUSTER_UID, createWorld, pool, startWorld } from "../support/world.js";
-
-const madeUp = (id, reason = "unregistered") => ({
-  name: id,
-  providerID: id,
-  labels: {},
-  annotations: { "k8s.io/cluster-autoscaler/fake-node-reason": reason },
-});
 
 describe("growing", () => {
   it("raises the target at once, and turns each instance into a labelled server and a Node", async () => {
@@ -62,6 +56,20 @@ describe("growing", () => {
     world.provider.increaseSize("workers", 2);
     await world.pass(5 * MINUTE);
     expect(world.servers()).toHaveLength(3);
+  });
+
+  it("still tells its own servers from CA's after a restart", async () => {
+    const world = await startWorld(
+      { pools: [pool({ min: 1 })] },
+      { project: { bootMs: 5 * MINUTE } },
+    );
+    await world.until(() => world.servers().length === 1);
+    world.edit({ pools: [pool({ min: 1, max: 9 })] });
+    world.fleet.order("workers", 2, { claimed: true });
+    await world.until(() => world.servers().length === 3);
+    await world.crashAndRestart();
+    world.provider.increaseSize("workers", 3);
+    expect(world.provider.group("workers").targetSize).toBe(3 + 2);
   });
 
   it.each([0, -1])("refuses an increase by %i", async (delta) => {
@@ -119,8 +127,8 @@ describe("shrinking", () => {
     const [{ id }] = world.provider.instances("workers");
     await world.until(() => world.servers().length === 1);
 
-    expect(world.provider.groupOf(madeUp(id)).id).toBe("workers");
-    world.provider.deleteNodes("workers", [madeUp(id)]);
+    expect(world.provider.groupOf(madeUpNode(id)).id).toBe("workers");
+    world.provider.deleteNodes("workers", [madeUpNode(id)]);
     await world.until(() => world.servers().length === 0, 10 * SECOND);
   });
 
@@ -129,7 +137,7 @@ describe("shrinking", () => {
     world.project.configure({ latencyMs: 10 * SECOND });
     world.provider.increaseSize("workers", 1);
     await world.pass(SECOND);
-    world.provider.deleteNodes("workers", [madeUp(world.provider.instances("workers")[0].id)]);
+    world.provider.deleteNodes("workers", [madeUpNode(world.provider.instances("workers")[0].id)]);
     await world.pass(3 * MINUTE);
     expect(world.project.requests("POST /servers")).toHaveLength(1);
     expect(world.servers()).toEqual([]);
@@ -138,7 +146,7 @@ describe("shrinking", () => {
   it("keeps a server that has joined since CA found it unregistered", async () => {
     const world = await startWorld({ pools: [pool()] });
     await world.grow("workers", 1);
-    world.provider.deleteNodes("workers", [madeUp(`hcloud://${world.servers()[0].id}`)]);
+    world.provider.deleteNodes("workers", [madeUpNode(`hcloud://${world.servers()[0].id}`)]);
     await world.pass(MINUTE);
     expect(world.servers()).toHaveLength(1);
   });

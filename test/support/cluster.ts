@@ -118,3 +118,12 @@ export async function create(api: KubeApi, ...objects) {
 export async function scale(api: KubeApi, name: string, replicas: number, namespace = "default") {
   await api.request("PATCH", pathOf(deployment(name, { namespace })), { spec: { replicas } });
 }
+
+export function attachmentTo(nodeName: string, volume = `volume-of-${nodeName}`) {
+  return {
+    apiVersion: "storage.k8s.io/v1",
+    kind: "VolumeAttachment",
+    metadata: { name: volume },
+    spec: { attacher: "csi.hetzner.cloud", nodeName, source: { persistentVolumeName: volume } },
+  };
+}

@@ -1,10 +1,13 @@
 import type { Cluster, DisruptionBudget } from "../../kubernetes/cluster.js";
 import { SCALE_DOWN_DISABLED } from "../../placement/names.js";
-import type { Node } from "../../placement/node.js";
+import type { Node, Taint } from "../../placement/node.js";
 import { isWorkload, meets, staysWithNode, type Pod } from "../../placement/pod.js";
+import { tolerates } from "../../placement/scheduling.js";
+import { SECOND } from "../../runtime/clock.js";
 import { HOLD_ANNOTATION } from "../node-change.js";
 
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
 
 const nameOf = ({ namespace, name }: { namespace: string; name: string }): string =>
   `${namespace}/${name}`;
@@ -58,26 +61,46 @@ function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boolean {
   return namespace === pod.namespace && !!selector?.every((term) => meets(pod.labels, term));
 }
 
-/** One round of a drain. Returns what it is still waiting for, or undefined if the node is clear. */
+export interface DrainRound {
+  now: number;
+  cordonedAt: number;
+  /** The server is deleted if this round finds nothing to wait for. */
+  last: boolean;
+  beforeEvicting: (pods: readonly Pod[]) => Promise<void>;
+}
+
+/** Returns what the drain is still waiting for, or undefined if the node is clear. */
 export async function drainOnce(
   cluster: Cluster,
   node: Node,
-  options: { now: number; beforeEvicting: (pods: readonly Pod[]) => Promise<void> },
+  round: DrainRound,
 ): Promise<string | undefined> {
   const all = await cluster.podsOn(node.name);
-  const pods = podsToSeeOff(node, all, options.now);
+  const pods = podsToSeeOff(node, all, round.now);
   const protection = protectionOf(node, pods);
   if (protection) return protection;
-  const [first] = pods;
-  if (!first) return node.ready ? volumeInTheWay(cluster, node, all) : undefined;
 
-  await options.beforeEvicting(pods);
+  // A pod that tolerates the cordon can come back for ever. It is evicted once more, at the end.
+  const returned = (pod: Pod): boolean =>
+    pod.createdAt + SECOND > round.cordonedAt && tolerates(pod.tolerations, CORDON);
+  const leaving = pods.filter((pod) => !returned(pod));
+  const [first] = leaving;
+  if (!first) {
+    const volume = node.ready ? await volumeInTheWay(cluster, node, all) : undefined;
+    return volume ?? (round.last ? evict(cluster, pods) : undefined);
+  }
+  await round.beforeEvicting(leaving);
+  return (await evict(cluster, leaving)) ?? `pod ${nameOf(first)} is still terminating`;
+}
+
+/** Tries every pod, and explains the first refusal. */
+async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | undefined> {
   let refusal: string | undefined;
   for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
     const result = await cluster.evict(pod);
     if (!result.evicted) refusal ??= await explain(cluster, pod, result.reason);
   }
-  return refusal ?? `pod ${nameOf(first)} is still terminating`;
+  return refusal;
 }
 
 async function explain(cluster: Cluster, pod: Pod, reason: string): Promise<string> {

@@ -43,7 +43,8 @@ export function firstStepOf(
   if (candidate.hasReplacement) return "replacing";
 
   const indispensable = whyIndispensable(member, situation);
-  if (pods.length === 0 && !indispensable && isAboveMin(member, situation)) return "draining";
+  const empty = pods.every(({ deletesAt }) => deletesAt !== undefined);
+  if (empty && !indispensable && isAboveMin(member, situation)) return "draining";
   const homes = situation.homesFor(member);
   if (homes.some(({ room }) => room.count > 0)) return "replacing";
 

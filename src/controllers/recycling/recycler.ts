@@ -1,5 +1,4 @@
 import type { Fleet } from "../../fleet/fleet.js";
-import { nodeRef } from "../../fleet/journal.js";
 import { hasNode, isStaying, RECYCLE_ANNOTATION, type Member } from "../../fleet/member.js";
 import { noteIn } from "../../fleet/notes.js";
 import { during } from "../../fleet/term.js";
@@ -7,16 +6,15 @@ import { SECOND } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
 import { startLoop } from "../../runtime/loop.js";
 import type { Retirement } from "./causes.js";
-import { rolloutTargetOf } from "./outdated.js";
 import { progressOf } from "./progress.js";
+import { Report } from "./report.js";
 import { Starts, type Round, type Waiting } from "./starts.js";
-import { PAUSED, PING, ROLLOUT, stateOf, type NodeStatus } from "./status.js";
+import { PAUSED, PING } from "./status.js";
 import { Steps, type Outcome } from "./steps.js";
 import { Survey } from "./survey.js";
 
 const IDLE_MS = 10 * SECOND;
 const BUSY_MS = 2 * SECOND;
-const NODES_SHOWN = 50;
 
 /**
  * Takes out the servers that are outdated, dead, surplus or never joined. Every pass starts from the
@@ -42,20 +40,18 @@ class Recycler {
   readonly #survey: Survey;
   readonly #steps: Steps;
   readonly #starts: Starts;
-  /** When anything last moved, or was waiting for something that passes. */
-  #movedAt: number;
+  readonly #report: Report;
 
   constructor(private readonly fleet: Fleet) {
     this.#survey = new Survey(fleet);
     this.#steps = new Steps(fleet);
     this.#starts = new Starts(fleet, this.#steps);
-    this.#movedAt = fleet.term.clock.now();
+    this.#report = new Report(fleet.term);
   }
 
   /** Returns whether the next pass should follow soon. */
   async pass(): Promise<boolean> {
-    const { cluster, notes } = this.fleet.term;
-    const stored = await cluster.readNotes();
+    const stored = await this.fleet.term.cluster.readNotes();
     const paused = noteIn(stored, PAUSED);
     const round = await this.#survey.take(paused);
     const { view } = round.situation;
@@ -64,16 +60,7 @@ class Recycler {
       return true;
 
     const outcomes = await this.#advance(round);
-    const nodes = this.#statusesOf(outcomes, round);
-    const state = stateOf(nodes, paused);
-    notes.set(ROLLOUT, {
-      state,
-      remaining: nodes.length,
-      nodes: nodes.slice(0, NODES_SHOWN),
-      target: rolloutTargetOf(view.config),
-      answered: noteIn(stored, PING),
-    });
-    this.#declareBlocks(nodes);
+    const state = this.#report.publish(outcomes, view, { paused, answered: noteIn(stored, PING) });
     return state === "running";
   }
 
@@ -118,47 +105,5 @@ class Recycler {
     if (!hasNode(member) || !(RECYCLE_ANNOTATION in member.node.annotations)) return;
     if (!(await this.#steps.moveTo(member, undefined))) return;
     this.#steps.tell(member, "RecyclingStopped", `${member.node.name} stays, for now`);
-  }
-
-  /** Waiting turns into a block once nothing has moved for as long as a drain may take. */
-  #statusesOf(outcomes: Map<Retirement, Outcome>, { situation }: Round): NodeStatus[] {
-    const { at, config, members } = situation.view;
-    const all = [...outcomes.values()];
-    const moving = all.some(({ step, passing }) => passing && step !== "waiting");
-    const starting = [...members.values()].some((member) => isStaying(member) && !member.joined);
-    if (moving || starting || all.every(({ passing }) => passing)) this.#movedAt = at;
-    const stalled = at - this.#movedAt >= config.recycle.drainTimeoutMs;
-
-    const statuses = [...outcomes].map(([{ member, cause, why, halt }, outcome]): NodeStatus => {
-      const { instance, node } = member;
-      const about = { name: node?.name ?? instance.name, pool: instance.pool, cause, why };
-      const timedOut = outcome.step === "waiting" && !halt && node && progressOf(node)?.obstacle;
-      if (timedOut) return { ...about, step: "blocked", detail: timedOut };
-      const step = stalled && !outcome.passing ? "blocked" : outcome.step;
-      return { ...about, step, detail: outcome.message };
-    });
-    for (const member of members.values()) {
-      if (isStaying(member) || !member.node || !progressOf(member.node)) continue;
-      const about = { name: member.node.name, pool: member.instance.pool, cause: "", why: "" };
-      statuses.unshift({ ...about, step: "deleting", detail: "its server is being deleted" });
-    }
-    return statuses;
-  }
-
-  #declareBlocks(statuses: readonly NodeStatus[]): void {
-    const { journal, nodes } = this.fleet.term;
-    const blocked = statuses.filter(({ step }) => step === "blocked").slice(0, NODES_SHOWN);
-    const entries = blocked.map(({ name, pool, detail }) => {
-      const node = nodes.nodes.get(name);
-      const message = `${name} cannot be recycled: ${detail}`;
-      return {
-        reason: "RecyclingBlocked",
-        message,
-        warning: true,
-        pool,
-        subject: node && nodeRef(node),
-      };
-    });
-    journal.declare("recycling", entries);
   }
 }

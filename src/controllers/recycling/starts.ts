@@ -14,7 +14,8 @@ import { nextOpening } from "./windows.js";
 
 /** Each costs a list of pods, and a large pool may be blocked for days. */
 const LOOKS_PER_PASS = 25;
-const LONGEST_RETRY_MS = 10 * MINUTE;
+/** A blocked node rests this long, and after that until the budgets allow an eviction. */
+const REST_MS = MINUTE;
 
 export interface Waiting extends Retirement {
   member: NodeMember;
@@ -124,7 +125,7 @@ function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
 
   return ({ member, cause }) => {
     const progress = progressOf(member.node);
-    const retryAt = (progress?.since ?? 0) + Math.min(recycle.drainTimeoutMs, LONGEST_RETRY_MS);
+    const retryAt = (progress?.since ?? 0) + Math.min(recycle.drainTimeoutMs, REST_MS);
     if (progress && view.at < retryAt) return NOT_ITS_TURN;
     if (cause === "unjoined") return undefined;
     // A repair has its own allowance: the rollout may be waiting for the very node that died.

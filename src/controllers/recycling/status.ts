@@ -13,7 +13,7 @@ const nodeStatus = z.object({
   detail: z.string(),
 });
 
-const rolloutStatus = z.object({
+export const rolloutStatus = z.object({
   state: z.enum(["idle", "running", "waiting", "blocked", "paused"]),
   /** How many servers have to go. `nodes` has the first of them. */
   remaining: z.number(),
@@ -37,12 +37,3 @@ export const PAUSED: Note<boolean> = { key: "paused.v1", schema: z.boolean(), em
 
 /** A command raises it and waits for the answer, so that it never reads an old status as new. */
 export const PING: Note<number> = { key: "ping.v1", schema: z.number(), empty: 0 };
-
-export function stateOf(nodes: readonly NodeStatus[], paused: boolean): RolloutStatus["state"] {
-  const any = (...steps: NodeStatus["step"][]): boolean =>
-    nodes.some((n) => steps.includes(n.step));
-  if (nodes.length === 0) return "idle";
-  if (any("replacing", "draining", "deleting")) return "running";
-  if (paused) return "paused";
-  return any("blocked") ? "blocked" : "waiting";
-}

@@ -83,8 +83,12 @@ export class Steps {
       return draining("cordoning it again");
     }
     const now = term.clock.now();
+    const clearSince = this.#clearSince.get(instance) ?? now;
+    const last = now - clearSince >= QUIET_MS;
     const obstacle = await drainOnce(term.cluster, node, {
       now,
+      cordonedAt: progress.since,
+      last,
       beforeEvicting: (pods) =>
         noteEvictions(term, { node: node.name, since: progress.since }, pods),
     });
@@ -93,11 +97,10 @@ export class Steps {
       const overdue = now - progress.since >= term.config.current.recycle.drainTimeoutMs;
       return overdue ? this.#block(turn, obstacle) : draining(obstacle);
     }
-    const clearSince = this.#clearSince.get(instance) ?? now;
     this.#clearSince.set(instance, clearSince);
     // If the Node or the config has changed during this turn, the next one decides.
     const unchanged = term.nodes.nodes.get(node.name) === node && !this.fleet.view().standstill;
-    return now - clearSince >= QUIET_MS && unchanged ? this.remove(turn) : draining("it is empty");
+    return last && unchanged ? this.remove(turn) : draining("it is empty");
   }
 
   /** For a drained node, or a server that has none. */

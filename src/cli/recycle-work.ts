@@ -1,0 +1,82 @@
+import { loadConfig } from "../config/load.js";
+import { rolloutTargetOf } from "../controllers/recycling/outdated.js";
+import {
+  askToRecycle,
+  followRollout,
+  nodesToRecycle,
+  pauseRecycling,
+  readRollout,
+} from "../controllers/recycling/requests.js";
+import type { RolloutStatus } from "../controllers/recycling/status.js";
+import { createCluster } from "../kubernetes/client.js";
+import type { Cluster } from "../kubernetes/cluster.js";
+import { connect } from "../kubernetes/connect.js";
+import { leaseHolder } from "../kubernetes/lease.js";
+import { systemClock as clock } from "../runtime/clock.js";
+import { silentLog } from "../runtime/log.js";
+import { formatDuration } from "../units/duration.js";
+import { configInputOf } from "./config-options.js";
+import { UsageError } from "./exit.js";
+import { progress, report, table } from "./output.js";
+import type { RecycleOptions, StartOptions, WaitOptions } from "./recycle.js";
+
+export async function status(options: RecycleOptions): Promise<void> {
+  const { cluster, serving } = await open(options);
+  report(options, { ...(await readRollout(cluster)), serving }, describe);
+  if (!serving) process.exitCode = 1;
+}
+
+export async function wait(options: WaitOptions): Promise<void> {
+  const given = options.config !== undefined || options.nodes !== undefined;
+  const target = given ? rolloutTargetOf(loadConfig(configInputOf(options)).config) : undefined;
+  const { cluster } = await open(options);
+  const timeoutMs = options.timeout;
+  const last = await followRollout(cluster, { clock, timeoutMs, target, onProgress: progress });
+  if (last.timedOut) progress(`Gave up after ${formatDuration(timeoutMs)}.`);
+  report(options, last, (it) => (it.current ? describe(it) : "The provider has not answered."));
+  if (last.timedOut || last.state !== "idle") process.exitCode = 1;
+}
+
+export async function start(names: string[], options: StartOptions): Promise<void> {
+  const { pool, dryRun = false } = options;
+  if (names.length === 0 && pool === undefined) {
+    throw new UsageError("error: name a node, or give --pool <name>");
+  }
+  const { cluster } = await open(options);
+  const chosen = await nodesToRecycle(cluster, { names, pool }, clock.now());
+  for (const { name } of dryRun ? [] : chosen) await askToRecycle(cluster, name, clock.now());
+  report(options, { dryRun, nodes: chosen }, () => {
+    const rows = chosen.map((it) => [it.name, it.pool, it.pods, it.obstacle ?? "-"]);
+    const outcome = dryRun ? "would be replaced" : "will be replaced; `recycle wait` follows it";
+    const list = table([["NODE", "POOL", "PODS", "IN THE WAY NOW"], ...rows]);
+    return `${list}\n\n${chosen.length} node(s) ${outcome}.`;
+  });
+}
+
+export async function setPaused(paused: boolean, options: RecycleOptions): Promise<void> {
+  await pauseRecycling((await open(options)).cluster, paused);
+  report(options, { paused }, () => (paused ? "Recycling is paused." : "Recycling goes on."));
+}
+
+async function open(options: RecycleOptions): Promise<{ cluster: Cluster; serving: boolean }> {
+  const { kubeconfig, namespace } = options;
+  const api = await connect(kubeconfig, process.env);
+  const serving = (await leaseHolder(api, { clock, namespace })) !== undefined;
+  if (!serving) {
+    progress(`warning: no provider holds the Lease in ${namespace}; is --namespace right?`);
+  }
+  return { cluster: createCluster(api, { clock, log: silentLog, namespace }), serving };
+}
+
+function describe({
+  state,
+  remaining,
+  nodes,
+  paused,
+}: RolloutStatus & { paused: boolean }): string {
+  if (remaining === 0) return `No node has to be recycled${paused ? "; recycling is paused" : ""}.`;
+  const rows = nodes.map(({ name, pool, step, why, detail }) => [name, pool, step, why, detail]);
+  const more = remaining > nodes.length ? [`and ${remaining - nodes.length} more`] : [];
+  const list = table([["NODE", "POOL", "STEP", "WHY", "NOW"], ...rows]);
+  return [`Recycling is ${state}, with ${remaining} node(s) to go.`, "", list, ...more].join("\n");
+}

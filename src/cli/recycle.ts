@@ -1,0 +1,36 @@
+import type { Command } from "commander";
+import { HOUR } from "../runtime/clock.js";
+import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
+import { addConfigOptions, type ConfigOptions } from "./config-options.js";
+import { durationOption } from "./duration-option.js";
+import { outputOption, type OutputOptions } from "./output.js";
+
+export type RecycleOptions = ClusterOptions & OutputOptions;
+export type WaitOptions = RecycleOptions & ConfigOptions & { timeout: number };
+export type StartOptions = RecycleOptions & { pool?: string; dryRun?: boolean };
+
+const work = (): Promise<typeof import("./recycle-work.js")> => import("./recycle-work.js");
+
+export function addRecycleCommand(program: Command): void {
+  const recycle = program.command("recycle").description("follow and steer the replacing of nodes");
+  const add = (name: string, description: string): Command =>
+    addClusterOptions(recycle.command(name)).description(description).addOption(outputOption());
+
+  add("status", "show which nodes have to go, and what each is waiting for").action(
+    async (options: RecycleOptions) => (await work()).status(options),
+  );
+  addConfigOptions(add("wait", "wait until no node has to go; with --config, under that config"))
+    .addOption(durationOption("--timeout <duration>", "when to give up", { defaultMs: 2 * HOUR }))
+    .action(async (options: WaitOptions) => (await work()).wait(options));
+  add("start", "ask for nodes to be replaced")
+    .argument("[nodes...]", "their names")
+    .option("--pool <name>", "every node of this pool")
+    .option("--dry-run", "only list them")
+    .action(async (nodes: string[], options: StartOptions) => (await work()).start(nodes, options));
+  add("pause", "start nothing, and uncordon what is being drained").action(
+    async (options: RecycleOptions) => (await work()).setPaused(true, options),
+  );
+  add("resume", "go on after a pause").action(async (options: RecycleOptions) =>
+    (await work()).setPaused(false, options),
+  );
+}

@@ -1,0 +1,103 @@
+import { nodeRef, type Entry } from "../../fleet/journal.js";
+import { isStarting, isStaying } from "../../fleet/member.js";
+import type { Term } from "../../fleet/term.js";
+import type { FleetView } from "../../fleet/view.js";
+import type { Retirement } from "./causes.js";
+import { rolloutTargetOf } from "./outdated.js";
+import { progressOf } from "./progress.js";
+import { ROLLOUT, type NodeStatus, type RolloutStatus } from "./status.js";
+import type { Outcome } from "./steps.js";
+
+const NODES_SHOWN = 50;
+const STEPS_IN_ORDER = ["deleting", "draining", "replacing", "blocked", "waiting"] as const;
+
+type Outcomes = ReadonlyMap<Retirement, Outcome>;
+
+/** Tells the recycle commands, the status page and the Events where the rollout stands. */
+export class Report {
+  /** When anything last moved, or waited only for what passes by itself. */
+  #movedAt: number;
+
+  constructor(private readonly term: Term) {
+    this.#movedAt = term.clock.now();
+  }
+
+  publish(
+    outcomes: Outcomes,
+    view: FleetView,
+    { paused, answered }: { paused: boolean; answered: number },
+  ): RolloutStatus["state"] {
+    if (isMoving(outcomes, view)) this.#movedAt = view.at;
+    // Waiting turns into a block once it has lasted as long as a drain may.
+    const stalled = view.at - this.#movedAt >= view.config.recycle.drainTimeoutMs;
+    const held: NodeStatus[] = [];
+    const statuses = [...outcomes].map(([retirement, outcome]) => {
+      const status = statusOf(retirement, outcome, stalled);
+      if (status.step === "blocked" || !outcome.passing) held.push(status);
+      return status;
+    });
+    const nodes = [...beingDeleted(view), ...statuses].toSorted(
+      (a, b) => STEPS_IN_ORDER.indexOf(a.step) - STEPS_IN_ORDER.indexOf(b.step),
+    );
+    const state = stateOf(nodes[0], paused);
+    this.term.notes.set(ROLLOUT, {
+      state,
+      remaining: nodes.length,
+      nodes: nodes.slice(0, NODES_SHOWN),
+      target: rolloutTargetOf(view.config),
+      answered,
+    });
+    // Many nodes can wait for one reason, which is then given once.
+    const reasons = new Map(held.toReversed().map((status) => [status.detail, status]));
+    const entries = [...reasons.values()].slice(-NODES_SHOWN).map((it) => this.#entryOf(it));
+    this.term.journal.declare("recycling", entries);
+    return state;
+  }
+
+  #entryOf({ name, pool, step, detail }: NodeStatus): Entry {
+    const node = this.term.nodes.nodes.get(name);
+    const about = { pool, subject: node && nodeRef(node) };
+    if (step !== "blocked") {
+      return { reason: "RecyclingWaits", message: `Recycling ${name} waits: ${detail}`, ...about };
+    }
+    const message = `Recycling ${name} is blocked: ${detail}`;
+    return { reason: "RecyclingBlocked", message, warning: true, ...about };
+  }
+}
+
+function isMoving(outcomes: Outcomes, view: FleetView): boolean {
+  const all = [...outcomes.values()];
+  const pools = new Set([...outcomes.keys()].map(({ member }) => member.instance.pool));
+  return (
+    all.every(({ passing }) => passing) ||
+    all.some(({ step, passing }) => passing && step !== "waiting") ||
+    [...view.members.values()].some((it) => isStarting(it) && pools.has(it.instance.pool))
+  );
+}
+
+function statusOf(
+  { member: { instance, node }, cause, why, halt }: Retirement,
+  { step, message, passing }: Outcome,
+  stalled: boolean,
+): NodeStatus {
+  const about = { name: node?.name ?? instance.name, pool: instance.pool, cause, why };
+  const timedOut = step === "waiting" && !halt && node && progressOf(node)?.obstacle;
+  if (timedOut) return { ...about, step: "blocked", detail: timedOut };
+  return { ...about, step: stalled && !passing ? "blocked" : step, detail: message };
+}
+
+function beingDeleted(view: FleetView): NodeStatus[] {
+  return [...view.members.values()].flatMap((member) => {
+    const { node, instance } = member;
+    if (isStaying(member) || !node || !progressOf(node)) return [];
+    const about = { name: node.name, pool: instance.pool, cause: "drained", why: "it is drained" };
+    return { ...about, step: "deleting", detail: "its server is being deleted" };
+  });
+}
+
+function stateOf(foremost: NodeStatus | undefined, paused: boolean): RolloutStatus["state"] {
+  if (!foremost) return "idle";
+  const { step } = foremost;
+  if (step !== "blocked" && step !== "waiting") return "running";
+  return paused ? "paused" : step;
+}
