@@ -1,0 +1,102 @@
+import { describe, expect, it } from "vitest";
+import { budget, create, deployment, pathOf } from "../support/cluster.js";
+import { AUTOSCALERS, startAutoscaler } from "../support/real-autoscaler.js";
+import { NEW, OLD } from "../support/rollout.js";
+import { eventually, startStage } from "../support/stage.js";
+import { progressOf } from "../../src/controllers/recycling/progress.js";
+import { pool } from "../support/world.js";
+
+/** Three nodes with one pod each, under a budget of one, and a CA that is eager to scale down. */
+async function startAll(binary, maxNodesTotal) {
+  const documentOf = (version, more = {}) => ({
+    talos: { version },
+    limits: { maxNodesTotal },
+    scaleDownUnneededTime: "2s",
+    pools: [pool({ max: 9 })],
+    ...more,
+  });
+  const stage = await startStage(documentOf(OLD));
+  const serve = await stage.serve("--lease-duration=6s");
+  await serve.ready();
+  await startAutoscaler(binary, stage, serve.addresses);
+  await create(stage.api, deployment("web", { replicas: 3, cpu: "5" }));
+  await create(stage.api, budget("web", { maxUnavailable: 1 }));
+  await eventually(() => stage.runningPods("web")).toHaveLength(3);
+  const fewestPods = stage.watchFewestPods();
+
+  async function expectRolledOut() {
+    await eventually(() => stage.servers().map((it) => it.talosVersion)).toEqual([NEW, NEW, NEW]);
+    await eventually(() => stage.runningPods("web")).toHaveLength(3);
+    const marks = async () =>
+      (await stage.poolNodes()).map(({ cordoned, annotations }) => [
+        cordoned,
+        Object.keys(annotations).filter((key) => /recycle|scale-down/.test(key)),
+      ]);
+    await eventually(marks).toEqual(Array(3).fill([false, []]));
+    expect([fewestPods.count, stage.seen.mostServers]).toEqual([2, maxNodesTotal]);
+  }
+  const change = (version, more) => stage.edit(documentOf(version, more));
+  const wait = () => stage.run("recycle", "wait", `--config=${stage.configFile}`);
+  return { stage, serve, change, wait, expectRolledOut };
+}
+
+describe.skipIf(AUTOSCALERS.length === 0).each(AUTOSCALERS)(
+  "%s",
+  { timeout: 400_000 },
+  (binary) => {
+    it.each([
+      ["with room", 7],
+      ["at the ceiling", 6],
+    ])("lets a version change replace every node %s, and a no-op none", async (_, ceiling) => {
+      const { stage, serve, change, wait, expectRolledOut } = await startAll(binary, ceiling);
+      change("1.12.6", { expander: "least-waste", joinTimeout: "900s" });
+      await eventually(() => serve.logs().map(({ msg }) => msg)).toContain("reloaded the config");
+      expect((await wait()).status).toBe(0);
+      expect(stage.project.requests("POST /servers")).toHaveLength(3);
+
+      change(NEW);
+      expect((await wait()).status).toBe(0);
+      await expectRolledOut();
+      expect(stage.project.requests("POST /servers")).toHaveLength(6);
+    });
+
+    it("is blocked by a strict budget, and later resumes", async () => {
+      const { stage, change, wait, expectRolledOut } = await startAll(binary, 7);
+      const setBudget = (maxUnavailable) =>
+        stage.api.request("PATCH", pathOf(budget("web", {})), { spec: { maxUnavailable } });
+      await setBudget(0);
+      change(NEW, { recycle: { drainTimeout: "5s" } });
+      expect(await wait()).toMatchObject({
+        status: 1,
+        stdout: expect.stringContaining("default/web"),
+      });
+      await setBudget(1);
+      await expectRolledOut();
+    });
+
+    it.each([
+      ["with room", 7, ["replacing", "created", "draining", "deleted"]],
+      ["at the ceiling", 6, ["draining", "deleted", "created"]],
+    ])("ends the same %s when the provider is killed at each step", async (_, ceiling, kills) => {
+      const started = await startAll(binary, ceiling);
+      const { stage, change, expectRolledOut } = started;
+      let { serve } = started;
+      const { provider, expander } = serve.addresses;
+      const steps = new Set();
+      stage.watchNodes((node) => steps.add(progressOf(node)?.step));
+      stage.project.onServer((_server, what) => steps.add(what));
+      change(NEW);
+
+      for (const step of kills) {
+        await expect.poll(() => steps.has(step), { interval: 1, timeout: 200_000 }).toBe(true);
+        await serve.kill("SIGKILL");
+        serve = await stage.serve(
+          "--lease-duration=6s",
+          `--listen=${provider}`,
+          `--expander-listen=${expander}`,
+        );
+      }
+      await expectRolledOut();
+    });
+  },
+);

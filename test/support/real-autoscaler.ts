@@ -1,0 +1,35 @@
+import { writeFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { runCommand, startProcess } from "./processes.js";
+import { hasStage, type Stage } from "./stage.js";
+
+/** The real cluster-autoscalers to test against: one path, or several as in PATH. */
+export const AUTOSCALERS = hasStage
+  ? (process.env.CLUSTER_AUTOSCALER_BIN ?? "").split(delimiter).filter(Boolean)
+  : [];
+
+/** CA's waits, cut from minutes to seconds. */
+const HURRIED = [
+  "--scan-interval=1s",
+  "--scale-down-delay-after-add=0s",
+  "--scale-down-delay-after-failure=1s",
+  "--unremovable-node-recheck-timeout=1s",
+  "--node-delete-delay-after-taint=1s",
+  "--kube-client-qps=100",
+];
+
+/** With the flags of `render autoscaler-flags`, and only the chart's permissions. */
+export async function startAutoscaler(binary: string, stage: Stage, addresses, ...more: string[]) {
+  const cloudConfig = join(stage.folder, "cloud-config.yaml");
+  writeFileSync(cloudConfig, `address: ${addresses.provider}\n`);
+  const { stdout } = await runCommand([
+    "render",
+    "autoscaler-flags",
+    `--config=${stage.configFile}`,
+    `--cloud-config=${cloudConfig}`,
+    `--expander-url=${addresses.expander}`,
+    `--expander-cert=${stage.expander.clientCa}`,
+  ]);
+  const own = [`--kubeconfig=${stage.kubeconfig}`, "--address=127.0.0.1:0", "--v=1"];
+  return startProcess(binary, [...stdout.trim().split("\n"), ...own, ...HURRIED, ...more]);
+}
