@@ -1,0 +1,106 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { readFileStart, startLoading } from "../../config/input.js";
+import { loadConfig } from "../../config/load.js";
+import type { Config } from "../../config/model.js";
+import type { KubeApi } from "../../kubernetes/api.js";
+import { createCluster } from "../../kubernetes/client.js";
+import type { Cluster } from "../../kubernetes/cluster.js";
+import { connect } from "../../kubernetes/connect.js";
+import type { GeassClient } from "../../kubernetes/geass/client.js";
+import { readManifests, type Manifests } from "../../kubernetes/manifests.js";
+import { named, type Platform } from "../../placement/geass/platform.js";
+import { titleOf } from "../../placement/geass/workload.js";
+import { systemClock } from "../../runtime/clock.js";
+import { silentLog } from "../../runtime/log.js";
+import { MIB } from "../../units/quantity.js";
+import { Findings } from "../../yaml/findings.js";
+import { configInputOf, type ConfigOptions } from "../config-options.js";
+import { progress } from "../output.js";
+import { printable } from "../printable.js";
+
+const STDIN = "standard input";
+
+export function configOf(options: ConfigOptions): Config {
+  const input = { ...configInputOf(options), machineConfigOptional: true };
+  const { config, warnings } = loadConfig(input);
+  for (const warning of warnings) progress(`warning: ${warning}`);
+  return config;
+}
+
+export async function clusterOf(options: {
+  kubeconfig?: string;
+  namespace?: string;
+}): Promise<{ api: KubeApi; cluster: Cluster }> {
+  const { kubeconfig, namespace = "" } = options;
+  const api = await connect(kubeconfig, process.env);
+  return { api, cluster: createCluster(api, { clock: systemClock, log: silentLog, namespace }) };
+}
+
+/** Throws with every fault, each with its file and line. */
+export async function manifestsOf(paths: readonly string[] = []): Promise<Manifests> {
+  const findings = new Findings();
+  const piped = paths.includes("-") ? await readStdinStart() : undefined;
+  const readFile = (name: string): Uint8Array =>
+    piped && name === STDIN ? piped : readFileStart(name);
+  const loading = startLoading({ files: [], env: {}, readFile }, findings);
+  const files = [...new Set(paths.flatMap(filesAt))].flatMap((name) => {
+    const bytes = loading.read(name, { file: "--filename", key: "" });
+    return bytes ? { name, bytes } : [];
+  });
+  const manifests = readManifests(files, findings);
+  const faults = [...findings.faults].map(printable);
+  if (faults.length > 0) {
+    const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
+    throw new Error([`The manifests have ${count}:`, ...faults].join("\n  "));
+  }
+  if (manifests.skipped.size > 0) {
+    progress(printable(`Passed over: ${[...manifests.skipped].join(", ")}`));
+  }
+  return manifests;
+}
+
+/** The files' objects come before the cluster's, and so replace those of the same name. */
+export async function platformOf(files: Manifests, geass?: GeassClient): Promise<Platform> {
+  const live = (await geass?.platform()) ?? { projects: [], organizations: [], clusters: [] };
+  const platform = {
+    projects: merged(files.projects, live.projects),
+    organizations: merged(files.organizations, live.organizations),
+    // A manifest states no conditions, so those stay the cluster's.
+    clusters: merged(files.clusters, live.clusters).map((cluster) => {
+      const { ready, addonsReady } = named(live.clusters, cluster.name) ?? cluster;
+      return { ...cluster, ready, addonsReady };
+    }),
+  };
+  for (const workload of files.workloads) {
+    if (workload.project === "" || named(platform.projects, workload.project)) continue;
+    const missing = `there is no GeassProject ${workload.project} in the files${geass ? " or the cluster" : ""}`;
+    const effect = "its region and required tags are not applied";
+    progress(printable(`warning: ${titleOf(workload)}: ${missing}, so ${effect}`));
+  }
+  return platform;
+}
+
+function merged<T extends { name: string }>(first: readonly T[], second: readonly T[]): T[] {
+  return [...first, ...second.filter(({ name }) => !named(first, name))];
+}
+
+/** As kubectl does, a folder stands for the manifests directly in it. */
+function filesAt(path: string): string[] {
+  if (path === "-") return [STDIN];
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  const names = readdirSync(path).filter((name) => /^[^.].*\.(ya?ml|json)$/i.test(name));
+  return names.toSorted().map((name) => join(path, name));
+}
+
+/** Stops just past the limit on a file's size. */
+async function readStdinStart(): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let total = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    total += chunk.length;
+    if (total > MIB) break;
+  }
+  return Buffer.concat(chunks);
+}

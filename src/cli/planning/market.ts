@@ -1,0 +1,144 @@
+import type { Config } from "../../config/model.js";
+import { blueprintsOf, type Blueprint } from "../../fleet/blueprint.js";
+import { CAPACITIES } from "../../fleet/blueprints.js";
+import { loadCatalog, type Catalog } from "../../fleet/catalog.js";
+import { detailsOfOrder, detailsOfServer, type Instance } from "../../fleet/instance.js";
+import { groupIdOf, providerIdOf } from "../../fleet/names.js";
+import { entryOf, noteIn } from "../../fleet/notes.js";
+import { roomOf, usageOf, type Neighbours } from "../../fleet/room.js";
+import { serverFactsOf } from "../../fleet/server-labels.js";
+import type { HetznerApi } from "../../hetzner/api.js";
+import { createHetznerClient } from "../../hetzner/client.js";
+import { credentialsFromEnv } from "../../hetzner/credentials.js";
+import type { Server } from "../../hetzner/resources.js";
+import { unless } from "../../kubernetes/api.js";
+import type { Cluster } from "../../kubernetes/cluster.js";
+import { CLUSTER_UID_LABEL, ZONE_LABEL } from "../../placement/names.js";
+import type { Node, NodeShape } from "../../placement/node.js";
+import { systemClock as clock } from "../../runtime/clock.js";
+import { silentLog } from "../../runtime/log.js";
+import { SandboxProject } from "../../sandbox/hetzner/project.js";
+import type { ExpanderSettings, Option } from "../../sizing/expanders.js";
+import type { Offer } from "../../sizing/offer.js";
+import type { Market } from "../../sizing/plan.js";
+import { progress } from "../output.js";
+import { furnisherOf } from "../wiring/sandbox.js";
+
+export interface MarketSource {
+  config: Config;
+  sandbox: boolean | undefined;
+  /** Without a cluster, the only nodes that count are our own servers. */
+  live: { cluster: Cluster; nodes: readonly Node[] } | undefined;
+  requiredTags: readonly string[];
+}
+
+interface Reading {
+  config: Config;
+  sandbox: boolean;
+  catalog: Catalog;
+  blueprints: readonly Blueprint[];
+  neighbours: Neighbours;
+  /** Our servers that have no Node yet. */
+  coming: readonly NodeShape[];
+}
+
+type Holding = Pick<Instance, "pool" | "footprint" | "networkId">;
+
+/** The offers that the provider would make now, from one reading. Nothing is ever written. */
+export class ReadMarket implements Market {
+  readonly #holdings: Holding[];
+  readonly #nodesBySite = new Map<string, number>();
+
+  private constructor(
+    readonly reading: Reading,
+    holdings: Holding[],
+    nodes: readonly NodeShape[],
+  ) {
+    this.#holdings = holdings;
+    for (const node of nodes) this.#countAtSite(node, 1);
+  }
+
+  static async read(source: MarketSource): Promise<ReadMarket> {
+    const { config, live } = source;
+    const { hetzner, sandbox } = hetznerOf(source);
+    const [catalog, servers, uid, notes] = await Promise.all([
+      loadCatalog(hetzner, config),
+      hetzner.listServers(),
+      live?.cluster.identity(),
+      // Whoever may not read the provider's notes gets estimated capacities.
+      live && unless([403], live.cluster.readNotes()),
+    ]);
+    const now = clock.now();
+    const capacities = noteIn(notes ?? {}, CAPACITIES);
+    const blueprints = blueprintsOf({
+      config,
+      catalog,
+      now,
+      requiredTags: new Set(config.geass.enabled ? source.requiredTags : []),
+      capacityOf: (serverType) => entryOf(capacities, serverType),
+    });
+
+    const ours = servers.flatMap((server) => {
+      const owner = { cluster: config.cluster, uid: uid ?? server.labels[CLUSTER_UID_LABEL] ?? "" };
+      const facts = serverFactsOf(owner, server);
+      if (!facts) return [];
+      return { server, pool: facts.pool, ...detailsOfServer(server, facts, { catalog, now }) };
+    });
+    const nodes = live?.nodes ?? [];
+    const nodeless = ours.filter(({ server }) => !nodes.some((node) => isNodeOf(server, node)));
+    const coming = nodeless.flatMap((held) => {
+      const pool = config.pools.find(({ name }) => name === held.pool);
+      return blueprints.find(({ id }) => id === groupIdOf(held.pool, pool, held))?.template ?? [];
+    });
+    const neighbours = {
+      nodes: nodes.length - (ours.length - nodeless.length),
+      servers: servers.filter((server) => !ours.some((held) => held.server === server)),
+      slots: new Set<string>(),
+    };
+    const reading = { config, sandbox, catalog, blueprints, neighbours, coming };
+    return new ReadMarket(reading, ours, [...nodes, ...coming]);
+  }
+
+  offers(): Offer[] {
+    const { blueprints, config, neighbours } = this.reading;
+    const usage = usageOf(this.#holdings, neighbours);
+    return blueprints.map((it) => ({ ...it, room: roomOf(it, config.limits, usage) }));
+  }
+
+  /** A tie goes to the first option, so that the same question gets the same answer. */
+  expander(): ExpanderSettings {
+    return { chain: this.reading.config.expander, nodesBySite: this.#nodesBySite, random: () => 0 };
+  }
+
+  buy({ offer, nodeCount }: Option): void {
+    const blueprint = this.reading.blueprints.find(({ id }) => id === offer.id);
+    if (!blueprint?.recipe || !blueprint.template) throw new Error(`${offer.id} is not for sale`);
+    const holding = { pool: offer.pool, ...detailsOfOrder(blueprint, blueprint.recipe) };
+    for (let bought = 0; bought < nodeCount; bought++) this.#holdings.push(holding);
+    this.#countAtSite(blueprint.template, nodeCount);
+  }
+
+  #countAtSite({ labels: { [ZONE_LABEL]: site } }: NodeShape, count: number): void {
+    if (site !== undefined) this.#nodesBySite.set(site, (this.#nodesBySite.get(site) ?? 0) + count);
+  }
+}
+
+function isNodeOf(server: Server, node: Node): boolean {
+  return node.providerID === providerIdOf(server.id) || node.name === server.name;
+}
+
+function hetznerOf({ config, sandbox }: MarketSource): { hetzner: HetznerApi; sandbox: boolean } {
+  const { env } = process;
+  const readOnly = { clock, log: silentLog, mayWrite: () => false };
+  if (!sandbox && (env.HCLOUD_TOKEN?.trim() || env.HCLOUD_TOKEN_FILE?.trim())) {
+    const hetzner = createHetznerClient({ ...readOnly, ...credentialsFromEnv(env) });
+    return { hetzner, sandbox: false };
+  }
+  const because = sandbox ? "Using" : "HCLOUD_TOKEN is not set, so using";
+  progress(`${because} the sandbox: an empty project, with prices that may not be today's.`);
+  const project = new SandboxProject({ clock });
+  furnisherOf(project)(config);
+  const { endpoint, exchange, token } = project;
+  const hetzner = createHetznerClient({ ...readOnly, endpoint, exchange, token: () => token });
+  return { hetzner, sandbox: true };
+}

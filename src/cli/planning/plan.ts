@@ -1,0 +1,79 @@
+import type { Cluster } from "../../kubernetes/cluster.js";
+import { GeassClient } from "../../kubernetes/geass/client.js";
+import type { Manifests } from "../../kubernetes/manifests.js";
+import { claimOf } from "../../placement/geass/capacity.js";
+import { loadOf } from "../../placement/geass/load.js";
+import { needsOf, requiredTagsOf, type Platform } from "../../placement/geass/platform.js";
+import { titleOf } from "../../placement/geass/workload.js";
+import { isWorkload } from "../../placement/pod.js";
+import type { Batch } from "../../sizing/packing.js";
+import { planFor } from "../../sizing/plan.js";
+import { progress, report } from "../output.js";
+import { clusterOf, configOf, manifestsOf, platformOf } from "./inputs.js";
+import { ReadMarket } from "./market.js";
+import type { PlanningOptions } from "./options.js";
+import { describePlan, planReportOf } from "./plan-report.js";
+import { describePrices, priceListOf } from "./prices.js";
+
+export interface PlanOptions extends PlanningOptions {
+  pending?: boolean;
+}
+
+export async function plan(options: PlanOptions): Promise<void> {
+  const { filename, pending, kubeconfig, sandbox } = options;
+  const config = configOf(options);
+  const files = await manifestsOf(filename);
+  if (filename && !pending && files.podSets.length + files.workloads.length === 0) {
+    throw new Error(
+      "the manifests hold no Deployment, StatefulSet, Job, Pod, GeassApp or GeassDatabase",
+    );
+  }
+
+  // Whichever cluster is at hand may have nothing to do with this config, so it has to be asked for.
+  const { api, cluster } = pending || kubeconfig !== undefined ? await clusterOf(options) : {};
+  if (!cluster && config.limits.maxNodesTotal !== undefined) {
+    progress("Static nodes count against limits.maxNodesTotal too; --kubeconfig includes them.");
+  }
+  const wantsGeass = config.geass.enabled || files.workloads.length > 0;
+  const geass = api && wantsGeass ? new GeassClient(api, config.geass.namespace) : undefined;
+  const platform = await platformOf(files, geass);
+  const live = cluster && { cluster, nodes: await cluster.listNodes() };
+  const requiredTags = requiredTagsOf(platform);
+  const market = await ReadMarket.read({ config, sandbox, live, requiredTags });
+  if (!filename && !pending) return report(options, priceListOf(market), describePrices);
+
+  const batches = [
+    ...files.podSets,
+    ...geassBatchesOf(files, platform),
+    ...(cluster && pending ? await pendingBatchesOf(cluster) : []),
+  ];
+  const { daemons: running = [] } = cluster ? await loadOf(cluster.allPods()) : {};
+  const planned = planFor(batches, [...files.daemons, ...running], market);
+  report(options, planReportOf(planned, batches, market), describePlan);
+  if (planned.unplaced.length > 0) process.exitCode = 1;
+}
+
+function geassBatchesOf({ workloads }: Manifests, platform: Platform): Batch[] {
+  return workloads
+    .filter(({ external }) => !external)
+    .map((workload) => {
+      const { copies, placement, requests } = claimOf(workload, platform, "operator");
+      return { name: titleOf(workload), count: copies, needs: needsOf(placement, requests) };
+    });
+}
+
+/** The pods of one controller are taken together, as far as they ask for the same. */
+async function pendingBatchesOf(cluster: Cluster): Promise<Batch[]> {
+  const batches = new Map<string, Batch>();
+  for (const pod of await cluster.unscheduledPods()) {
+    if (!isWorkload(pod) || pod.deletesAt !== undefined) continue;
+    const { requests, nodeSelector, affinity, tolerations } = pod;
+    const needs = { requests, nodeSelector, affinity, tolerations };
+    const key = JSON.stringify([pod.controller?.uid ?? pod.uid, needs]);
+    const { name, count } = batches.get(key) ?? { name: `${pod.namespace}/${pod.name}`, count: 0 };
+    batches.set(key, { name, count: count + 1, needs });
+  }
+  return [...batches.values()].map((batch) => {
+    return { ...batch, name: `Pod ${batch.name}${batch.count > 1 ? " and its like" : ""}` };
+  });
+}

@@ -1,0 +1,61 @@
+import type { Option } from "../../sizing/expanders.js";
+import type { Offer } from "../../sizing/offer.js";
+import { formatMoney } from "../../units/money.js";
+import { printable } from "../printable.js";
+
+/** Exact decimals as text. Null when Hetzner names no price. */
+export interface Cost {
+  hourly: string | null;
+  monthly: string | null;
+}
+
+export type OfferName = Pick<Offer, "pool" | "serverType" | "location"> & { group: string };
+
+export interface Purchase extends OfferName, Cost {
+  nodes: number;
+  pods: number;
+  reason: string;
+}
+
+export function nameOf({ id: group, pool, serverType, location }: Omit<Offer, "room">): OfferName {
+  return { group, pool, serverType, location };
+}
+
+export function costOf(
+  options: readonly { offer: Pick<Offer, "price">; nodeCount: number }[],
+): Cost {
+  const total = (period: keyof Cost): string | null => {
+    let sum = 0n;
+    for (const { offer, nodeCount } of options) {
+      if (!offer.price) return null;
+      sum += offer.price[period] * BigInt(nodeCount);
+    }
+    return formatMoney(sum);
+  };
+  return { hourly: total("hourly"), monthly: total("monthly") };
+}
+
+export function purchaseOf({ option, reason }: { option: Option; reason: string }): Purchase {
+  const { offer, nodeCount: nodes, podCount: pods } = option;
+  return { ...nameOf(offer), nodes, pods, ...costOf([option]), reason };
+}
+
+export function costText({ hourly, monthly }: Cost, currency: string): string {
+  if (hourly === null) return "a price that Hetzner does not name";
+  return `${hourly} ${currency} an hour, ${monthly} ${currency} a month`;
+}
+
+export function purchaseText(purchase: Purchase, currency: string): string {
+  const { group, nodes, serverType, location, reason } = purchase;
+  const what = `${counted(nodes, "node")} (${serverType} in ${location})`;
+  return `${group} would grow by ${what} at ${costText(purchase, currency)}. Why: ${reason}`;
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/** Names come from manifests and from the cluster, so each line is made safe for a terminal. */
+export function linesText(lines: readonly string[]): string {
+  return lines.map(printable).join("\n");
+}
