@@ -4,7 +4,7 @@ import { startLoop } from "../runtime/loop.js";
 import type { Price } from "../sizing/offer.js";
 import { formatMoney, parseMoney, type Money } from "../units/money.js";
 import type { Instance } from "./instance.js";
-import { entryOf, type Note } from "./notes.js";
+import type { Note } from "./notes.js";
 import type { Term } from "./term.js";
 
 export interface Bill {
@@ -52,9 +52,9 @@ export class Billing {
     this.#earlierTermsUntil = term.notes.get(BILLS).at;
   }
 
+  /** Up to this moment, whether or not that has been counted yet. */
   get byPool(): Map<string, Bill> {
-    const pools = Object.entries(this.term.notes.get(BILLS).pools);
-    return new Map(pools.map(([pool, it]) => [pool, { ...it, cost: parseMoney(it.cost) ?? 0n }]));
+    return this.#billsWith(this.instances(), this.term.clock.now()).pools;
   }
 
   start(): void {
@@ -65,17 +65,32 @@ export class Billing {
   /** `gone` has just left the ledger, and is counted one last time. */
   count(gone?: Instance): void {
     const { notes, clock } = this.term;
-    const pools = { ...notes.get(BILLS).pools };
-    let changed = false;
-    for (const instance of gone ? [gone, ...this.instances()] : this.instances()) {
-      const { hours, cost } = this.#newlyBilled(instance, clock.now());
+    const at = clock.now();
+    const instances = gone ? [gone, ...this.instances()] : this.instances();
+    const { pools, billed } = this.#billsWith(instances, at);
+    if (billed.length === 0) return;
+    for (const instance of billed) this.#countedUntil.set(instance, at);
+    const stored = [...pools].map(
+      ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
+    );
+    notes.set(BILLS, { at, pools: Object.fromEntries(stored) });
+  }
+
+  /** The stored bills, plus the hours that these instances have started since. */
+  #billsWith(instances: Instance[], now: number): { pools: Map<string, Bill>; billed: Instance[] } {
+    const stored = Object.entries(this.term.notes.get(BILLS).pools);
+    const pools = new Map(
+      stored.map(([pool, { hours, cost }]) => [pool, { hours, cost: parseMoney(cost) ?? 0n }]),
+    );
+    const billed: Instance[] = [];
+    for (const instance of instances) {
+      const { hours, cost } = this.#newlyBilled(instance, now);
       if (hours <= 0) continue;
-      const before = entryOf(pools, instance.pool) ?? { hours: 0, cost: "0" };
-      const total = (parseMoney(before.cost) ?? 0n) + cost;
-      pools[instance.pool] = { hours: before.hours + hours, cost: formatMoney(total) };
-      changed = true;
+      const before = pools.get(instance.pool) ?? { hours: 0, cost: 0n };
+      pools.set(instance.pool, { hours: before.hours + hours, cost: before.cost + cost });
+      billed.push(instance);
     }
-    if (changed) notes.set(BILLS, { at: clock.now(), pools });
+    return { pools, billed };
   }
 
   #newlyBilled(instance: Instance, now: number): Bill {
@@ -84,7 +99,6 @@ export class Billing {
     const from = this.#countedUntil.get(instance) ?? (orderedAt ? 0 : this.#earlierTermsUntil);
     const hourOf = (time: number): number => Math.floor((time - server.createdAt) / HOUR);
     if (hourOf(from) === hourOf(now)) return { hours: 0, cost: 0n };
-    this.#countedUntil.set(instance, now);
     const before = billOf(server.createdAt, from, price);
     const after = billOf(server.createdAt, now, price);
     return { hours: after.hours - before.hours, cost: after.cost - before.cost };
