@@ -20,8 +20,9 @@ const REACTIONS: Partial<Record<ErrorClass, Reaction>> = {
   "out-of-stock": {
     scope: (blueprint) => `offering ${offeringId(blueprint)}`,
     limit: "stock",
-    explain: ({ serverType, location }, hetznerSays) =>
-      `${serverType} is sold out in ${location} (${hetznerSays}); a fallback would bridge this`,
+    explain: ({ serverType, location, settings }, hetznerSays) =>
+      `${serverType} is sold out in ${location} (${hetznerSays})` +
+      (settings.offerings.length === 1 ? "; a fallback would bridge this" : ""),
   },
   quota: {
     scope: () => EVERY_GROUP,
