@@ -4,7 +4,7 @@ import { LIMIT_NAMES } from "../sizing/ceilings.js";
 
 // What /status serves. The page, the status command and the gauges are all drawn from it.
 
-export const SERVER_STATES = ["ordered", "starting", "ready", "notReady", "deleting"] as const;
+export const SERVER_STATES = ["ready", "notReady", "starting", "ordered", "deleting"] as const;
 
 /** Exact, which a JSON number would not be. */
 const decimal = z.string().regex(/^\d+(\.\d+)?$/);

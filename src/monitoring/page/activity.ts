@@ -3,7 +3,7 @@ import { ageOf, counted } from "../wording.js";
 import { html, type Content, type Html } from "./html.js";
 import { badge, card, empty, table, type Tone } from "./parts.js";
 
-const DECISIONS_SHOWN = 12;
+const DECISIONS_SHOWN = 10;
 const ROLLOUT_NODES_SHOWN = 4;
 
 const ROLLOUT_TONES: Record<LeaderStatus["rollout"]["state"], Tone> = {

@@ -6,6 +6,7 @@ import { badge, bar, card, empty, table } from "./parts.js";
 
 const NEARLY_FULL = 0.8;
 
+/** In the order shown. */
 const CEILING_TITLES: Record<LimitName, string> = {
   maxMonthlyCost: "Monthly run rate",
   maxNodesTotal: "Nodes in the cluster",
@@ -33,7 +34,9 @@ export function headlines({ cost, currency, servers, pools }: LeaderStatus): Htm
 }
 
 export function ceilings(status: LeaderStatus): Html {
-  const set = status.ceilings.filter(({ limit }) => limit !== undefined);
+  const set = Object.keys(CEILING_TITLES).flatMap((wanted) =>
+    status.ceilings.filter(({ name, limit }) => name === wanted && limit !== undefined),
+  );
   if (set.length === 0) return card("Ceilings", empty("None is set, apart from each pool's max."));
   const meters = set.map((ceiling) => ceilingMeter(ceiling, status.currency));
   return card("Ceilings", html`<div class="meters">${meters}</div>`);
@@ -45,11 +48,10 @@ function ceilingMeter(ceiling: CeilingStatus, currency: string): Html {
   const reached = holdsBack.length > 0 || used >= limit;
   const nearly = used >= NEARLY_FULL * limit ? "warn" : "plain";
   return html`<div>
-    <p class="spread"><b>${CEILING_TITLES[name]}</b> <span>${useOf(ceiling, currency)}</span></p>
+    <p class="spread"><b>${CEILING_TITLES[name]}</b> <small>${name}</small></p>
     ${bar(CEILING_TITLES[name], used, limit, reached ? "bad" : nearly)}
-    <p class="muted">
-      <code>${name}</code> ${holdsBack.length > 0 && `holds back ${holdsBack.join(", ")}`}
-    </p>
+    <p>${useOf(ceiling, currency)}</p>
+    ${holdsBack.length > 0 && html`<p class="bad toned">Holds back ${holdsBack.join(", ")}</p>`}
   </div>`;
 }
 

@@ -38,7 +38,7 @@ export function pageOf(status: Status): string {
 }
 
 function fleet(status: LeaderStatus): Html {
-  return html`${headlines(status)} ${ceilings(status)} ${obstacles(status)} ${costByPool(status)}
+  return html`${headlines(status)} ${ceilings(status)} ${costByPool(status)} ${obstacles(status)}
     <div class="columns">${nodesBySite(status)} ${rollout(status)}</div>
     ${decisions(status)}`;
 }

@@ -46,6 +46,7 @@ section > header { margin-bottom: 0.5rem; }
 .good { --tone: var(--good); }
 .warn { --tone: var(--warn); --fill: var(--amber); }
 .bad { --tone: var(--bad); --fill: var(--bad); }
+.toned { color: var(--tone); font-size: 0.8125rem; }
 .bar { height: 0.5rem; margin: 0.375rem 0; border-radius: 1rem; background: var(--line); }
 .bar > div { height: 100%; border-radius: inherit; background: var(--fill); }
 .badge {
@@ -63,7 +64,7 @@ td .bar { min-width: 9rem; }
 .figure { text-align: right; white-space: nowrap; }
 li { padding: 0.375rem 0; }
 .entries li {
-  display: grid; gap: 0 0.75rem; grid-template-columns: 3.75rem 9rem 1fr; align-items: baseline;
+  display: grid; gap: 0 0.75rem; grid-template-columns: 3.75rem 10.25rem 1fr; align-items: baseline;
 }
 .entries .badge { justify-self: start; }
 
@@ -78,7 +79,8 @@ li { padding: 0.375rem 0; }
   tr { display: flex; flex-wrap: wrap; padding: 0.5rem 0; border-top: 1px solid var(--line); }
   td, td + td { padding: 0; border: 0; }
   td.text { flex: 1 0 50%; }
-  td.figure { flex: 1; text-align: left; }
+  td.text:has(.bar) { flex-basis: 100%; }
+  td.figure { flex: 1 0 30%; text-align: left; }
   td.figure::before { content: attr(data-head); display: block; color: var(--muted); font-size: 0.75rem; }
 }
 </style>`;
