@@ -62,14 +62,14 @@ function geassBatchesOf({ workloads }: Manifests, platform: Platform): Batch[] {
     });
 }
 
-/** The pods of one controller are taken together, as far as they ask for the same. */
+/** Pods that ask for the same are taken together, under the name of the first. */
 async function pendingBatchesOf(cluster: Cluster): Promise<Batch[]> {
   const batches = new Map<string, Batch>();
   for (const pod of await cluster.unscheduledPods()) {
     if (!isWorkload(pod) || pod.deletesAt !== undefined) continue;
     const { requests, nodeSelector, affinity, tolerations } = pod;
     const needs = { requests, nodeSelector, affinity, tolerations };
-    const key = JSON.stringify([pod.controller?.uid ?? pod.uid, needs]);
+    const key = JSON.stringify(needs);
     const { name, count } = batches.get(key) ?? { name: `${pod.namespace}/${pod.name}`, count: 0 };
     batches.set(key, { name, count: count + 1, needs });
   }

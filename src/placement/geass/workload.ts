@@ -46,7 +46,7 @@ export interface Workload {
 /** Geass checks capacity in two places, which count differently. */
 export type Judge = "dashboard" | "operator";
 
-export const HA_INSTANCES = 3;
+const HA_INSTANCES = 3;
 
 export function copiesOf(workload: Workload, judge: Judge): number {
   const { kind, replicas, maxReplicas, highAvailability } = workload;

@@ -1,0 +1,94 @@
+import { dirname, join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
+import { deployment } from "../support/cluster.js";
+import { writeConfig } from "../support/config.js";
+import { hetznerOverHttp } from "../support/hetzner.js";
+import { runCommand } from "../support/processes.js";
+import { pool } from "../support/world.js";
+
+const NO_TOKEN = { HCLOUD_TOKEN: "", HCLOUD_TOKEN_FILE: "" };
+const plan = (args, env = NO_TOKEN) => runCommand(["plan", ...args], env);
+
+function filesFor(document, manifest) {
+  const config = writeConfig(document, { "pods.yaml": manifest });
+  return ["--config", config, "-f", join(dirname(config), "pods.yaml")];
+}
+
+describe("plan", () => {
+  it("estimates on the sandbox when there is no token, and says so", async () => {
+    const args = ["--config=examples/config.yaml", "-f", "examples/manifests/shop.yaml"];
+    const { status, stdout, stderr } = await plan(args);
+    expect(status).toBe(0);
+    expect(stderr).toContain("HCLOUD_TOKEN is not set, so using the sandbox");
+    expect(stdout).toMatch(/^autoscale-cx43 +cx43 +12\/13 +3 +4 +25% +47% +49\.47$/m);
+    expect(stdout).toContain("autoscale-cx43 cannot run Job reindex: the pod requests 10 CPU");
+    expect(stdout).toContain(
+      "autoscale-cx53 would grow by 2 nodes (cx53 in fsn1) at 0.0962 EUR an hour, 59.98 EUR a month. Why: LeastNodes",
+    );
+    expect(stdout).toContain("This is an estimate.");
+  });
+
+  it("takes a folder with Geass's kinds, and chooses again for the pods that are left", async () => {
+    const args = ["--config=examples/placement.yaml", "-f", "examples/manifests", "-o", "json"];
+    const { status, stdout } = await plan(args);
+    expect(status).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({
+      estimate: true,
+      purchases: [
+        { group: "hipaa", nodes: 1, pods: 5 },
+        { group: "general", nodes: 3, pods: 12 },
+      ],
+      total: { hourly: "0.1056", monthly: "65.96" },
+      unplaced: [{ workload: "Job reindex", pods: 1, ceilings: [] }],
+    });
+  });
+
+  it("names the ceiling in the way, counts the project's servers, and writes nothing", async () => {
+    const { project, env } = await hetznerOverHttp();
+    project.addSnapshot();
+    project.addServer({ name: "static-1" });
+    const document = { limits: { serverLimit: 3 }, pools: [pool()] };
+    const args = filesFor(document, stringify(deployment("web", { replicas: 3, cpu: "5" })));
+    const { status, stdout, stderr } = await plan(args, env);
+    expect([status, stderr]).toEqual([1, ""]);
+    expect(stdout).toContain("workers has room for 2 of 3 nodes: limits.serverLimit is 3");
+    expect(stdout).toContain("1 pod of Deployment web would stay Pending:\n  workers: limits.");
+    expect(project.requests("POST /servers")).toEqual([]);
+
+    const asked = project.requests("GET /servers").length;
+    expect((await plan([...args, "--sandbox"], env)).status).toBe(0);
+    expect(project.requests("GET /servers")).toHaveLength(asked);
+  });
+
+  it("lists the prices and the most that the config can cost, given no pods", async () => {
+    const pools = [
+      pool({ fallbacks: [{ serverType: "cx53" }] }),
+      pool({ name: "odd", serverType: "cx99" }),
+    ];
+    const { status, stdout } = await plan(["--config", writeConfig({ pools })]);
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/^workers +cx43 +fsn1 +0 +4 +0\.0264 +16\.49$/m);
+    expect(stdout).toContain("odd: Hetzner has no server type cx99");
+    expect(stdout).toContain(
+      "at most 119.96 EUR a month, with every pool at its max.\nThat leaves",
+    );
+  });
+
+  it.each([
+    ["a fault", stringify(deployment("web", { replicas: "x" })), /pods\.yaml:7:3: spec\.replicas/],
+    ["no workload", "apiVersion: v1\nkind: Service\n", /Passed over: Service\n.*hold no Deploy/],
+    ["too much text", "#".repeat(2 ** 20 + 1), /pods\.yaml is over the limit of 1 MiB/],
+  ])("refuses a manifest with %s", async (_, manifest, message) => {
+    expect(await plan(filesFor({ pools: [pool()] }, manifest))).toMatchObject({
+      status: 1,
+      stdout: "",
+      stderr: expect.stringMatching(message),
+    });
+  });
+
+  it("exits 2 without a config, as geass check does without a manifest", async () => {
+    const results = await Promise.all([plan([]), runCommand(["geass", "check"], NO_TOKEN)]);
+    expect(results.map(({ status }) => status)).toEqual([2, 2]);
+  });
+});

@@ -1,0 +1,118 @@
+import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
+import { readManifests } from "../../src/kubernetes/manifests.js";
+import { Findings } from "../../src/yaml/findings.js";
+import { deployment, pod } from "../support/cluster.js";
+import { app, database, geassObject, project, sized } from "../support/geass.js";
+
+function read(...contents) {
+  const findings = new Findings();
+  const files = contents.map((it, i) => ({ name: `${i}.yaml`, bytes: Buffer.from(it) }));
+  return { ...readManifests(files, findings), faults: [...findings.faults] };
+}
+const yamlOf = (...objects) => objects.map((object) => stringify(object)).join("---\n");
+const { template } = deployment("x").spec;
+const owner = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: "x" }, spec });
+
+describe("manifests", () => {
+  const objects = [
+    deployment("web", { replicas: 3, cpu: "250m" }),
+    app("api", sized(0.5, "1Gi", 2)),
+    database("orders", { highAvailability: true }),
+    project("shop", { region: "eu" }),
+  ];
+  const clean = yamlOf(...objects);
+  const list = { apiVersion: "v1", kind: "List", items: objects };
+
+  it("give what bears on capacity", () => {
+    expect(read(clean, yamlOf(owner("v1", "Service", {})))).toMatchObject({
+      podSets: [{ name: "Deployment web", count: 3, needs: { requests: { millicores: 250 } } }],
+      workloads: [
+        { name: "api", replicas: 2, draft: false, requests: { millicores: 500 } },
+        { name: "orders", highAvailability: true },
+      ],
+      projects: [{ name: "shop", region: "eu" }],
+      skipped: new Set(["Service"]),
+      faults: [],
+    });
+  });
+
+  it.each([
+    ["a BOM and CRLF", `\ufeff${clean.replaceAll("\n", "\r\n")}`],
+    ["UTF-16", Buffer.from(`\ufeff${clean}`, "utf16le")],
+    ["empty documents and comments", `---\n# Source: chart\n---\n${clean}---\n`],
+    ["a List", yamlOf(list)],
+    ["JSON with tabs", JSON.stringify(list, null, "\t")],
+    ["a JSON array", JSON.stringify(objects)],
+    ["YAML 1.1's yes", clean.replaceAll(": true", ": Yes")],
+    ["keys left empty", clean.replace("  replicas: 2", "  autoscaling:\n  runOn:\n  replicas: 2")],
+    ["every object twice", yamlOf(deployment("web", { replicas: 9 }), ...objects, ...objects)],
+  ])("read the same with %s", (_, content) => {
+    expect(read(content)).toEqual(read(clean));
+  });
+
+  it.each([
+    [owner("apps/v1", "StatefulSet", { template }), 1],
+    [owner("apps/v1", "Deployment", { template, replicas: 0 }), 0],
+    [owner("batch/v1", "Job", { template, completions: 9 }), 1],
+    [owner("batch/v1", "Job", { template, parallelism: 5, completions: 2 }), 2],
+    [owner("batch/v1", "CronJob", { jobTemplate: { spec: { template, parallelism: 4 } } }), 4],
+    [pod("one"), 1],
+    [{ apiVersion: "v1", kind: "PodList", items: [template] }, 1],
+  ])("count the pods of case %#", (object, count) => {
+    expect(read(yamlOf(object)).podSets).toMatchObject([{ count, onePerNode: false }]);
+  });
+
+  it("tell which pods keep away from their own kind", () => {
+    const shunning = (name) => {
+      const term = {
+        topologyKey: "kubernetes.io/hostname",
+        labelSelector: { matchLabels: { app: name } },
+      };
+      const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: [term] };
+      return { spec: { affinity: { podAntiAffinity } } };
+    };
+    const hostPort = { spec: { containers: [{ ports: [{ hostPort: 80 }] }] } };
+    const all = [
+      deployment("a", shunning("a")),
+      deployment("b", shunning("a")),
+      deployment("c", hostPort),
+    ];
+    expect(read(yamlOf(...all)).podSets.map((it) => it.onePerNode)).toEqual([true, false, true]);
+  });
+
+  it("keep DaemonSets apart, and do not take another group's Deployment for one", () => {
+    const others = [
+      owner("apps/v1", "DaemonSet", { template }),
+      owner("x.io/v1", "Deployment", {}),
+    ];
+    expect(read(yamlOf(...others))).toMatchObject({ podSets: [], daemons: [{}], faults: [] });
+  });
+
+  it("take a service without deploy.enabled for a draft", () => {
+    expect(read(yamlOf(geassObject("GeassApp", "web"))).workloads[0].draft).toBe(true);
+  });
+
+  const annotations = { "geass.dev/node-placement": "{eu" };
+  it.each([
+    [deployment("a", { replicas: "three" }), "three", "spec.replicas: must be a whole number"],
+    [deployment("a", { replicas: 1e9 }), "replicas", "spec.replicas: must be a whole number"],
+    [app("a", { replicas: -1 }), "-1", "spec.replicas: must be a whole number"],
+    [deployment("a", { memory: "2GB" }), "2GB", 'requests.memory: "2GB" is not a quantity'],
+    [app("a", sized("one", "1Gi")), "one", 'requests.cpu: "one" is not a quantity'],
+    [owner("apps/v1", "Deployment", { replicas: 1 }), "spec:", "spec.template: is required"],
+    [owner("v1", "Pod", { restartPolicy: "Never" }), "spec:", "spec.containers: is required"],
+    [app("a", { runOn: { tags: "gpu" } }), "gpu", "spec.runOn.tags: must be a list"],
+    [app("a", { runOn: { tags: ["GPU"] } }), "GPU", "tags[0]: must be up to 40 lowercase"],
+    [app("a", { runOn: { tags: "abcdefghi".split("") } }), "tags", "can have at most 8 tags"],
+    [database("a", { highAvailability: "maybe" }), "maybe", "must be true or false"],
+    [database("a", {}, { annotations }), "{eu", "node-placement: must be JSON such as"],
+    [{ cluster: "prod" }, "cluster", "it needs an apiVersion and a kind"],
+  ])("name the file and the line of fault %#", (object, onLine, message) => {
+    const text = `# a comment\n---\n${yamlOf(object)}`;
+    const line = text.split("\n").findIndex((it) => it.includes(onLine)) + 1;
+    const { faults } = read(clean, text);
+    expect(faults).toEqual([expect.stringContaining(message)]);
+    expect(faults[0]).toMatch(new RegExp(`^1\\.yaml:${line}:`));
+  });
+});
