@@ -2,7 +2,12 @@ import { providerIdOf, serverIdOf } from "../../fleet/names.js";
 import { isOwnedBy, isStray } from "../../fleet/server-labels.js";
 import type { Server } from "../../hetzner/resources.js";
 import { identityOf } from "../../placement/identity.js";
-import { CLUSTER_LABEL, NODE_GROUP_LABEL, POOL_LABEL } from "../../placement/names.js";
+import {
+  CLUSTER_LABEL,
+  CLUSTER_UID_LABEL,
+  NODE_GROUP_LABEL,
+  POOL_LABEL,
+} from "../../placement/names.js";
 import { isHealthy, type Node, type Taint } from "../../placement/node.js";
 import type { Facts } from "./facts.js";
 import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
@@ -94,7 +99,7 @@ export function checkStrayServers(facts: Both & Pick<Facts, "config">): Verdict[
     ...onAny(strays, (names) =>
       warning(
         `Servers of another cluster named ${owner.cluster}, which are still billed: ${names}`,
-        "If that cluster is gone, remove them with the teardown command",
+        `If that cluster is gone, run teardown --earlier with their ${CLUSTER_UID_LABEL} label`,
       ),
     ),
     ...onAny(unadopted, (names) =>
