@@ -14,9 +14,10 @@ export async function adopt(options: AdoptOptions): Promise<void> {
   const { config } = loadConfig(configInputOf(options));
   const hetzner = openProject();
   const reached = await openCluster(options);
-
   // A provider that is serving welcomes new servers, but would buy again those that it loses.
-  await whileNobodyServes(undo ? reached : undefined, interruption(), async (signal) => {
+  const seat = undo ? { ...reached, dryRun: !options.yes } : undefined;
+
+  await whileNobodyServes(seat, interruption(), async (signal) => {
     const scene = {
       config,
       owner: { cluster: config.cluster, uid: reached.uid },

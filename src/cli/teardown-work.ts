@@ -1,4 +1,4 @@
-import { checkNobodyServes, whileNobodyServes } from "../operations/exclusive.js";
+import { whileNobodyServes } from "../operations/exclusive.js";
 import { belongingsOf, listHoldings, removeBelonging } from "../operations/teardown.js";
 import type { Belonging } from "../operations/teardown.js";
 import { confirmAndApply } from "./confirm.js";
@@ -18,10 +18,9 @@ export async function teardown(options: TeardownOptions): Promise<void> {
   const hetzner = wiring.openProject();
   const reached = await (earlier ? wiring.openCluster : wiring.openClusterIfAny)(options);
   // What an earlier cluster left is nothing to this one's provider, which may go on serving.
-  const seat = earlier ? undefined : reached;
-  if (seat && !options.yes) await checkNobodyServes(seat);
+  const seat = reached && !earlier ? { ...reached, dryRun: !options.yes } : undefined;
 
-  await whileNobodyServes(options.yes ? seat : undefined, wiring.interruption(), async (signal) => {
+  await whileNobodyServes(seat, wiring.interruption(), async (signal) => {
     const present = reached && { uid: reached.uid, nodes: await reached.cluster.listNodes() };
     await confirmAndApply(options, {
       items: belongingsOf(await listHoldings(hetzner), { cluster, present, earlier }),

@@ -59,7 +59,8 @@ export class SnapshotBuilder {
   async #pass(): Promise<void> {
     const { fleet } = this;
     const { journal, notes, clock } = fleet.term;
-    if (fleet.view().standstill || !fleet.blueprints.upToDate) return;
+    if (fleet.view().standstill) return journal.declare("snapshots", []);
+    if (!fleet.blueprints.upToDate) return;
     await this.#sweep().catch((error: unknown) => {
       const message = `What a snapshot build left cannot be removed: ${messageOf(error)}`;
       journal.declare("snapshots", [{ reason: "BuilderLeft", message, warning: true }]);
@@ -81,7 +82,7 @@ export class SnapshotBuilder {
     };
     const [next] = due;
     if (!next) return declare();
-    await (this.#building = this.#buildIfRoom(next, declare));
+    await this.#buildIfRoom(next, declare);
   }
 
   #ordersGiven(images: readonly Image[]): Orders {
@@ -121,7 +122,7 @@ export class SnapshotBuilder {
       if (orders.some(({ key }) => key === order.key) && !this.#stopped.signal.aborted) {
         const message = `Building a snapshot of ${describeOrder(order)} on server ${name}`;
         declare({ ...about, reason: "SnapshotBuilding", message });
-        await this.#build(order, name, reserve);
+        await (this.#building = this.#build(order, name, reserve));
         declare();
         await fleet.inventory.refresh(0);
       }

@@ -141,7 +141,10 @@ export function releasesOf({ owner, servers, nodes }: Scene): Handover[] {
       return { ...about, outcome: `left alone: it has not joined; ${remedy}` };
     }
     if (isUnderWay(node) || HOLD_ANNOTATION in node.annotations) {
-      return { ...about, outcome: `left alone: it is part of a replacement; ${remedy}` };
+      return {
+        ...about,
+        outcome: `left alone: it is being replaced, or is held back from scale-down; ${remedy}`,
+      };
     }
     return { ...about, labels: { [names.NODE_GROUP_LABEL]: pool }, outcome: "handed back" };
   });

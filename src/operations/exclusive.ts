@@ -14,11 +14,13 @@ export interface Seat {
   namespace: string;
   /** This process's name in the Lease. */
   holder: string;
+  /** For work that only reads: the Lease is checked, and not taken. */
+  dryRun?: boolean;
   say: (message: string) => void;
 }
 
 /** Throws if a provider, or another command, holds the Lease. */
-export async function checkNobodyServes({ kube, clock, namespace }: Seat): Promise<void> {
+async function checkNobodyServes({ kube, clock, namespace }: Seat): Promise<void> {
   // A forgotten --namespace must not hide a provider.
   const leases = await unless([403], kube.request<Page<KubeObject>>("GET", ALL_LEASES));
   const elsewhere = (leases?.items ?? []).flatMap(({ metadata }) => metadata.namespace ?? []);
@@ -41,6 +43,7 @@ export async function whileNobodyServes<T>(
   if (!seat) return work(interrupted);
   const { kube, clock, namespace, holder, say } = seat;
   await checkNobodyServes(seat);
+  if (seat.dryRun) return work(interrupted);
 
   const waiting = new AbortController();
   const giveUp = (): void => waiting.abort(interrupted.reason);

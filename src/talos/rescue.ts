@@ -12,7 +12,7 @@ export interface Login {
   privateKey: string;
 }
 
-/** In OpenSSH's formats. Not Ed25519: ssh2 writes one such key in 256 wrongly. */
+/** In OpenSSH's formats. Not Ed25519: ssh2 writes about one such key in 256 wrongly. */
 export async function newKeyPair(): Promise<{ public: string; private: string }> {
   const { default: ssh2 } = await import("ssh2");
   return ssh2.utils.generateKeyPairSync("ecdsa", { bits: 256 });
