@@ -4,6 +4,7 @@ import { addAdoptCommand } from "./adopt.js";
 import { addDoctorCommand } from "./doctor.js";
 import { addGeassCommand } from "./geass.js";
 import { addPlanCommand } from "./plan.js";
+import { addDemoCommand } from "./demo.js";
 import { addRecycleCommand } from "./recycle.js";
 import { addRenderCommand } from "./render.js";
 import { addServeCommand } from "./serve.js";
@@ -26,6 +27,7 @@ export function createProgram(): Command {
     .exitOverride()
     .showHelpAfterError("(add --help for usage)");
   addServeCommand(program);
+  addDemoCommand(program);
   addValidateCommand(program);
   addRenderCommand(program);
   addPlanCommand(program);

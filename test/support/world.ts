@@ -121,17 +121,24 @@ export class World {
     for (const listener of this.#listeners) listener();
   }
 
-  /** Starts a process, without waiting for it to lead. */
-  spawn() {
+  /** Starts a process, without waiting for it to lead. The spies see each request that it sends. */
+  spawn(spies = { hetzner(_request) {}, kube(_method, _path) {} }) {
     const { clock, project, random } = this;
     const kube = this.api.client();
     const state = { dead: false };
-    const write = (level) => (fields, message) => this.logs.push({ level, message, ...fields });
+    const write = (level) => (fields, message) =>
+      this.logs.push({ at: new Date(clock.now()), level, message, ...fields });
     const current = () => this.config;
     const leadership = new Leadership({
       clock,
       random,
-      kube,
+      kube: {
+        request(method, path, body) {
+          if (!state.dead) spies.kube(method, path);
+          return kube.request(method, path, body);
+        },
+        watch: (path, options) => kube.watch(path, options),
+      },
       log: {
         debug: write("debug"),
         info: write("info"),
@@ -150,9 +157,12 @@ export class World {
       hetzner: {
         endpoint: project.endpoint,
         token: () => project.token,
-        exchange: (request, signal) =>
+        exchange(request, signal) {
+          if (state.dead) return new Promise(() => {});
+          spies.hetzner(request);
           // What a killed process has sent still arrives.
-          state.dead ? new Promise(() => {}) : project.exchange(request, unlessDead(signal, state)),
+          return project.exchange(request, unlessDead(signal, state));
+        },
       },
       namespace: "kube-system",
       holder: "provider",
@@ -165,7 +175,7 @@ export class World {
       kube.setFault("dead");
       leadership.halt();
     }
-    return (this.process = { leadership, kube, kill });
+    return (this.process = { leadership, kube, kill, isAlive: () => !state.dead });
   }
 
   async start() {

@@ -22,7 +22,7 @@ const BUSY_MS = 2 * SECOND;
  */
 export function startRecycler(fleet: Fleet): void {
   const { term } = fleet;
-  const recycler = new Recycler(fleet);
+  const recycler = new Recycler(fleet, () => loop.wake());
   let cancel = (): void => {};
   async function pass(): Promise<void> {
     cancel();
@@ -42,9 +42,12 @@ class Recycler {
   readonly #starts: Starts;
   readonly #report: Report;
 
-  constructor(private readonly fleet: Fleet) {
+  constructor(
+    private readonly fleet: Fleet,
+    onMoved: () => void,
+  ) {
     this.#survey = new Survey(fleet);
-    this.#steps = new Steps(fleet);
+    this.#steps = new Steps(fleet, onMoved);
     this.#starts = new Starts(fleet, this.#steps);
     this.#report = new Report(fleet.term);
   }

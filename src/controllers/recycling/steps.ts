@@ -9,12 +9,12 @@ import type { Obstacle, Retirement } from "./causes.js";
 import { drainOnce } from "./drain.js";
 import { noteEvictions } from "./evicted.js";
 import { LAST_THREE } from "./first-step.js";
-import { changeTo, isSealed, type Progress } from "./progress.js";
+import { changeTo, isSealed, progressOf, type Progress } from "./progress.js";
 import { isWorking, type Situation } from "./situation.js";
 import type { NodeStatus } from "./status.js";
 
 /** A pod can still be bound just after the cordon, and a StatefulSet's successor takes a moment. */
-const QUIET_MS = 5 * SECOND;
+const QUIET_MS = 4 * SECOND;
 
 /** Where a node stands after its turn. */
 export interface Outcome extends Obstacle {
@@ -30,12 +30,18 @@ export interface Turn extends Retirement {
 export class Steps {
   readonly #clearSince = new WeakMap<Instance, number>();
 
-  constructor(private readonly fleet: Fleet) {}
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly onMoved: () => void,
+  ) {}
 
   /** False if the Node has changed meanwhile. The next pass then decides afresh. */
   async moveTo({ node, instance }: NodeMember, progress: Progress | undefined): Promise<boolean> {
     this.#clearSince.delete(instance);
-    return (await this.fleet.term.cluster.changeNode(node, changeTo(node, progress))) !== undefined;
+    const written = await this.fleet.term.cluster.changeNode(node, changeTo(node, progress));
+    // Only a step forward hurries the next pass, so starting and giving up cannot spin.
+    if (written && progress && progress.step !== progressOf(node)?.step) this.onMoved();
+    return written !== undefined;
   }
 
   async replace(
