@@ -1,18 +1,19 @@
+import type { Node } from "../placement/node.js";
 import { MINUTE, SECOND } from "../runtime/clock.js";
 import { NO_FOOTPRINT, roomUnder, type Room } from "../sizing/ceilings.js";
 import { Billing } from "./billing.js";
 import type { Blueprint } from "./blueprint.js";
 import { Blueprints } from "./blueprints.js";
-import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
+import { detailsOfOrder, instanceOf, type Failure, type Instance } from "./instance.js";
 import { Inventory } from "./inventory.js";
 import { JoinBackoff } from "./join-backoff.js";
 import type { Clearance } from "./launcher.js";
 import { Ledger } from "./ledger.js";
 import { Lifecycle } from "./lifecycle.js";
-import { hasJoined } from "./member.js";
+import { hasJoined, matchNodes } from "./member.js";
 import { randomName } from "./names.js";
 import { Refusal } from "./provider.js";
-import { roomOf, usageOf } from "./room.js";
+import { roomOf, usageOf, type Neighbours } from "./room.js";
 import type { Purpose } from "./server-labels.js";
 import { Stock } from "./stock.js";
 import { during, type Term } from "./term.js";
@@ -44,6 +45,7 @@ export class Fleet {
   readonly #lifecycle: Lifecycle;
   readonly #listeners = new Set<() => void>();
   #view: FleetView | undefined;
+  #matched: { revision: number; nodeOf: ReadonlyMap<Instance, Node> } | undefined;
   #healthyFloor = 0;
 
   private constructor(
@@ -97,11 +99,15 @@ export class Fleet {
   view(): FleetView {
     const { clock, config, nodes } = this.term;
     if (this.#view && clock.now() - this.#view.at < VIEW_LIFE_MS) return this.#view;
+    // A heartbeat raises a Node's version without an event.
+    if (this.#view) this.#matched = undefined;
     return (this.#view = viewOf({
       at: clock.now(),
       config: config.current,
       ledger: this.#ledger,
       nodes: nodes.nodes,
+      nodeOf: this.#nodeOf(),
+      neighbours: this.#neighbours(),
       blueprints: this.blueprints.current,
       standstill: this.#standstill(),
       barrierOf: (blueprint) => this.#barrierOf(blueprint),
@@ -123,7 +129,7 @@ export class Fleet {
       const { pool } = blueprint;
       const name = randomName(`${owner.cluster}-${pool}`, random);
       const state = { phase: "queued", orderedAt: clock.now(), claimed: false } as const;
-      return { ...details, ...state, ...purpose, name, pool, joined: false };
+      return instanceOf({ name, pool, joined: false, ...details, ...state, ...purpose });
     });
     for (const instance of instances) this.#ledger.add(instance);
     this.#lifecycle.launcher.wake();
@@ -161,9 +167,8 @@ export class Fleet {
 
   /** The room that there would be if only some of our instances counted. */
   roomAmong(counts: (instance: Instance) => boolean, blueprint: Blueprint): Room {
-    const { config, neighbours } = this.view();
-    const usage = usageOf(this.#ledger.instances.filter(counts), neighbours);
-    return this.#barrierOf(blueprint) ?? roomOf(blueprint, config.limits, usage);
+    const usage = usageOf(this.#ledger.instances.filter(counts), this.#neighbours());
+    return this.#barrierOf(blueprint) ?? roomOf(blueprint, this.term.config.current.limits, usage);
   }
 
   /**
@@ -214,6 +219,21 @@ export class Fleet {
     for (const listener of this.#listeners) listener();
   }
 
+  /** It outlasts most changes: a burst alters the ledger several times for each server. */
+  #nodeOf(): ReadonlyMap<Instance, Node> {
+    const { revision } = this.#ledger;
+    if (this.#matched?.revision !== revision) {
+      this.#matched = { revision, nodeOf: matchNodes(this.#ledger, this.term.nodes.nodes) };
+    }
+    return this.#matched.nodeOf;
+  }
+
+  #neighbours(): Neighbours {
+    const { others, slots } = this.#ledger;
+    const nodes = this.term.nodes.nodes.size - this.#nodeOf().size;
+    return { nodes, servers: [...others.values()], slots };
+  }
+
   #refreshed(): void {
     this.#changed();
     this.#lifecycle.launcher.wake();
@@ -237,6 +257,7 @@ export class Fleet {
   }
 
   #nodeChanged(name: string): void {
+    this.#matched = undefined;
     const node = this.term.nodes.nodes.get(name);
     const instance = node && this.#ledger.behind(node);
     if (instance && !instance.joined && hasJoined(node)) {

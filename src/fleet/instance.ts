@@ -37,6 +37,29 @@ export interface Instance extends OfferingName, Purpose {
   readonly joined: boolean;
 }
 
+/** Gives all instances one layout in V8. Spreads give each its own, and slow every walk. */
+export function instanceOf(fields: Instance): Instance {
+  return {
+    name: fields.name,
+    pool: fields.pool,
+    serverType: fields.serverType,
+    location: fields.location,
+    replaces: fields.replaces,
+    demand: fields.demand,
+    phase: fields.phase,
+    server: fields.server,
+    record: fields.record,
+    price: fields.price,
+    footprint: fields.footprint,
+    networkId: fields.networkId,
+    placementGroup: fields.placementGroup,
+    orderedAt: fields.orderedAt,
+    keepUntil: fields.keepUntil,
+    claimed: fields.claimed,
+    joined: fields.joined,
+  } satisfies Record<keyof Instance, unknown>;
+}
+
 export type Failure = NonNullable<InstanceStatus["failure"]>;
 
 /** Tells CA that a server it was counting on will not come. */

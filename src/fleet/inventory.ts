@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import type { Catalog } from "./catalog.js";
-import { detailsOfServer, type Instance } from "./instance.js";
+import { detailsOfServer, instanceOf, type Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
 import { serverFactsOf } from "./server-labels.js";
 import type { Term } from "./term.js";
@@ -128,18 +128,8 @@ export class Inventory {
     }
     const { name, placementGroup } = server;
     const { pool, replaces, demand, claimed = true } = facts;
-    ledger.add({
-      ...details,
-      name,
-      pool,
-      phase: "made",
-      server,
-      placementGroup,
-      replaces,
-      demand,
-      claimed,
-      joined: false,
-    });
+    const state = { phase: "made", server, placementGroup, claimed, joined: false } as const;
+    ledger.add(instanceOf({ ...details, ...state, name, pool, replaces, demand }));
     return true;
   }
 }

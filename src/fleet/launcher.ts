@@ -124,9 +124,11 @@ export class Launcher {
 
   async #send(instance: Instance): Promise<Created> {
     const { ledger, placementGroups } = this.parts;
-    if (this.#cleared(instance).blueprint.settings.hetzner.spread)
+    let { blueprint, recipe } = this.#cleared(instance);
+    if (blueprint.settings.hetzner.spread) {
       await placementGroups.seat(instance);
-    const { blueprint, recipe } = this.#cleared(instance);
+      ({ blueprint, recipe } = this.#cleared(instance));
+    }
     ledger.update(instance, detailsOfOrder(blueprint, recipe));
     const request = requestOf(this.term.owner, instance, blueprint, recipe);
     let attempts = 0;

@@ -15,12 +15,18 @@ export class Ledger {
   readonly #tombstones = new Map<number, number>();
   readonly #failures = new Map<string, FailedInstance>();
   readonly #slots = new Set<string>();
+  #revision = 0;
   #others: ReadonlyMap<number, Server> = new Map();
 
   constructor(
     private readonly clock: Clock,
     private readonly on: { change: () => void; gone: (instance: Instance) => void },
   ) {}
+
+  /** Rises whenever `behind` could give another answer. */
+  get revision(): number {
+    return this.#revision;
+  }
 
   /** In the order they were added. */
   get instances(): Instance[] {
@@ -60,8 +66,12 @@ export class Ledger {
     const serverId = serverIdOf(node.providerID);
     if (serverId === undefined) return this.named(nameInPlaceholder(node.providerID) ?? node.name);
     // A Node can register before the reply to its create has told us the id.
-    const named = this.named(node.name);
-    return this.withServer(serverId) ?? (named?.server ? undefined : named);
+    return this.withServer(serverId) ?? this.#awaitingId(node.name);
+  }
+
+  #awaitingId(name: string): Instance | undefined {
+    const instance = this.named(name);
+    return instance?.server ? undefined : instance;
   }
 
   wasDeleted(serverId: number): boolean {
@@ -70,11 +80,13 @@ export class Ledger {
 
   add(instance: Instance): void {
     this.#byName.set(instance.name, instance);
+    this.#revision++;
     this.update(instance, {});
   }
 
   update(instance: Instance, change: Partial<Omit<Instance, "name">>): void {
     Object.assign(instance, change);
+    if ("server" in change) this.#revision++;
     if (instance.server && this.has(instance)) this.#byServerId.set(instance.server.id, instance);
     this.on.change();
   }
@@ -83,6 +95,7 @@ export class Ledger {
   drop(instance: Instance): void {
     if (!this.has(instance)) return;
     this.#byName.delete(instance.name);
+    this.#revision++;
     if (instance.server) this.#byServerId.delete(instance.server.id);
     this.on.gone(instance);
     this.on.change();

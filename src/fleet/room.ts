@@ -1,9 +1,11 @@
 import type { Server } from "../hetzner/resources.js";
 import {
+  addFootprint,
   footprintOf,
   LIMIT_NAMES,
   NO_FOOTPRINT,
   roomUnder,
+  sameFootprint,
   tightest,
   type Footprint,
   type Limits,
@@ -29,27 +31,44 @@ export interface Neighbours {
   slots: ReadonlySet<string>;
 }
 
+type Counted = Pick<Instance, "pool" | "footprint" | "networkId">;
+
 export function usageOf(
-  instances: readonly Pick<Instance, "pool" | "footprint" | "networkId">[],
+  instances: readonly Counted[],
   { nodes, servers, slots }: Neighbours,
 ): Usage {
   const unlisted = [...slots].filter((slot) => !servers.some(({ name }) => name === slot));
-  const footprint = {
+  let footprint = {
     ...NO_FOOTPRINT,
     maxNodesTotal: BigInt(nodes),
     serverLimit: BigInt(servers.length + unlisted.length),
   };
   const byPool = new Map<string, number>();
   const byNetwork = new Map<number, number>();
-  const count = <K>(counts: Map<K, number>, key: K): unknown =>
-    counts.set(key, (counts.get(key) ?? 0) + 1);
-  for (const instance of instances) {
-    for (const name of LIMIT_NAMES) footprint[name] += instance.footprint[name];
-    count(byPool, instance.pool);
-    if (instance.networkId !== undefined) count(byNetwork, instance.networkId);
+  const add = <K>(counts: Map<K, number>, key: K, count: number): unknown =>
+    counts.set(key, (counts.get(key) ?? 0) + count);
+  for (const { like, count } of kindsOf(instances)) {
+    footprint = addFootprint(footprint, like.footprint, count);
+    add(byPool, like.pool, count);
+    if (like.networkId !== undefined) add(byNetwork, like.networkId, count);
   }
-  for (const server of servers) for (const id of server.networkIds) count(byNetwork, id);
+  for (const server of servers) for (const id of server.networkIds) add(byNetwork, id, 1);
   return { footprint, byPool, byNetwork };
+}
+
+/** A pool's servers are nearly all alike, and counting is far cheaper than adding bigints. */
+function kindsOf(instances: readonly Counted[]): { like: Counted; count: number }[] {
+  const byPool = new Map<string, { like: Counted; count: number }[]>();
+  for (const instance of instances) {
+    const { pool, footprint, networkId } = instance;
+    const kinds = byPool.get(pool) ?? [];
+    const kind = kinds.find(
+      ({ like }) => like.networkId === networkId && sameFootprint(like.footprint, footprint),
+    );
+    if (kind) kind.count++;
+    else byPool.set(pool, [...kinds, { like: instance, count: 1 }]);
+  }
+  return [...byPool.values()].flat();
 }
 
 /** The room that the pool's max, the limits and the network leave for this blueprint's servers. */

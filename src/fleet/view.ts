@@ -5,14 +5,7 @@ import type { Room } from "../sizing/ceilings.js";
 import type { Blueprint } from "./blueprint.js";
 import type { FailedInstance, Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import {
-  hasNode,
-  isStarting,
-  isStaying,
-  membersOf,
-  RECYCLE_ANNOTATION,
-  type Member,
-} from "./member.js";
+import { isStarting, isStaying, membersOf, RECYCLE_ANNOTATION, type Member } from "./member.js";
 import { groupIdOf } from "./names.js";
 import type { NodeGroup } from "./provider.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
@@ -47,6 +40,8 @@ export interface ViewSource {
   config: Config;
   ledger: Ledger;
   nodes: ReadonlyMap<string, Node>;
+  nodeOf: ReadonlyMap<Instance, Node>;
+  neighbours: Neighbours;
   blueprints: readonly Blueprint[];
   standstill: Room | undefined;
   barrierOf: (blueprint: Blueprint) => Room | undefined;
@@ -55,15 +50,9 @@ export interface ViewSource {
 }
 
 export function viewOf(source: ViewSource): FleetView {
-  const { at, config, ledger, nodes, standstill } = source;
+  const { at, config, ledger, neighbours, standstill } = source;
   const pools = new Map(config.pools.map((pool) => [pool.name, pool]));
-  const all = membersOf(ledger, nodes);
-  const members = new Map(all.map((member) => [member.instance.name, member]));
-  const neighbours = {
-    nodes: nodes.size - all.filter(hasNode).length,
-    servers: [...ledger.others.values()],
-    slots: ledger.slots,
-  };
+  const all = membersOf(ledger, source.nodeOf);
   const usage = usageOf(ledger.instances, neighbours);
 
   const groups = new Map<string, Group>();
@@ -85,7 +74,20 @@ export function viewOf(source: ViewSource): FleetView {
     group.maxSize = Math.min(MAX_SIZE, group.targetSize + group.room.count);
     group.starting = group.members.some(isStarting);
   }
-  const view = { at, config, pools, members, groups, usage, neighbours, standstill };
+  let byName: Map<string, Member> | undefined;
+  const view = {
+    at,
+    config,
+    pools,
+    groups,
+    usage,
+    neighbours,
+    standstill,
+    // Most views serve only CA's reads, which go by group.
+    get members() {
+      return (byName ??= new Map(all.map((member) => [member.instance.name, member])));
+    },
+  };
   shareOutMinimums(view);
   keepHealthyFloor(view, source);
   return view;
