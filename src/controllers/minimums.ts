@@ -26,7 +26,8 @@ export function startMinimums(fleet: Fleet): void {
     await sleep(term.clock, REST_MS, term.signal);
   }
 
-  const loop = startLoop(term, { name: "keeping minimums", intervalMs: 30 * SECOND, pass });
+  const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
+  const loop = startLoop(term, { name: "keeping minimums", ...timing, pass });
   fleet.onChange(() => loop.wake());
 }
 

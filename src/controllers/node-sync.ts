@@ -18,6 +18,8 @@ import { identityOfMember, isHeld } from "./wanted-node.js";
 const SWEEP_EVERY_MS = 10 * MINUTE;
 /** Then it looks again, so that an edit to a large pool keeps no new node waiting. */
 const WRITES_PER_PASS = 20;
+/** A pass walks every server, and a burst changes the fleet hundreds of times a second. */
+const GAP_MS = 50;
 const NO_KEYS: Keys = { labels: [], taints: [] };
 
 /** By pool, what its starting servers may have in their user data. The pool may no longer list it. */
@@ -58,7 +60,7 @@ export function startNodeSync(fleet: Fleet): void {
     await Promise.all(writes);
   }
 
-  const timing = { intervalMs: 30 * SECOND, retryMs: SECOND };
+  const timing = { intervalMs: 30 * SECOND, retryMs: SECOND, gapMs: GAP_MS };
   const loop = startLoop(term, { name: "placing nodes", ...timing, pass });
   fleet.onChange(() => loop.wake());
 }

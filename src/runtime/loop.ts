@@ -18,6 +18,8 @@ export interface LoopOptions {
   intervalMs: number;
   /** The wait after a pass that threw. Default: the interval. */
   retryMs?: number;
+  /** The least time from the start of a pass to the start of one that was woken. Default: none. */
+  gapMs?: number;
   pass: () => Promise<void>;
 }
 
@@ -25,21 +27,29 @@ export interface LoopOptions {
 export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): Loop {
   let running = false;
   let woken = false;
+  let startedAt = -Infinity;
   let cancel = clock.after(0, run);
   signal.addEventListener("abort", () => cancel(), { once: true });
 
   function run(): void {
     if (signal.aborted) return;
     running = true;
+    startedAt = clock.now();
     woken = false;
     void options.pass().then(
-      () => rest(woken ? 0 : options.intervalMs),
+      () => rest(woken ? gapLeftMs() : options.intervalMs),
       (error: unknown) => {
         if (!signal.aborted) log.warn({ error: messageOf(error) }, `${options.name} failed`);
         // A wake is dropped here, so that a failing pass cannot spin.
         rest(options.retryMs ?? options.intervalMs);
       },
     );
+  }
+
+  function gapLeftMs(): number {
+    const { gapMs = 0 } = options;
+    // The system clock can be set back.
+    return Math.max(0, Math.min(gapMs, startedAt + gapMs - clock.now()));
   }
 
   function rest(delayMs: number): void {
@@ -53,7 +63,7 @@ export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): 
       woken = true;
       if (running) return;
       cancel();
-      rest(0);
+      rest(gapLeftMs());
     },
   };
 }

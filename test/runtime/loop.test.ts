@@ -5,7 +5,7 @@ import { startLoop } from "../../src/runtime/loop.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
 
 /** Each pass takes 10 ms, and the interval is 100 ms. */
-function looping(finish = () => {}) {
+function looping(finish = () => {}, more = {}) {
   const clock = new VirtualClock(0);
   const stop = new AbortController();
   const [starts, warnings] = [[], []];
@@ -15,7 +15,7 @@ function looping(finish = () => {}) {
     await sleep(clock, 10);
     finish();
   }
-  const options = { name: "sweep", intervalMs: 100, retryMs: 30, pass };
+  const options = { name: "sweep", intervalMs: 100, retryMs: 30, pass, ...more };
   const loop = startLoop({ clock, log, signal: stop.signal }, options);
   return { clock, stop, loop, starts, warnings };
 }
@@ -25,6 +25,16 @@ describe("a loop", () => {
     const { clock, starts } = looping();
     await clock.advance(250);
     expect(starts).toEqual([0, 110, 220]);
+  });
+
+  it("keeps its gap between passes, however often it is woken", async () => {
+    const { clock, loop, starts } = looping(undefined, { gapMs: 40 });
+    for (const waitMs of [5, 50, 80]) {
+      await clock.advance(waitMs);
+      loop.wake();
+    }
+    await clock.advance(0);
+    expect(starts).toEqual([0, 40, 80, 135]);
   });
 
   it("runs now when woken at rest, and once more however often it is woken in a pass", async () => {
