@@ -64,7 +64,6 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
   const owner = metadata.ownerReferences?.find((reference) => reference.controller);
   const containers = [...(spec.containers ?? []), ...(spec.initContainers ?? [])];
   return {
-    ...needsOf(spec),
     name: metadata.name,
     namespace: metadata.namespace ?? "",
     uid: metadata.uid,
@@ -82,6 +81,8 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
         : (volume.persistentVolumeClaim?.claimName ?? []),
     ),
     summedRequests: containers.map(requestsOf).reduce(sum, amountsOf(spec.overhead)),
+    // Last: after a leading spread V8 makes a layout for each pod, which only a full collection frees.
+    ...needsOf(spec),
   };
 }
 
