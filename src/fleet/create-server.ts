@@ -1,6 +1,6 @@
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Server, ServerRequest } from "../hetzner/resources.js";
-import { MINUTE, sleep } from "../runtime/clock.js";
+import { MINUTE, SECOND, sleep } from "../runtime/clock.js";
 import type { Blueprint, Recipe } from "./blueprint.js";
 import { outlasting } from "./bring-up.js";
 import type { Instance } from "./instance.js";
@@ -9,6 +9,7 @@ import type { Term } from "./term.js";
 
 /** How long a create that got no answer may still take effect. */
 export const LATE_CREATE_MS = MINUTE;
+const LOOK_EVERY_MS = 10 * SECOND;
 
 export interface Created {
   server: Server;
@@ -47,7 +48,11 @@ export function hasUnknownOutcome(error: unknown): boolean {
 
 /** Settles whether a create that got no clear answer has made a server. */
 export async function findLostCreate(term: Term, name: string): Promise<Created | undefined> {
-  await sleep(term.clock, LATE_CREATE_MS, term.signal);
-  const server = await outlasting(term, term.signal, () => term.hetzner.findServer(name));
-  return server && isOwnedBy(term.owner, server) ? { server } : undefined;
+  // A look-up by name is a list, and one list can be wrong.
+  for (let waitedMs = 0; waitedMs < LATE_CREATE_MS; waitedMs += LOOK_EVERY_MS) {
+    await sleep(term.clock, LOOK_EVERY_MS, term.signal);
+    const server = await outlasting(term, term.signal, () => term.hetzner.findServer(name));
+    if (server) return isOwnedBy(term.owner, server) ? { server } : undefined;
+  }
+  return undefined;
 }

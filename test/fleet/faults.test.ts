@@ -114,6 +114,21 @@ describe("a create without a clear answer", () => {
     expect(world.provider.group("workers").room.count).toBe(1);
   });
 
+  it("does not free its room on the word of one look-up", async () => {
+    const world = await startWorld({ pools: [pool({ max: 1 })] });
+    world.project.delayEffects({ route, delayMs: 25 * SECOND, times: Infinity });
+    let reveal;
+    world.project.onServer(({ id }) => (reveal = world.project.hideServer(id)));
+    world.nodes.neverJoin(() => true);
+    world.provider.increaseSize("workers", 1);
+    await world.pass(50 * SECOND);
+    reveal();
+    await world.pass(30 * SECOND);
+    expect(world.provider.instances("workers")).toEqual([
+      { id: `hcloud://${world.servers()[0].id}`, state: "creating" },
+    ]);
+  });
+
   it("keeps the name taken until the first try can no longer land", async () => {
     const world = await startWorld({ pools: [pool({ max: 1 })] });
     world.project.delayEffects({ route, delayMs: 25 * SECOND });

@@ -4,7 +4,7 @@ import { entryOf, type Note } from "../../fleet/notes.js";
 import type { Term } from "../../fleet/term.js";
 import { isSurge, type FleetView } from "../../fleet/view.js";
 import { MINUTE } from "../../runtime/clock.js";
-import type { Retirement } from "./causes.js";
+import type { Obstacle, Retirement } from "./causes.js";
 
 /** Time to undo a slip in the config. */
 const GRACE_MS = 10 * MINUTE;
@@ -20,7 +20,9 @@ export interface Oversize {
   members: Member[];
   max: number;
   why: string;
-  graceEndsAt: number;
+  pool: string;
+  /** The grace period. It holds the whole pool, since any node that begins to go is surplus first. */
+  halt: Obstacle | undefined;
 }
 
 /** The pools that are larger than they may be. Each is announced when it is first seen so. */
@@ -49,19 +51,18 @@ export function noticeOversizePools({ notes, journal }: Term, view: FleetView): 
         `${why}. Undo the change to keep them`;
       journal.record({ reason: "PoolShrinking", message, warning: true, pool });
     }
-    return [{ members, max, why, graceEndsAt: since + GRACE_MS }];
+    const until = new Date(since + GRACE_MS).toISOString();
+    const grace = { message: `${why}, which can be undone until ${until}`, passing: true };
+    return [{ pool, members, max, why, halt: view.at < since + GRACE_MS ? grace : undefined }];
   });
   notes.set(SHRINKING, Object.fromEntries(shrinking));
   return oversize;
 }
 
 export function surplusOf(
-  { members, max, why, graceEndsAt }: Oversize,
+  { members, max, why }: Oversize,
   order: (a: Member, b: Member) => number,
-  now: number,
 ): Retirement[] {
-  const message = `the change can be undone until ${new Date(graceEndsAt).toISOString()}`;
-  const halt = now < graceEndsAt ? { message, passing: true } : undefined;
   const leaving = members.toSorted(order).slice(0, members.length - max);
-  return leaving.map((member) => ({ member, cause: "surplus", why, halt }));
+  return leaving.map((member) => ({ member, cause: "surplus", why }));
 }

@@ -9,7 +9,7 @@ import { retirementsOf, skewHaltOf, type Obstacle, type Retirement } from "./cau
 import { unsettledDrains } from "./evicted.js";
 import { Situation } from "./situation.js";
 import type { Round } from "./starts.js";
-import { noticeOversizePools, surplusOf } from "./surplus.js";
+import { noticeOversizePools, surplusOf, type Oversize } from "./surplus.js";
 
 /** A server may have been waiting for us all along, so after a restart it gets this much more. */
 const LAST_CHANCE_MS = 2 * MINUTE;
@@ -34,13 +34,14 @@ export class Survey {
     const [volumes, version] = await Promise.all([cluster.volumeAttachments(), cluster.version()]);
     const situation = new Situation(fleet, new Set(volumes.map(({ nodeName }) => nodeName)));
     const { view, order } = situation;
-    const surplus = noticeOversizePools(term, view).flatMap((it) => surplusOf(it, order, view.at));
+    const oversize = noticeOversizePools(term, view);
+    const surplus = oversize.flatMap((pool) => surplusOf(pool, order));
     const others = this.#retirementsIn(view);
     // A server has one cause, and of several the later one here wins.
     const causes = [...others, ...surplus, ...others.filter(({ cause }) => cause === "unjoined")];
     const retirements = [...new Map(causes.map((it) => [it.member, it])).values()]
       .toSorted((a, b) => order(a.member, b.member))
-      .map((it) => ({ ...it, halt: haltOf(it, view, { paused, version }) }));
+      .map((it) => ({ ...it, halt: haltOf(it, view, { paused, version, oversize }) }));
     const byName = new Map(retirements.map((it) => [it.member.instance.name, it]));
     return { situation, retirements: byName, unsettled };
   }
@@ -66,7 +67,7 @@ export class Survey {
 function haltOf(
   { member, cause, halt }: Retirement,
   view: FleetView,
-  { paused, version }: { paused: boolean; version: string },
+  { paused, version, oversize }: { paused: boolean; version: string; oversize: Oversize[] },
 ): Obstacle | undefined {
   if (view.standstill) return { message: view.standstill.reason };
   if (member.node && hasTaint(member.node, CA_DELETING_TAINT)) {
@@ -75,6 +76,8 @@ function haltOf(
   // A pause must not let a server that will never work run up a bill.
   if (cause === "unjoined") return undefined;
   if (paused) return { message: "recycling is paused; `recycle resume` goes on", passing: true };
-  if (halt || cause === "surplus") return halt;
-  return skewHaltOf(view.pools.get(member.instance.pool), version);
+  const { pool } = member.instance;
+  const grace = oversize.find((it) => it.pool === pool)?.halt;
+  if (grace || cause === "surplus") return grace;
+  return halt ?? skewHaltOf(view.pools.get(pool), version);
 }

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { HOUR, MINUTE } from "../../../src/runtime/clock.js";
 import { attachmentTo, create, scale } from "../../support/cluster.js";
-import { OLD, rolloutWorld } from "../../support/rollout.js";
+import { NEW, OLD, rolloutWorld } from "../../support/rollout.js";
 import { pool } from "../../support/world.js";
 
 const other = pool({ name: "other", serverType: "cx53" });
@@ -51,6 +51,15 @@ it("drains a pool down to a lowered max, and no further", async () => {
   await world.pass(HOUR);
   expect(seen.deleted).toEqual([names[2], names[1]]);
   expect(world.pods().map(({ spec }) => spec.nodeName)).toEqual([names[0]]);
+});
+
+it("holds a version change in a pool whose max was lowered until the ten minutes are over", async () => {
+  const { world, seen, change, versions } = await rolloutWorld();
+  await scale(world.api, "web", 0);
+  change(NEW, { pools: [pool({ max: 2 })] });
+  await world.pass(9 * MINUTE);
+  expect(seen.mostCordoned).toBe(0);
+  await world.until(() => versions().length === 0, 3 * MINUTE);
 });
 
 it("stops when the evicted pods have nowhere to run, and says which", async () => {
