@@ -83,6 +83,12 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
       return items.filter(isRunning);
     },
     watchNodes: (see) => watch("/api/v1/nodes", (_, changed) => see(nodeOf(changed))),
+    /** How many pods run, kept up to date. */
+    watchRunningPods() {
+      const running = { count: 0 };
+      watch("/api/v1/pods", (all) => (running.count = all.filter(isRunning).length));
+      return running;
+    },
     /** The fewest pods that run at once from now on. */
     watchFewestPods() {
       const fewest = { count: Infinity };

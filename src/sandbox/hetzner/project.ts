@@ -136,6 +136,10 @@ export class SandboxProject implements Machines {
     return this.#gateway.requests.filter((request) => request.route === (route ?? request.route));
   }
 
+  forgetRequests(): void {
+    this.#gateway.requests.length = 0;
+  }
+
   /** Called at the instant of the change. What the listener throws is an uncaught error. */
   onServer(listener: (server: SandboxServer, change: "created" | "deleted") => void): void {
     this.#state.listeners.push((server, change) => {

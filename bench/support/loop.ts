@@ -1,0 +1,37 @@
+import { onTestFinished } from "vitest";
+import { connect } from "../../src/grpc/connection.js";
+import { STOCK_OPTIONS, writeOptions } from "../../src/grpc/options.js";
+import { CLOUD_PROVIDER } from "../../src/grpc/protocol.js";
+
+const { methods } = CLOUD_PROVIDER;
+const UNTOUCHED = { encode: (bytes) => bytes, decode: (bytes) => bytes };
+
+/** Encodes the request once and leaves the reply as bytes, so that the client costs little. */
+export function prepared({ path, request }, message) {
+  const bytes = request.encode(message);
+  return ({ call }) => call({ path, request: UNTOUCHED, response: UNTOUCHED }, bytes);
+}
+
+/** The calls of one CA loop, one after another. It resolves to the number of nodes with a group. */
+export function loopOver({ nodes, document: { pools } }, address: string) {
+  const connection = connect(address, undefined);
+  onTestFinished(() => connection.close());
+  const defaults = writeOptions(STOCK_OPTIONS);
+  const forGroups = [
+    prepared(methods.Refresh, {}),
+    prepared(methods.NodeGroups, {}),
+    ...pools.flatMap(({ name: id }) => [
+      prepared(methods.NodeGroupNodes, { id }),
+      prepared(methods.NodeGroupTemplateNodeInfo, { id }),
+      prepared(methods.NodeGroupTargetSize, { id }),
+      prepared(methods.NodeGroupGetOptions, { id, defaults }),
+    ]),
+  ];
+  const forNodes = nodes.map((node) => prepared(methods.NodeGroupForNode, { node }));
+  return async () => {
+    let placed = 0;
+    for (const send of forGroups) await send(connection);
+    for (const send of forNodes) if ((await send(connection)).includes("pool-")) placed++;
+    return placed;
+  };
+}
