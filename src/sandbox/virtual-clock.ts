@@ -6,6 +6,8 @@ interface Timer {
   callback: () => void;
 }
 
+const MOST_AT_ONCE = 20_000;
+
 /** A clock that moves only when told to. Timers that fall due together fire in the order set. */
 export class VirtualClock implements Clock {
   #now: number;
@@ -32,9 +34,12 @@ export class VirtualClock implements Clock {
   /** Fires every timer on the way, letting promises settle after each. */
   async advance(durationMs: number): Promise<void> {
     const end = this.#now + durationMs;
+    let atOnce = 0;
     await setImmediate();
     for (let next = this.#timers.at(-1); next && next.at <= end; next = this.#timers.at(-1)) {
       this.#timers.pop();
+      atOnce = next.at === this.#now ? atOnce + 1 : 0;
+      if (atOnce > MOST_AT_ONCE) throw new Error("time stands still: some loop never rests");
       this.#now = next.at;
       next.callback();
       await setImmediate();
