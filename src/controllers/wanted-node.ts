@@ -3,7 +3,8 @@ import { JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
 import { groupOfInstance, isSurge, type FleetView } from "../fleet/view.js";
 import { identityOf, type Identity, type Placement } from "../placement/identity.js";
 import { networkZoneOf } from "../placement/locations.js";
-import { REGION_LABEL, ZONE_LABEL } from "../placement/names.js";
+import { REGION_LABEL, STARTUP_TAINT, ZONE_LABEL } from "../placement/names.js";
+import { hasTaint } from "../placement/node.js";
 import { MINUTE } from "../runtime/clock.js";
 import { appliedTo } from "./node-change.js";
 import { isUnderWay } from "./recycling/progress.js";
@@ -11,7 +12,9 @@ import { isUnderWay } from "./recycling/progress.js";
 /** Time for Geass to try again and put the workload on the node. */
 const DEMAND_HOLD_MS = 15 * MINUTE;
 
-/** Undefined for a Node whose pool was removed before we had placed it. */
+const NOTHING: Identity = { labels: {}, taints: [] };
+
+/** Undefined for a Node that is waiting for the placement of a pool that has been removed. */
 export function identityOfMember(
   view: FleetView,
   member: NodeMember,
@@ -20,7 +23,8 @@ export function identityOfMember(
   const blueprint = groupOfInstance(view, member.instance)?.blueprint;
   if (blueprint) return blueprint.identity;
   const pool = view.pools.get(member.instance.pool);
-  if (!pool) return appliedTo(member.node);
+  const { node } = member;
+  if (!pool) return appliedTo(node) ?? (hasTaint(node, STARTUP_TAINT) ? undefined : NOTHING);
   const placement = leftoverPlacementOf(pool, member);
   return identityOf({ cluster: view.config.cluster, pool, placement, requiredTags });
 }

@@ -90,6 +90,18 @@ describe("a new node", () => {
     expect([node.labels.team, node.labels.tier, node.taints]).toEqual([undefined, "b", []]);
   });
 
+  it.each([
+    ["joins", pool(), "running"],
+    ["stays closed if it had a placement", placed(), "creating"],
+  ])("whose pool was removed while it booted %s", async (_, settings, state) => {
+    const world = await startWorld({ pools: [settings] }, { ccm: "none" });
+    world.provider.increaseSize("workers", 1);
+    await world.pass(5 * SECOND);
+    world.edit({ pools: [] });
+    await world.pass(2 * MINUTE);
+    expect(world.provider.instances("workers/cx43/fsn1")).toMatchObject([{ state }]);
+  });
+
   it("of a pool without placement keeps the CCM's region and zone", async () => {
     const { node } = await worldWithNode(pool());
     expect(node().labels).toMatchObject({ [REGION]: "fsn1", [ZONE]: "fsn1-dc14" });

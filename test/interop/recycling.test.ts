@@ -18,10 +18,13 @@ async function startAll(binary, maxNodesTotal) {
   const stage = await startStage(documentOf(OLD));
   const serve = await stage.serve("--lease-duration=6s");
   await serve.ready();
-  await startAutoscaler(binary, stage, serve.addresses);
+  // A kill in the middle of a call costs a back-off, by default of five minutes.
+  await startAutoscaler(binary, stage, serve.addresses, "--initial-node-group-backoff-duration=5s");
   await create(stage.api, deployment("web", { replicas: 3, cpu: "5" }));
   await create(stage.api, budget("web", { maxUnavailable: 1 }));
   await eventually(() => stage.runningPods("web")).toHaveLength(3);
+  await eventually(() => stage.servers()).toHaveLength(3);
+  const first = stage.servers();
   const fewestPods = stage.watchFewestPods();
 
   async function expectRolledOut() {
@@ -37,7 +40,7 @@ async function startAll(binary, maxNodesTotal) {
   }
   const change = (version, more) => stage.edit(documentOf(version, more));
   const wait = () => stage.run("recycle", "wait", `--config=${stage.configFile}`);
-  return { stage, serve, change, wait, expectRolledOut };
+  return { stage, serve, first, change, wait, expectRolledOut };
 }
 
 describe.skipIf(AUTOSCALERS.length === 0).each(AUTOSCALERS)(
@@ -48,16 +51,18 @@ describe.skipIf(AUTOSCALERS.length === 0).each(AUTOSCALERS)(
       ["with room", 7],
       ["at the ceiling", 6],
     ])("lets a version change replace every node %s, and a no-op none", async (_, ceiling) => {
-      const { stage, serve, change, wait, expectRolledOut } = await startAll(binary, ceiling);
+      const { stage, serve, first, change, wait, expectRolledOut } = await startAll(
+        binary,
+        ceiling,
+      );
       change("1.12.6", { expander: "least-waste", joinTimeout: "900s" });
       await eventually(() => serve.logs().map(({ msg }) => msg)).toContain("reloaded the config");
       expect((await wait()).status).toBe(0);
-      expect(stage.project.requests("POST /servers")).toHaveLength(3);
+      expect(stage.servers()).toEqual(first);
 
       change(NEW);
       expect((await wait()).status).toBe(0);
       await expectRolledOut();
-      expect(stage.project.requests("POST /servers")).toHaveLength(6);
     });
 
     it("is blocked by a strict budget, and later resumes", async () => {

@@ -1,6 +1,7 @@
 // What can happen in a schedule. A step returns what it did, for the trace.
 import { askToRecycle, pauseRecycling } from "../../src/controllers/recycling/requests.js";
 import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/placement/names.js";
+import { hasTaint } from "../../src/placement/node.js";
 import { isWorkload } from "../../src/placement/pod.js";
 import { MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { scale } from "../support/cluster.js";
@@ -37,7 +38,8 @@ const AUTOSCALER = {
   },
 
   async "CA drains a node and deletes it"({ world, dice }: Run) {
-    const node = dice.pick(world.poolNodes().filter((it) => !it.annotations[SCALE_DOWN_DISABLED]));
+    const isFree = (it) => !it.annotations[SCALE_DOWN_DISABLED] && !hasTaint(it, CA_DELETING_TAINT);
+    const node = dice.pick(world.poolNodes().filter(isFree));
     const group = node && world.provider?.groupOf(node);
     if (!group || group.targetSize <= group.minSize) return undefined;
     const taint = { key: CA_DELETING_TAINT, value: "1", effect: "NoSchedule" } as const;

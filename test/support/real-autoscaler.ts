@@ -11,6 +11,8 @@ export const AUTOSCALERS = hasStage
 /** CA's waits, cut from minutes to seconds. */
 const HURRIED = [
   "--scan-interval=1s",
+  // A loop in the instant between a Node's first writes can buy one too many.
+  "--frequent-loops-enabled=false",
   "--scale-down-delay-after-add=0s",
   "--scale-down-delay-after-failure=1s",
   "--unremovable-node-recheck-timeout=1s",
