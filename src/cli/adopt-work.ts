@@ -1,23 +1,23 @@
-import { loadConfig } from "../config/load.js";
 import { loadCatalog } from "../fleet/catalog.js";
 import { adoptionsOf, relabel, releasesOf } from "../operations/adoption.js";
 import { whileNobodyServes } from "../operations/exclusive.js";
 import type { AdoptOptions } from "./adopt.js";
-import { configInputOf } from "./config-options.js";
 import { confirmAndApply } from "./confirm.js";
 import { table } from "./output.js";
-import { interruption, openCluster, openProject } from "./wiring/operation.js";
+import { openProject } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
+import { interruption, reachCluster } from "./wiring/operation.js";
 
 export async function adopt(options: AdoptOptions): Promise<void> {
   const { undo = false, unlisted = false } = options;
   // The worker config is needed: its digest goes on every server.
-  const { config } = loadConfig(configInputOf(options));
+  const config = openConfig(options, { quiet: true });
   const hetzner = openProject();
-  const reached = await openCluster(options);
+  const reached = await reachCluster(options);
   // A provider that is serving welcomes new servers, but would buy again those that it loses.
-  const seat = undo ? { ...reached, dryRun: !options.yes } : undefined;
+  const access = undo ? { ...reached, dryRun: !options.yes } : undefined;
 
-  await whileNobodyServes(seat, interruption(), async (signal) => {
+  await whileNobodyServes(access, interruption(), async (signal) => {
     const scene = {
       config,
       owner: { cluster: config.cluster, uid: reached.uid },

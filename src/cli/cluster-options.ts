@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 
 export interface ClusterOptions {
   kubeconfig?: string;
@@ -7,10 +7,17 @@ export interface ClusterOptions {
 
 export function addClusterOptions(command: Command): Command {
   return command
-    .option("--kubeconfig <file>", "default: KUBECONFIG, the pod's own account, or ~/.kube/config")
+    .addOption(kubeconfigOption())
     .option(
       "-n, --namespace <name>",
       "where the provider keeps its Lease and notes",
       process.env.POD_NAMESPACE || "kube-system",
     );
+}
+
+export function kubeconfigOption(): Option {
+  return new Option(
+    "--kubeconfig <file>",
+    "default: KUBECONFIG, the pod's own account, or ~/.kube/config",
+  );
 }

@@ -5,8 +5,8 @@ import { messageOf } from "../runtime/log.js";
 export class UsageError extends Error {}
 
 /**
- * Gives the exit status: 0 fine, 1 the answer is no or the work failed, 2 wrong usage. A command
- * that has printed a "no" sets `process.exitCode` itself.
+ * Gives the exit status: 2 for a mistake on the command line, 1 for any other error. A command that
+ * has printed a "no" sets `process.exitCode` itself.
  */
 export async function runProgram(program: Command, argv: readonly string[]): Promise<number> {
   try {

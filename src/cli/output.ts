@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { printable } from "./printable.js";
 
 export interface OutputOptions {
   output: "text" | "json";
@@ -24,8 +25,9 @@ export function progress(message: string): void {
   process.stderr.write(`${message}\n`);
 }
 
+/** Cells often hold names from elsewhere, so each is made safe for a terminal. */
 export function table(rows: readonly (readonly (string | number)[])[]): string {
-  const cells = rows.map((row) => row.map(String));
+  const cells = rows.map((row) => row.map((cell) => printable(String(cell))));
   const width = (column: number): number => Math.max(...cells.map((r) => r[column]?.length ?? 0));
   const widths = (cells[0] ?? []).map((_, column) => width(column));
   return cells

@@ -1,6 +1,9 @@
 import type { Command } from "commander";
-import { addPlanningOptions, FILES, FILES_HELP } from "./planning/options.js";
-import type { PlanOptions } from "./planning/plan.js";
+import { addPlanningOptions, FILES, FILES_HELP, type PlanningOptions } from "./planning-options.js";
+
+export interface PlanOptions extends PlanningOptions {
+  pending?: boolean;
+}
 
 export function addPlanCommand(program: Command): void {
   const command = program
@@ -8,8 +11,7 @@ export function addPlanCommand(program: Command): void {
     .description("estimate what would be bought for some pods; without any, list the prices")
     .option(FILES, FILES_HELP)
     .option("--pending", "plan for the cluster's Pending pods");
-  addPlanningOptions(command).action(async (options: PlanOptions) => {
-    const { plan } = await import("./planning/plan.js");
-    await plan(options);
-  });
+  addPlanningOptions(command).action(async (options: PlanOptions) =>
+    (await import("./plan-work.js")).plan(options),
+  );
 }

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { addAdoptCommand } from "./adopt.js";
+import { addDemoCommand } from "./demo.js";
 import { addDoctorCommand } from "./doctor.js";
 import { addGeassCommand } from "./geass.js";
 import { addPlanCommand } from "./plan.js";
-import { addDemoCommand } from "./demo.js";
 import { addRecycleCommand } from "./recycle.js";
 import { addRenderCommand } from "./render.js";
 import { addServeCommand } from "./serve.js";
@@ -13,13 +13,16 @@ import { addStatusCommand } from "./status.js";
 import { addTeardownCommand } from "./teardown.js";
 import { addValidateCommand } from "./validate.js";
 
-export const VERSION = (
+const VERSION = (
   JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
     version: string;
   }
 ).version;
 
-/** Commands import their work only when they run, which keeps `--help` and `validate` quick. */
+/**
+ * A command's flags are in `<name>.ts`. What it does is in `<name>-work.ts`, which is imported only
+ * when the command runs, so that `--help` and `validate` stay quick.
+ */
 export function createProgram(): Command {
   const program = new Command("hetzner-autoscaler")
     .description("Hetzner Cloud provider for the Kubernetes cluster-autoscaler")

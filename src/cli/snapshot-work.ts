@@ -7,17 +7,16 @@ import { prunable, snapshotUsageOf } from "../operations/snapshot-usage.js";
 import type { SnapshotUsage, SnapshotUse } from "../operations/snapshot-usage.js";
 import { systemClock as clock } from "../runtime/clock.js";
 import { imagerFromEnv } from "../talos/imager.js";
+import { firstFew } from "../units/count.js";
 import { confirmAndApply } from "./confirm.js";
 import { progress, report, table } from "./output.js";
 import type { BuildOptions, ListOptions, PruneOptions } from "./snapshot.js";
-import {
-  configWithoutWorker,
-  interruption,
-  openClusterIfAny,
-  openProject,
-} from "./wiring/operation.js";
+import { openProject } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
+import { interruption, reachClusterIfAny } from "./wiring/operation.js";
 
 const NAMES_SHOWN = 3;
+const WITHOUT_WORKER = { machineConfigOptional: true, quiet: true };
 
 export async function list(options: ListOptions): Promise<void> {
   const { usage } = await readUsage(options);
@@ -30,9 +29,9 @@ export async function list(options: ListOptions): Promise<void> {
 }
 
 export async function build(options: BuildOptions): Promise<void> {
-  const config = configWithoutWorker(options);
+  const config = openConfig(options, WITHOUT_WORKER);
   const tools = { hetzner: openProject(), imager: imagerFromEnv(process.env, clock), clock };
-  const reached = await openClusterIfAny(options);
+  const reached = await reachClusterIfAny(options);
   const owner = { cluster: config.cluster, uid: reached?.uid ?? NO_CLUSTER };
   const job = { ...tools, config, owner, waitMs: options.wait, random: Math.random, say: progress };
   const result = await whileNobodyServes(reached, interruption(), (signal) =>
@@ -66,7 +65,7 @@ export async function prune(options: PruneOptions): Promise<void> {
 async function readUsage(
   options: ListOptions,
 ): Promise<{ hetzner: HetznerApi; usage: SnapshotUsage }> {
-  const config = configWithoutWorker(options);
+  const config = openConfig(options, WITHOUT_WORKER);
   const hetzner = openProject();
   const catalog = await loadCatalog(hetzner, config);
   return { hetzner, usage: snapshotUsageOf(config, catalog, await hetzner.listServers()) };
@@ -81,13 +80,8 @@ function tableOf(snapshots: readonly SnapshotUse[]): string {
     it.status === "available" ? it.createdAt.slice(0, 10) : it.status,
     it.ours ? "yes" : "no",
     it.pools.join(",") || "-",
-    someOf(it.servers),
+    firstFew(it.servers, NAMES_SHOWN) || "-",
   ]);
   const header = ["ID", "TALOS", "SCHEMATIC", "ARCH", "CREATED", "OURS", "POOLS", "SERVERS"];
   return table([header, ...rows]);
-}
-
-function someOf(names: readonly string[]): string {
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
-  return names.slice(0, NAMES_SHOWN).join(",") + more || "-";
 }

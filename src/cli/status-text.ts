@@ -1,6 +1,7 @@
 import type { EntryStatus, LeaderStatus, Status } from "../monitoring/status.js";
-import { ageOf, cents, counted, noticesOf, statesOf, useOf } from "../monitoring/wording.js";
+import { ageOf, cents, noticesOf, statesOf, useOf } from "../monitoring/wording.js";
 import { RUN_RATE_NOTE, STATE_WORDS, STOCK_WORDS } from "../monitoring/wording.js";
+import { counted } from "../units/count.js";
 import { table } from "./output.js";
 import { printable } from "./printable.js";
 
@@ -80,6 +81,6 @@ function tablesOf(status: LeaderStatus): string[] {
 /** Nothing, if there are no rows. */
 function block(header: string[] | undefined, rows: Row[]): string {
   if (rows.length === 0) return "";
-  const cells = rows.map((row) => row.map((cell) => printable(String(cell ?? "")) || "-"));
+  const cells = rows.map((row) => row.map((cell) => String(cell ?? "") || "-"));
   return table(header ? [header, ...cells] : cells);
 }

@@ -1,16 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { Status } from "../monitoring/status.js";
-import { SECOND } from "../runtime/clock.js";
-import { messageOf } from "../runtime/log.js";
-import { outputOption, report, type OutputOptions } from "./output.js";
+import { outputOption, type OutputOptions } from "./output.js";
 
-const TIMEOUT_MS = 10 * SECOND;
 const DEFAULT_URL = "http://127.0.0.1:8087";
-const HOW_TO_REACH =
-  "Give the provider's HTTP port with --url. To reach its pod, run this beside the command:\n" +
-  "  kubectl -n kube-system port-forward deploy/hetzner-autoscaler 8087\n" +
-  "or run the command inside it:\n" +
-  "  kubectl -n kube-system exec deploy/hetzner-autoscaler -- hetzner-autoscaler status";
+
+export type StatusOptions = OutputOptions & { url: URL };
 
 export function addStatusCommand(program: Command): void {
   program
@@ -22,14 +15,7 @@ export function addStatusCommand(program: Command): void {
         .argParser(statusUrlOf),
     )
     .addOption(outputOption())
-    .action(status);
-}
-
-async function status(options: OutputOptions & { url: URL }): Promise<void> {
-  const { describeStatus } = await import("./status-text.js");
-  const result = await readStatus(options.url);
-  report(options, result, describeStatus);
-  if (!result.leading) process.exitCode = 1;
+    .action(async (options: StatusOptions) => (await import("./status-work.js")).status(options));
 }
 
 /** Takes the address as people have it at hand: bare, as the page's, or as that of /status. */
@@ -41,19 +27,4 @@ function statusUrlOf(given: string): URL {
   }
   url.pathname = url.pathname.replace(/(\/status)?\/?$/, "/status");
   return url;
-}
-
-async function readStatus(url: URL): Promise<Status> {
-  const { statusSchema } = await import("../monitoring/status.js");
-  try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (!response.ok) throw new Error(`it answers with HTTP ${response.status}`);
-    const parsed = statusSchema.safeParse(await response.json().catch(() => undefined));
-    if (parsed.success) return parsed.data;
-    throw new Error("what answers is no hetzner-autoscaler, or one of another version");
-  } catch (error) {
-    // fetch says only that it failed, and keeps the reason in the cause.
-    const reason = (error instanceof Error && messageOf(error.cause ?? "")) || messageOf(error);
-    throw new Error(`cannot read ${url.href}: ${reason}\n${HOW_TO_REACH}`, { cause: error });
-  }
 }

@@ -4,9 +4,10 @@ import type { Belonging } from "../operations/teardown.js";
 import { confirmAndApply } from "./confirm.js";
 import { UsageError } from "./exit.js";
 import { table } from "./output.js";
-import { printable } from "./printable.js";
 import type { TeardownOptions } from "./teardown.js";
-import * as wiring from "./wiring/operation.js";
+import { openProject } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
+import { interruption, reachCluster, reachClusterIfAny } from "./wiring/operation.js";
 
 export async function teardown(options: TeardownOptions): Promise<void> {
   const { earlier } = options;
@@ -14,13 +15,15 @@ export async function teardown(options: TeardownOptions): Promise<void> {
     throw new UsageError("error: give --cluster <name>, or --config <file>");
   }
   // The files of a cluster that is gone may be gone too, so a name is enough.
-  const cluster = options.cluster?.toLowerCase() || wiring.configWithoutWorker(options).cluster;
-  const hetzner = wiring.openProject();
-  const reached = await (earlier ? wiring.openCluster : wiring.openClusterIfAny)(options);
+  const cluster =
+    options.cluster?.toLowerCase() ||
+    openConfig(options, { machineConfigOptional: true, quiet: true }).cluster;
+  const hetzner = openProject();
+  const reached = await (earlier ? reachCluster : reachClusterIfAny)(options);
   // What an earlier cluster left is nothing to this one's provider, which may go on serving.
-  const seat = reached && !earlier ? { ...reached, dryRun: !options.yes } : undefined;
+  const access = reached && !earlier ? { ...reached, dryRun: !options.yes } : undefined;
 
-  await whileNobodyServes(seat, wiring.interruption(), async (signal) => {
+  await whileNobodyServes(access, interruption(), async (signal) => {
     const present = reached && { uid: reached.uid, nodes: await reached.cluster.listNodes() };
     await confirmAndApply(options, {
       items: belongingsOf(await listHoldings(hetzner), { cluster, present, earlier }),
@@ -38,7 +41,7 @@ function tableOf(belongings: readonly Belonging[]): string {
   const rows = belongings.map(({ kind, id, name, uid, remove, note }) => [
     kind,
     id,
-    printable(name),
+    name,
     uid,
     [remove ? "delete" : "keep", note].filter(Boolean).join(": "),
   ]);

@@ -1,5 +1,6 @@
+import { GEASS_NAMESPACE } from "../placement/names.js";
 import { MINUTE } from "../runtime/clock.js";
-import { Findings } from "../yaml/findings.js";
+import { Findings, listFaults } from "../yaml/findings.js";
 import { child, dataOf, itemsOf } from "../yaml/tree.js";
 import { startLoading, type ConfigInput, type Loading } from "./input.js";
 import type { Config } from "./model.js";
@@ -19,8 +20,7 @@ export class ConfigError extends Error {
     readonly faults: readonly string[],
     readonly warnings: readonly string[],
   ) {
-    const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
-    super([`The configuration has ${count}:`, ...faults].join("\n  "));
+    super(listFaults("The configuration has", faults));
   }
 }
 
@@ -94,7 +94,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
         timeZone,
       })),
     }),
-    geass: { enabled: false, retry: false, namespace: "geass-system", ...stated.geass },
+    geass: { enabled: false, retry: false, namespace: GEASS_NAMESPACE, ...stated.geass },
     pools: (stated.pools ?? []).map((pool, i) => resolvePool(pool, root.at("pools", i), context)),
   };
   reportLacking(context);

@@ -4,7 +4,7 @@ import { messageOf } from "../runtime/log.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import { ABSENT_MACHINE_CONFIG, readMachineConfig } from "../talos/read-machine-config.js";
 import { schematicIdOf } from "../talos/schematic.js";
-import type { Pool, TalosSettings } from "./model.js";
+import type { Offering, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import type { StatedPool } from "./schema.js";
@@ -79,6 +79,13 @@ export function reportLacking({ lacking, ksail, input, root }: Resolving): void 
     `${ksail ? " in a second --config file" : ""}, or HCLOUD_CLUSTER_CONFIG or HCLOUD_CLOUD_INIT`;
   if (ksail && input.machineConfigOptional) root.warn(message);
   else root.at("talos").fault(message);
+}
+
+/** What a server of this offering is sent, unless a Geass project requires one of its tags. */
+export function userDataOf(cluster: string, pool: Pool, { placement }: Offering): string {
+  const { machineConfig, kubernetesVersion } = pool.talos;
+  const node = registrationOf(identityOf({ cluster, pool, placement }));
+  return machineConfig.render({ ...node, kubernetesVersion });
 }
 
 /** The size is known only with the labels and taints in, so each pool is rendered once. */

@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { SECOND, sleep, type Clock } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
@@ -35,6 +36,11 @@ const API_VERSION = "coordination.k8s.io/v1";
 const DURATION_MS = 60 * SECOND;
 const RENEWALS_PER_DURATION = 12;
 const LOOKS_PER_DURATION = 30;
+
+/** This process's name in the Lease. */
+export function holderName(): string {
+  return `${hostname()}_${process.pid}`;
+}
 
 /** Waits until the Lease is ours. Rejects only when the signal aborts. */
 export async function acquireLease(api: KubeApi, options: LeaseOptions): Promise<Lease> {

@@ -8,7 +8,7 @@ import { silentLog } from "../runtime/log.js";
 const ACQUIRE_WITHIN_MS = 2 * MINUTE;
 const ALL_LEASES = `/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D${OBJECT_NAME}`;
 
-export interface Seat {
+export interface LeaseAccess {
   kube: KubeApi;
   clock: Clock;
   namespace: string;
@@ -20,7 +20,7 @@ export interface Seat {
 }
 
 /** Throws if a provider, or another command, holds the Lease. */
-async function checkNobodyServes({ kube, clock, namespace }: Seat): Promise<void> {
+async function checkNobodyServes({ kube, clock, namespace }: LeaseAccess): Promise<void> {
   // A forgotten --namespace must not hide a provider.
   const leases = await unless([403], kube.request<Page<KubeObject>>("GET", ALL_LEASES));
   const elsewhere = (leases?.items ?? []).flatMap(({ metadata }) => metadata.namespace ?? []);
@@ -36,14 +36,14 @@ async function checkNobodyServes({ kube, clock, namespace }: Seat): Promise<void
 
 /** Keeps providers from starting while the work runs. Its signal aborts if the Lease is lost. */
 export async function whileNobodyServes<T>(
-  seat: Seat | undefined,
+  access: LeaseAccess | undefined,
   interrupted: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  if (!seat) return work(interrupted);
-  const { kube, clock, namespace, holder, say } = seat;
-  await checkNobodyServes(seat);
-  if (seat.dryRun) return work(interrupted);
+  if (!access) return work(interrupted);
+  const { kube, clock, namespace, holder, say } = access;
+  await checkNobodyServes(access);
+  if (access.dryRun) return work(interrupted);
 
   const waiting = new AbortController();
   const giveUp = (): void => waiting.abort(interrupted.reason);

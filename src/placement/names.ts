@@ -1,4 +1,4 @@
-// The label, annotation and taint keys that more than one part of the program relies on.
+// The labels, annotations, taints and namespaces that more than one part of the program relies on.
 
 export const OUR_DOMAIN = "hetzner-autoscaler";
 export const CLUSTER_LABEL = `${OUR_DOMAIN}/cluster`;
@@ -16,6 +16,7 @@ export const HOSTNAME_LABEL = "kubernetes.io/hostname";
 export const CSI_LOCATION_LABEL = "csi.hetzner.cloud/location";
 export const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";
 export const TAG_PREFIX = "tag.geass.dev/";
+export const GEASS_NAMESPACE = "geass-system";
 
 /** CA counts a node with a taint under this prefix as still starting. */
 export const STARTUP_TAINT_PREFIX = "startup-taint.cluster-autoscaler.kubernetes.io/";

@@ -29,6 +29,11 @@ export class Findings {
   }
 }
 
+export function listFaults(lead: string, faults: readonly string[]): string {
+  const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
+  return [`${lead} ${count}:`, ...faults].join("\n  ");
+}
+
 export function childKey(parent: string, key: string | number): string {
   if (typeof key === "number") return `${parent}[${key}]`;
   const shown = /^[\x21-\x7e]{1,100}$/.test(key) ? key : JSON.stringify(key.slice(0, 60));

@@ -3,25 +3,23 @@ import { blueprintsOf, type Blueprint } from "../../fleet/blueprint.js";
 import { CAPACITIES } from "../../fleet/blueprints.js";
 import { loadCatalog, type Catalog } from "../../fleet/catalog.js";
 import { detailsOfOrder, detailsOfServer, type Instance } from "../../fleet/instance.js";
-import { groupIdOf, providerIdOf } from "../../fleet/names.js";
+import { groupIdOf } from "../../fleet/names.js";
 import { entryOf, noteIn } from "../../fleet/notes.js";
 import { roomOf, usageOf, type Neighbours } from "../../fleet/room.js";
 import { serverFactsOf } from "../../fleet/server-labels.js";
 import type { HetznerApi } from "../../hetzner/api.js";
-import { createHetznerClient } from "../../hetzner/client.js";
-import { credentialsFromEnv } from "../../hetzner/credentials.js";
-import type { Server } from "../../hetzner/resources.js";
 import { unless } from "../../kubernetes/api.js";
 import type { Cluster } from "../../kubernetes/cluster.js";
+import { nodeOfServer } from "../../operations/node-of-server.js";
 import { CLUSTER_UID_LABEL, ZONE_LABEL } from "../../placement/names.js";
 import type { Node, NodeShape } from "../../placement/node.js";
 import { systemClock as clock } from "../../runtime/clock.js";
-import { silentLog } from "../../runtime/log.js";
 import { SandboxProject } from "../../sandbox/hetzner/project.js";
 import type { ExpanderSettings, Option } from "../../sizing/expanders.js";
 import type { Offer } from "../../sizing/offer.js";
 import type { Market } from "../../sizing/plan.js";
 import { progress } from "../output.js";
+import { openProjectReadOnly } from "../wiring/clients.js";
 import { furnisherOf } from "../wiring/sandbox.js";
 
 export interface MarketSource {
@@ -45,7 +43,7 @@ interface Reading {
 type Holding = Pick<Instance, "pool" | "footprint" | "networkId">;
 
 /** The offers that the provider would make now, from one reading. Nothing is ever written. */
-export class ReadMarket implements Market {
+export class DryRunMarket implements Market {
   readonly #holdings: Holding[];
   readonly #nodesBySite = new Map<string, number>();
 
@@ -58,7 +56,7 @@ export class ReadMarket implements Market {
     for (const node of nodes) this.#countAtSite(node, 1);
   }
 
-  static async read(source: MarketSource): Promise<ReadMarket> {
+  static async read(source: MarketSource): Promise<DryRunMarket> {
     const { config, live } = source;
     const { hetzner, sandbox } = hetznerOf(source);
     const [catalog, servers, uid, notes] = await Promise.all([
@@ -85,7 +83,7 @@ export class ReadMarket implements Market {
       return { server, pool: facts.pool, ...detailsOfServer(server, facts, { catalog, now }) };
     });
     const nodes = live?.nodes ?? [];
-    const nodeless = ours.filter(({ server }) => !nodes.some((node) => isNodeOf(server, node)));
+    const nodeless = ours.filter(({ server }) => !nodeOfServer(server, nodes));
     const coming = nodeless.flatMap((held) => {
       const pool = config.pools.find(({ name }) => name === held.pool);
       return blueprints.find(({ id }) => id === groupIdOf(held.pool, pool, held))?.template ?? [];
@@ -96,7 +94,7 @@ export class ReadMarket implements Market {
       slots: new Set<string>(),
     };
     const reading = { config, sandbox, catalog, blueprints, neighbours, coming };
-    return new ReadMarket(reading, ours, [...nodes, ...coming]);
+    return new DryRunMarket(reading, ours, [...nodes, ...coming]);
   }
 
   offers(): Offer[] {
@@ -123,22 +121,16 @@ export class ReadMarket implements Market {
   }
 }
 
-function isNodeOf(server: Server, node: Node): boolean {
-  return node.providerID === providerIdOf(server.id) || node.name === server.name;
-}
-
 function hetznerOf({ config, sandbox }: MarketSource): { hetzner: HetznerApi; sandbox: boolean } {
   const { env } = process;
-  const readOnly = { clock, log: silentLog, mayWrite: () => false };
   if (!sandbox && (env.HCLOUD_TOKEN?.trim() || env.HCLOUD_TOKEN_FILE?.trim())) {
-    const hetzner = createHetznerClient({ ...readOnly, ...credentialsFromEnv(env) });
-    return { hetzner, sandbox: false };
+    return { hetzner: openProjectReadOnly(), sandbox: false };
   }
   const because = sandbox ? "Using" : "HCLOUD_TOKEN is not set, so using";
   progress(`${because} the sandbox: an empty project, with prices that may not be today's.`);
   const project = new SandboxProject({ clock });
   furnisherOf(project)(config);
   const { endpoint, exchange, token } = project;
-  const hetzner = createHetznerClient({ ...readOnly, endpoint, exchange, token: () => token });
+  const hetzner = openProjectReadOnly({ endpoint, exchange, token: () => token });
   return { hetzner, sandbox: true };
 }

@@ -2,10 +2,12 @@ import type { Room } from "../../sizing/ceilings.js";
 import { wasteOf } from "../../sizing/expanders.js";
 import type { Batch } from "../../sizing/packing.js";
 import type { Estimate, Plan } from "../../sizing/plan.js";
+import { counted } from "../../units/count.js";
 import { table } from "../output.js";
-import type { ReadMarket } from "./market.js";
-import { costOf, costText, counted, linesText, nameOf, purchaseOf, purchaseText } from "./words.js";
-import type { Cost, OfferName, Purchase } from "./words.js";
+import { printableLines } from "../printable.js";
+import type { DryRunMarket } from "./market.js";
+import { costOf, costText, nameOf, purchaseOf, purchaseText } from "./purchases.js";
+import type { Cost, OfferName, Purchase } from "./purchases.js";
 
 interface GroupReport extends OfferName, Cost {
   pods: number;
@@ -34,7 +36,7 @@ interface PlanReport {
 export function planReportOf(
   { estimates, purchases, unplaced }: Plan,
   batches: readonly Batch[],
-  { reading }: ReadMarket,
+  { reading }: DryRunMarket,
 ): PlanReport {
   return {
     estimate: true,
@@ -86,7 +88,7 @@ export function describePlan(plan: PlanReport): string {
   ];
   return paragraphs
     .filter((lines) => lines.length > 0)
-    .map(linesText)
+    .map(printableLines)
     .join("\n\n");
 }
 

@@ -3,8 +3,9 @@ import { footprintOf } from "../../sizing/ceilings.js";
 import { worstCaseOf } from "../../sizing/worst-case.js";
 import { formatMoney } from "../../units/money.js";
 import { table } from "../output.js";
-import type { ReadMarket } from "./market.js";
-import { costOf, linesText, nameOf, type Cost, type OfferName } from "./words.js";
+import { printableLines } from "../printable.js";
+import type { DryRunMarket } from "./market.js";
+import { costOf, nameOf, type Cost, type OfferName } from "./purchases.js";
 
 interface PriceList {
   sandbox: boolean;
@@ -15,7 +16,7 @@ interface PriceList {
   limitedBy: string;
 }
 
-export function priceListOf(market: ReadMarket): PriceList {
+export function priceListOf(market: DryRunMarket): PriceList {
   const { config, catalog, blueprints, neighbours, sandbox } = market.reading;
   const pools = config.pools.map(({ name, max }) => ({
     max,
@@ -48,7 +49,7 @@ export function describePrices({ groups, currency, mostMonthly, limitedBy }: Pri
   ]);
   const when = limitedBy === "max" ? "with every pool at its max" : `under limits.${limitedBy}`;
   const unpriced = groups.some(({ monthly }) => monthly === null);
-  return linesText([
+  return printableLines([
     ...table([header, ...rows]).split("\n"),
     "",
     ...groups.flatMap(({ group, problem }) => (problem === null ? [] : `${group}: ${problem}`)),

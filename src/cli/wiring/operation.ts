@@ -1,43 +1,25 @@
-import { hostname } from "node:os";
-import type { Config } from "../../config/model.js";
-import { loadConfig } from "../../config/load.js";
-import type { HetznerApi } from "../../hetzner/api.js";
-import { createHetznerClient } from "../../hetzner/client.js";
-import { credentialsFromEnv } from "../../hetzner/credentials.js";
 import { hasStatus } from "../../kubernetes/api.js";
-import { createCluster } from "../../kubernetes/client.js";
-import type { Cluster } from "../../kubernetes/cluster.js";
-import { connect } from "../../kubernetes/connect.js";
-import type { Seat } from "../../operations/exclusive.js";
+import { holderName } from "../../kubernetes/lease.js";
+import type { LeaseAccess } from "../../operations/exclusive.js";
 import { systemClock as clock } from "../../runtime/clock.js";
-import { messageOf, silentLog as log } from "../../runtime/log.js";
+import { messageOf } from "../../runtime/log.js";
 import type { ClusterOptions } from "../cluster-options.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { progress } from "../output.js";
 import { untilInterrupted } from "../signals.js";
+import { openCluster, type OpenCluster } from "./clients.js";
 
 // What the commands that change a project from outside the provider have in common.
 
-export interface ReachedCluster extends Seat {
-  cluster: Cluster;
+interface ReachedCluster extends OpenCluster, LeaseAccess {
   uid: string;
 }
 
-export function openProject(): HetznerApi {
-  return createHetznerClient({ ...credentialsFromEnv(process.env), clock, log });
-}
-
-/** For commands that make no nodes. */
-export function configWithoutWorker(options: ConfigOptions): Config {
-  return loadConfig({ ...configInputOf(options), machineConfigOptional: true }).config;
-}
-
-export async function openCluster(options: ClusterOptions): Promise<ReachedCluster> {
-  return reach(await connect(options.kubeconfig, process.env), options);
+export async function reachCluster(options: ClusterOptions): Promise<ReachedCluster> {
+  return reach(await openCluster(options), options);
 }
 
 /** Undefined if there is no cluster or it does not answer. One that refuses us is still there. */
-export async function openClusterIfAny(
+export async function reachClusterIfAny(
   options: ClusterOptions & { withoutCluster?: boolean },
 ): Promise<ReachedCluster | undefined> {
   if (options.withoutCluster) return undefined;
@@ -46,11 +28,11 @@ export async function openClusterIfAny(
     progress(`warning: ${problem}, so nothing shows whether a provider is serving`);
     return undefined;
   };
-  const connecting = connect(options.kubeconfig, process.env);
-  const kube = await (options.kubeconfig === undefined ? connecting.catch(absent) : connecting);
-  if (!kube) return undefined;
+  const opening = openCluster(options);
+  const opened = await (options.kubeconfig === undefined ? opening.catch(absent) : opening);
+  if (!opened) return undefined;
   try {
-    return await reach(kube, options);
+    return await reach(opened, options);
   } catch (error) {
     if (hasStatus(error, 0)) return absent(error);
     const advice = "if this is not the cluster in question, pass --without-cluster";
@@ -58,10 +40,9 @@ export async function openClusterIfAny(
   }
 }
 
-async function reach(kube: Seat["kube"], { namespace }: ClusterOptions): Promise<ReachedCluster> {
-  const cluster = createCluster(kube, { clock, log, namespace });
-  const holder = `${hostname()}_${process.pid}`;
-  return { kube, cluster, uid: await cluster.identity(), clock, namespace, holder, say: progress };
+async function reach(opened: OpenCluster, { namespace }: ClusterOptions): Promise<ReachedCluster> {
+  const uid = await opened.cluster.identity();
+  return { ...opened, uid, clock, namespace, holder: holderName(), say: progress };
 }
 
 /** Aborts on the first Ctrl-C, which leaves the command time to clean up. */

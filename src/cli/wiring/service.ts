@@ -1,4 +1,3 @@
-import { hostname } from "node:os";
 import type { ConfigInput } from "../../config/input.js";
 import type { ConfigSource } from "../../config/model.js";
 import { watchConfig } from "../../config/watch.js";
@@ -7,6 +6,7 @@ import { parseAddress } from "../../grpc/address.js";
 import type { TlsFiles } from "../../grpc/certificates.js";
 import { startExpanderServer } from "../../grpc/expander-server.js";
 import { startProviderServer } from "../../grpc/provider-server.js";
+import { holderName } from "../../kubernetes/lease.js";
 import { startHttp } from "../../monitoring/http.js";
 import { Metrics } from "../../monitoring/metrics.js";
 import { statusOf } from "../../monitoring/status-of.js";
@@ -103,7 +103,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     log.info(addresses, "listening");
 
     // Last, so that a process that cannot listen never takes the Lease.
-    const lease = { namespace, leaseMs, holder: `${hostname()}_${process.pid}` };
+    const lease = { namespace, leaseMs, holder: holderName() };
     leadership = new Leadership({
       ...lease,
       clock,

@@ -8,7 +8,6 @@ import { count, listOf, optionalText, section, toggle } from "../fields.js";
 import { quantities } from "../pods.js";
 
 export const GEASS_API = "geass.geass.dev/v1alpha1";
-export const GEASS_NAMESPACE = "geass-system";
 
 const PLACEMENT_ANNOTATION = "geass.dev/node-placement";
 const SMALL = { millicores: 100, memoryBytes: 128 * MIB };

@@ -1,5 +1,5 @@
+import { userDataOf } from "../../config/pool-talos.js";
 import { isSold } from "../../fleet/catalog.js";
-import { identityOf, registrationOf } from "../../placement/identity.js";
 import { messageOf } from "../../runtime/log.js";
 import { chooseImage, imageFacts } from "../../talos/snapshots.js";
 import { MAX_USER_DATA_BYTES } from "../../talos/user-data.js";
@@ -83,15 +83,13 @@ export function checkSnapshots(facts: Pick<Offer, "blueprints" | "catalog">): Ve
 export function checkUserData({ config }: Pick<Facts, "config">): Verdict[] {
   let largest = 0;
   const problems = config.pools.flatMap((pool) =>
-    pool.offerings.flatMap(({ placement }) => {
-      const { machineConfig, kubernetesVersion } = pool.talos;
-      const node = registrationOf(identityOf({ cluster: config.cluster, pool, placement }));
+    pool.offerings.flatMap((offering) => {
       try {
-        const userData = machineConfig.render({ ...node, kubernetesVersion });
+        const userData = userDataOf(config.cluster, pool, offering);
         const bytes = Buffer.byteLength(userData);
         largest = Math.max(largest, bytes);
         // Plain Talos YAML still has compression to fall back on.
-        const canShrink = machineConfig.isTalos && userData.includes("\n");
+        const canShrink = pool.talos.machineConfig.isTalos && userData.includes("\n");
         if (canShrink || bytes < NEARLY_FULL * MAX_USER_DATA_BYTES) return [];
         return warning(`${pool.name}: its user data takes ${sizeOf(bytes)}`, SHRINK);
       } catch (error) {

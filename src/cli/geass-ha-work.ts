@@ -1,16 +1,12 @@
-import { listAll } from "../../kubernetes/api.js";
-import { GeassClient } from "../../kubernetes/geass/client.js";
-import { GEASS_NAMESPACE } from "../../kubernetes/geass/schemas.js";
-import { haReadinessOf, type HaReadiness } from "../../placement/geass/ha.js";
-import { named } from "../../placement/geass/platform.js";
-import { report, table, type OutputOptions } from "../output.js";
-import { clusterOf, manifestsOf, platformOf } from "./inputs.js";
-
-export interface HaOptions extends OutputOptions {
-  filename?: string[];
-  kubeconfig?: string;
-  geassNamespace?: string;
-}
+import { listAll } from "../kubernetes/api.js";
+import { GeassClient } from "../kubernetes/geass/client.js";
+import { haReadinessOf, type HaReadiness } from "../placement/geass/ha.js";
+import { named } from "../placement/geass/platform.js";
+import { GEASS_NAMESPACE } from "../placement/names.js";
+import type { HaOptions } from "./geass.js";
+import { report, table } from "./output.js";
+import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { openCluster } from "./wiring/clients.js";
 
 interface HaReport extends HaReadiness {
   ready: boolean;
@@ -21,11 +17,11 @@ interface HaReport extends HaReadiness {
 /** Worked out afresh and only printed: the status of the real report is Geass's to write. */
 export async function reportHa(options: HaOptions): Promise<void> {
   const files = await manifestsOf(options.filename);
-  const { api, cluster } = await clusterOf(options);
-  const geass = new GeassClient(api, options.geassNamespace ?? GEASS_NAMESPACE);
+  const { kube, cluster } = await openCluster(options);
+  const geass = new GeassClient(kube, options.geassNamespace ?? GEASS_NAMESPACE);
   const [nodes, classes, { clusters }, stored] = await Promise.all([
     cluster.listNodes(),
-    listAll(api, "/apis/storage.k8s.io/v1/storageclasses", () => true),
+    listAll(kube, "/apis/storage.k8s.io/v1/storageclasses", () => true),
     platformOf({ ...files, workloads: [] }, geass),
     geass.haReports(),
   ]);

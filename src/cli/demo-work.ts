@@ -1,11 +1,11 @@
-import { readRollout } from "../../controllers/recycling/requests.js";
-import { POOL_LABEL, REGION_LABEL, TAG_PREFIX, ZONE_LABEL } from "../../placement/names.js";
-import type { Node } from "../../placement/node.js";
-import { messageOf } from "../../runtime/log.js";
-import type { DemoOptions } from "../demo.js";
-import { table } from "../output.js";
-import { untilInterrupted } from "../signals.js";
-import { startStage, type Stage } from "./stage.js";
+import { readRollout } from "../controllers/recycling/requests.js";
+import { POOL_LABEL, REGION_LABEL, TAG_PREFIX, ZONE_LABEL } from "../placement/names.js";
+import type { Node } from "../placement/node.js";
+import { messageOf } from "../runtime/log.js";
+import type { DemoOptions } from "./demo.js";
+import { table } from "./output.js";
+import { untilInterrupted } from "./signals.js";
+import { startStage, type Stage } from "./wiring/demo-stage.js";
 
 const [SMALL, LARGE] = ["autoscale-cx43", "autoscale-cx53"];
 const FALLBACK = `${SMALL}/cx43/nbg1`;
@@ -25,7 +25,7 @@ function overlayFor(version: string): object {
   };
 }
 
-export async function runDemo({ keep, httpListen = "127.0.0.1:0" }: DemoOptions): Promise<void> {
+export async function demo({ keep, httpListen = "127.0.0.1:0" }: DemoOptions): Promise<void> {
   const stage = await startStage(overlayFor(OLD_TALOS), httpListen);
   try {
     for (const act of [introduce, scaleUp, fallBack, hitCeiling, scaleDown, changeVersion]) {

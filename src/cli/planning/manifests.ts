@@ -1,41 +1,16 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readFileStart, startLoading } from "../../config/input.js";
-import { loadConfig } from "../../config/load.js";
-import type { Config } from "../../config/model.js";
-import type { KubeApi } from "../../kubernetes/api.js";
-import { createCluster } from "../../kubernetes/client.js";
-import type { Cluster } from "../../kubernetes/cluster.js";
-import { connect } from "../../kubernetes/connect.js";
 import type { GeassClient } from "../../kubernetes/geass/client.js";
 import { readManifests, type Manifests } from "../../kubernetes/manifests.js";
 import { named, type Platform } from "../../placement/geass/platform.js";
 import { titleOf } from "../../placement/geass/workload.js";
-import { systemClock } from "../../runtime/clock.js";
-import { silentLog } from "../../runtime/log.js";
 import { MIB } from "../../units/quantity.js";
-import { Findings } from "../../yaml/findings.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
+import { Findings, listFaults } from "../../yaml/findings.js";
 import { progress } from "../output.js";
 import { printable } from "../printable.js";
 
 const STDIN = "standard input";
-
-export function configOf(options: ConfigOptions): Config {
-  const input = { ...configInputOf(options), machineConfigOptional: true };
-  const { config, warnings } = loadConfig(input);
-  for (const warning of warnings) progress(`warning: ${warning}`);
-  return config;
-}
-
-export async function clusterOf(options: {
-  kubeconfig?: string;
-  namespace?: string;
-}): Promise<{ api: KubeApi; cluster: Cluster }> {
-  const { kubeconfig, namespace = "" } = options;
-  const api = await connect(kubeconfig, process.env);
-  return { api, cluster: createCluster(api, { clock: systemClock, log: silentLog, namespace }) };
-}
 
 /** Throws with every fault, each with its file and line. */
 export async function manifestsOf(paths: readonly string[] = []): Promise<Manifests> {
@@ -50,10 +25,7 @@ export async function manifestsOf(paths: readonly string[] = []): Promise<Manife
   });
   const manifests = readManifests(files, findings);
   const faults = [...findings.faults].map(printable);
-  if (faults.length > 0) {
-    const count = faults.length === 1 ? "a fault" : `${faults.length} faults`;
-    throw new Error([`The manifests have ${count}:`, ...faults].join("\n  "));
-  }
+  if (faults.length > 0) throw new Error(listFaults("The manifests have", faults));
   if (manifests.skipped.size > 0) {
     progress(printable(`Passed over: ${[...manifests.skipped].join(", ")}`));
   }

@@ -1,27 +1,25 @@
-import type { Cluster } from "../../kubernetes/cluster.js";
-import { GeassClient } from "../../kubernetes/geass/client.js";
-import type { Manifests } from "../../kubernetes/manifests.js";
-import { claimOf } from "../../placement/geass/capacity.js";
-import { loadOf } from "../../placement/geass/load.js";
-import { needsOf, requiredTagsOf, type Platform } from "../../placement/geass/platform.js";
-import { titleOf } from "../../placement/geass/workload.js";
-import { isWorkload } from "../../placement/pod.js";
-import type { Batch } from "../../sizing/packing.js";
-import { planFor } from "../../sizing/plan.js";
-import { progress, report } from "../output.js";
-import { clusterOf, configOf, manifestsOf, platformOf } from "./inputs.js";
-import { ReadMarket } from "./market.js";
-import type { PlanningOptions } from "./options.js";
-import { describePlan, planReportOf } from "./plan-report.js";
-import { describePrices, priceListOf } from "./prices.js";
-
-export interface PlanOptions extends PlanningOptions {
-  pending?: boolean;
-}
+import type { Cluster } from "../kubernetes/cluster.js";
+import { GeassClient } from "../kubernetes/geass/client.js";
+import type { Manifests } from "../kubernetes/manifests.js";
+import { claimOf } from "../placement/geass/capacity.js";
+import { loadOf } from "../placement/geass/load.js";
+import { needsOf, requiredTagsOf, type Platform } from "../placement/geass/platform.js";
+import { titleOf } from "../placement/geass/workload.js";
+import { isWorkload } from "../placement/pod.js";
+import type { Batch } from "../sizing/packing.js";
+import { planFor } from "../sizing/plan.js";
+import { progress, report } from "./output.js";
+import type { PlanOptions } from "./plan.js";
+import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { DryRunMarket } from "./planning/market.js";
+import { describePlan, planReportOf } from "./planning/plan-report.js";
+import { describePrices, priceListOf } from "./planning/prices.js";
+import { openCluster } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
 
 export async function plan(options: PlanOptions): Promise<void> {
   const { filename, pending, kubeconfig, sandbox } = options;
-  const config = configOf(options);
+  const config = openConfig(options, { machineConfigOptional: true });
   const files = await manifestsOf(filename);
   if (filename && !pending && files.podSets.length + files.workloads.length === 0) {
     throw new Error(
@@ -30,16 +28,16 @@ export async function plan(options: PlanOptions): Promise<void> {
   }
 
   // Whichever cluster is at hand may have nothing to do with this config, so it has to be asked for.
-  const { api, cluster } = pending || kubeconfig !== undefined ? await clusterOf(options) : {};
+  const { kube, cluster } = pending || kubeconfig !== undefined ? await openCluster(options) : {};
   if (!cluster && config.limits.maxNodesTotal !== undefined) {
     progress("Static nodes count against limits.maxNodesTotal too; --kubeconfig includes them.");
   }
   const wantsGeass = config.geass.enabled || files.workloads.length > 0;
-  const geass = api && wantsGeass ? new GeassClient(api, config.geass.namespace) : undefined;
+  const geass = kube && wantsGeass ? new GeassClient(kube, config.geass.namespace) : undefined;
   const platform = await platformOf(files, geass);
   const live = cluster && { cluster, nodes: await cluster.listNodes() };
   const requiredTags = requiredTagsOf(platform);
-  const market = await ReadMarket.read({ config, sandbox, live, requiredTags });
+  const market = await DryRunMarket.read({ config, sandbox, live, requiredTags });
   if (!filename && !pending) return report(options, priceListOf(market), describePrices);
 
   const batches = [

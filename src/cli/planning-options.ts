@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { addClusterOptions, type ClusterOptions } from "../cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "../config-options.js";
-import { outputOption, type OutputOptions } from "../output.js";
+import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
+import { addConfigOptions, type ConfigOptions } from "./config-options.js";
+import { outputOption, type OutputOptions } from "./output.js";
 
 /** What `plan` and `geass check` share. */
 export interface PlanningOptions extends ConfigOptions, ClusterOptions, OutputOptions {

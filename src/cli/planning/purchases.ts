@@ -1,7 +1,7 @@
 import type { Option } from "../../sizing/expanders.js";
 import type { Offer } from "../../sizing/offer.js";
+import { counted } from "../../units/count.js";
 import { formatMoney } from "../../units/money.js";
-import { printable } from "../printable.js";
 
 /** Exact decimals as text. Null when Hetzner names no price. */
 export interface Cost {
@@ -49,13 +49,4 @@ export function purchaseText(purchase: Purchase, currency: string): string {
   const { group, nodes, serverType, location, reason } = purchase;
   const what = `${counted(nodes, "node")} (${serverType} in ${location})`;
   return `${group} would grow by ${what} at ${costText(purchase, currency)}. Why: ${reason}`;
-}
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
-}
-
-/** Names come from manifests and from the cluster, so each line is made safe for a terminal. */
-export function linesText(lines: readonly string[]): string {
-  return lines.map(printable).join("\n");
 }

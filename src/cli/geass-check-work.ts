@@ -1,26 +1,25 @@
-import { GeassClient } from "../../kubernetes/geass/client.js";
-import { GEASS_NAMESPACE } from "../../kubernetes/geass/schemas.js";
-import { checkCapacity, claimOf, operatorRefusal } from "../../placement/geass/capacity.js";
-import type { Verdict } from "../../placement/geass/capacity.js";
-import { exclusionOf } from "../../placement/geass/eligibility.js";
-import { HA_NODES, HA_WAIT } from "../../placement/geass/ha.js";
-import { loadOf, type Load } from "../../placement/geass/load.js";
-import * as rules from "../../placement/geass/platform.js";
-import { amountText, whereOf, type Amount } from "../../placement/geass/verdicts.js";
-import { titleOf, type Workload, type WorkloadPlacement } from "../../placement/geass/workload.js";
-import { isHealthy, type Labels, type Node } from "../../placement/node.js";
-import type { Toleration } from "../../placement/pod.js";
-import { Supply } from "../../sizing/supply.js";
-import { progress, report } from "../output.js";
-import { printable } from "../printable.js";
-import { clusterOf, configOf, manifestsOf, platformOf } from "./inputs.js";
-import { ReadMarket } from "./market.js";
-import type { PlanningOptions } from "./options.js";
-import { counted, linesText, purchaseOf, purchaseText, type Purchase } from "./words.js";
-
-export interface CheckOptions extends PlanningOptions {
-  geassNamespace?: string;
-}
+import { GeassClient } from "../kubernetes/geass/client.js";
+import { checkCapacity, claimOf, operatorRefusal } from "../placement/geass/capacity.js";
+import type { Verdict } from "../placement/geass/capacity.js";
+import { exclusionOf } from "../placement/geass/eligibility.js";
+import { HA_NODES, HA_WAIT } from "../placement/geass/ha.js";
+import { loadOf, type Load } from "../placement/geass/load.js";
+import * as rules from "../placement/geass/platform.js";
+import { amountText, whereOf, type Amount } from "../placement/geass/verdicts.js";
+import { titleOf, type Workload, type WorkloadPlacement } from "../placement/geass/workload.js";
+import { GEASS_NAMESPACE } from "../placement/names.js";
+import { isHealthy, type Labels, type Node } from "../placement/node.js";
+import type { Toleration } from "../placement/pod.js";
+import { Supply } from "../sizing/supply.js";
+import { counted } from "../units/count.js";
+import type { CheckOptions } from "./geass.js";
+import { progress, report } from "./output.js";
+import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { DryRunMarket } from "./planning/market.js";
+import { purchaseOf, purchaseText, type Purchase } from "./planning/purchases.js";
+import { printable, printableLines } from "./printable.js";
+import { openCluster } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
 
 interface Scene {
   platform: rules.Platform;
@@ -50,7 +49,8 @@ interface Checked extends Pick<Verdict, "total" | "available" | "leftOut"> {
 }
 
 export async function checkWorkloads(options: CheckOptions): Promise<void> {
-  const config = (options.config ?? options.nodes) && configOf(options);
+  const config =
+    (options.config ?? options.nodes) && openConfig(options, { machineConfigOptional: true });
   const files = await manifestsOf(options.filename);
   if (files.workloads.length === 0) {
     throw new Error("the manifests hold no GeassApp or GeassDatabase");
@@ -58,10 +58,10 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
   for (const workload of files.workloads.filter(({ external }) => external)) {
     progress(printable(`${titleOf(workload)} is external, so it needs no node.`));
   }
-  const { api, cluster } = await clusterOf(options);
+  const { kube, cluster } = await openCluster(options);
   const namespace = options.geassNamespace ?? config?.geass.namespace ?? GEASS_NAMESPACE;
   const [platform, nodes, load] = await Promise.all([
-    platformOf(files, new GeassClient(api, namespace)),
+    platformOf(files, new GeassClient(kube, namespace)),
     cluster.listNodes(),
     loadOf(cluster.allPods()),
   ]);
@@ -69,7 +69,7 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
   const requiredTags = rules.requiredTagsOf(platform);
   const live = { cluster, nodes };
   const market =
-    config && (await ReadMarket.read({ config, live, requiredTags, sandbox: options.sandbox }));
+    config && (await DryRunMarket.read({ config, live, requiredTags, sandbox: options.sandbox }));
   const growthFor = market && growerOf(market, scene);
 
   const workloads = files.workloads
@@ -81,7 +81,7 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
   const fits = workloads.every((it) => it.fits);
   const currency = market?.reading.catalog.pricing.currency;
   report(options, { fits, currency, workloads }, () =>
-    workloads.map((it) => linesText(linesOf(it, currency ?? ""))).join("\n\n"),
+    workloads.map((it) => printableLines(linesOf(it, currency ?? ""))).join("\n\n"),
   );
   if (!fits) process.exitCode = 1;
 }
@@ -134,7 +134,7 @@ function warningsOf(workload: Workload, fits: boolean, { platform, nodes, load }
 
 /** Unlike the verdicts, purchases add up: a later workload can use what an earlier one leaves. */
 function growerOf(
-  market: ReadMarket,
+  market: DryRunMarket,
   { platform, nodes, load }: Scene,
 ): (workload: Workload, fits: boolean) => Growth | undefined {
   const supply = new Supply(nodes, load);

@@ -5,8 +5,8 @@ import { createCluster } from "../../kubernetes/client.js";
 import type { Cluster } from "../../kubernetes/cluster.js";
 import { MINUTE, SECOND, sleep, systemClock as clock } from "../../runtime/clock.js";
 import { silentLog as log } from "../../runtime/log.js";
-import { startSandbox, type Sandbox } from "../wiring/sandbox.js";
-import { startService } from "../wiring/service.js";
+import { startSandbox, type Sandbox } from "./sandbox.js";
+import { startService } from "./service.js";
 
 const EXAMPLE = fileURLToPath(new URL("../../../examples/config.yaml", import.meta.url));
 const OVERLAY = "demo.yaml";

@@ -1,0 +1,60 @@
+import { destination, pino } from "pino";
+import { credentialsFromEnv } from "../hetzner/credentials.js";
+import { connect } from "../kubernetes/connect.js";
+import { imagerFromEnv } from "../talos/imager.js";
+import { configInputOf } from "./config-options.js";
+import { UsageError } from "./exit.js";
+import type { ServeOptions } from "./serve.js";
+import { startService, type ServiceOptions } from "./wiring/service.js";
+
+export async function serve(options: ServeOptions, interrupted: Promise<void>): Promise<void> {
+  const { namespace, listen, httpListen, allowPlaintext } = options;
+  const settings = { namespace, listen, httpListen, allowPlaintext, ...tlsOf(options) };
+  const input = configInputOf(options);
+  const formatters = { level: (level: string) => ({ level }) };
+  const log = pino({ level: options.logLevel, base: null, formatters }, destination(2));
+  const service = await startService({
+    ...settings,
+    input,
+    log,
+    connect: connectorOf(options),
+    leaseMs: options.leaseDuration,
+  });
+  process.on("SIGHUP", () => service.reloadConfig());
+  await interrupted;
+  log.info({}, "stopping");
+  await service.stop();
+  // A request that is still waiting for its deadline must not hold the process up.
+  process.exit(0);
+}
+
+function connectorOf({ sandbox, kubeconfig }: ServeOptions): ServiceOptions["connect"] {
+  return async (config, scope) => {
+    if (!sandbox) {
+      const hetzner = credentialsFromEnv(process.env);
+      const imager = imagerFromEnv(process.env, scope.clock);
+      return { hetzner, imager, kube: await connect(kubeconfig, process.env) };
+    }
+    const { startSandbox } = await import("./wiring/sandbox.js");
+    // Made-up Nodes go only into a cluster that was named, never into whichever is at hand.
+    const kube = kubeconfig === undefined ? undefined : await connect(kubeconfig, {});
+    return startSandbox(config, scope, { kube });
+  };
+}
+
+function tlsOf(options: ServeOptions): Pick<ServiceOptions, "tls" | "expander"> {
+  const { tlsCert: cert, tlsKey: key, tlsClientCa: clientCa, expanderCert, expanderKey } = options;
+  const tls = cert && key && clientCa ? { cert, key, clientCa } : undefined;
+  if (!tls && (cert ?? key ?? clientCa) !== undefined) {
+    throw new UsageError("error: --tls-cert, --tls-key and --tls-client-ca go together");
+  }
+  if (expanderCert && expanderKey) {
+    const expander = {
+      listen: options.expanderListen,
+      tls: { cert: expanderCert, key: expanderKey },
+    };
+    return { tls, expander };
+  }
+  if ((expanderCert ?? expanderKey) === undefined) return { tls };
+  throw new UsageError("error: --expander-cert and --expander-key go together");
+}
