@@ -12,7 +12,7 @@ import {
 } from "./create-server.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import { offeringId } from "./names.js";
+import { offeringId, sameOffering } from "./names.js";
 import type { PlacementGroups } from "./placement-groups.js";
 import type { Term } from "./term.js";
 
@@ -64,33 +64,37 @@ export class Launcher {
   }
 
   async #dispatch(): Promise<void> {
-    const waiting = (): Instance[] =>
-      this.parts.ledger.instances.filter((i) => i.phase === "queued");
-    const underWay = new Set([...waiting(), ...this.#inFlight].map(offeringId));
+    const waiting = this.#firstInLine();
+    const underWay = new Set([...waiting, ...this.#inFlight].map(offeringId));
     for (const id of this.#proven) if (!underWay.has(id)) this.#proven.delete(id);
-    if (waiting().length === 0 || !(await this.parts.prepare())) return;
+    if (waiting.length === 0 || !(await this.parts.prepare())) return;
 
-    const queues = new Map<string, Instance[]>();
-    for (const instance of waiting()) {
-      const queue = queues.get(offeringId(instance)) ?? [];
-      queues.set(offeringId(instance), queue);
-      queue.push(instance);
-    }
-    while (this.#inFlight.size < MAX_IN_FLIGHT) {
-      const instance = this.#nextFrom(queues);
+    for (let free = MAX_IN_FLIGHT - this.#inFlight.size; free > 0; free--) {
+      const instance = this.#nextOf(this.#firstInLine());
       if (!instance) return;
       void this.#launch(instance);
+      // So that CA's calls are answered between the creates of a burst.
+      await sleep(this.term.clock, 0, this.term.signal);
     }
   }
 
+  /** The oldest queued instance of each offering. */
+  #firstInLine(): Instance[] {
+    const firsts: Instance[] = [];
+    for (const instance of this.parts.ledger.instances) {
+      if (instance.phase !== "queued") continue;
+      if (!firsts.some((first) => sameOffering(first, instance))) firsts.push(instance);
+    }
+    return firsts;
+  }
+
   /** From the offering with the fewest in flight, so that a large batch starves no other. */
-  #nextFrom(queues: Map<string, Instance[]>): Instance | undefined {
-    const flying = (id: string): number =>
-      [...this.#inFlight].filter((instance) => offeringId(instance) === id).length;
-    const [next] = [...queues]
-      .filter(([id, queue]) => queue.length > 0 && (this.#proven.has(id) || flying(id) === 0))
-      .toSorted(([a], [b]) => flying(a) - flying(b));
-    return next?.[1].shift();
+  #nextOf(waiting: readonly Instance[]): Instance | undefined {
+    const flying = (instance: Instance): number =>
+      [...this.#inFlight].filter((other) => sameOffering(other, instance)).length;
+    return waiting
+      .filter((instance) => this.#proven.has(offeringId(instance)) || flying(instance) === 0)
+      .toSorted((a, b) => flying(a) - flying(b))[0];
   }
 
   async #launch(instance: Instance): Promise<void> {
