@@ -40,7 +40,7 @@ it("memory over a day", async () => {
   }
   const growth = heaps.at(-1) - heaps[WARM_AFTER_HOURS - 1];
   report({
-    measure: "growth of the live heap over a simulated day, at that size",
+    measure: "growth of the live heap over a simulated day, 1,000 nodes and 30,000 pods",
     target: "flat: ≤ 2 MiB",
     result: `${growth.toFixed(1)} MiB from hour ${WARM_AFTER_HOURS} to hour 24`,
     held: growth <= 2,
