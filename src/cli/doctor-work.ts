@@ -16,7 +16,7 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     gather({
       clock,
       loadConfig: () => loadConfig(input),
-      hetzner: openProjectReadOnly,
+      hetzner: () => openProjectReadOnly(),
       kube: async () => (await openCluster(options)).kube,
       namespace: options.namespace,
       serviceAccount: options.asCaller ? undefined : options.serviceAccount,

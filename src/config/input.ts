@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { messageOf } from "../runtime/log.js";
+import { whyUnreadable } from "../runtime/files.js";
 import { MIB } from "../units/quantity.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 
@@ -29,12 +29,6 @@ export interface Loading {
   files: Set<string>;
 }
 
-const READ_ADVICE: Record<string, string> = {
-  ENOENT: "there is no such file",
-  EISDIR: "it is a folder, not a file",
-  EACCES: "this user may not read it",
-};
-
 export function startLoading(input: ConfigInput, findings: Findings): Loading {
   const files = new Set<string>();
   function read(path: string, namedAt: Origin): Uint8Array | undefined {
@@ -44,8 +38,7 @@ export function startLoading(input: ConfigInput, findings: Findings): Loading {
       if (bytes.length <= MAX_FILE_BYTES) return bytes;
       findings.fault(namedAt, `${path} is over the limit of 1 MiB; is it the right file?`);
     } catch (error) {
-      const reason = READ_ADVICE[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
-      findings.fault(namedAt, `cannot read ${path}: ${reason}`);
+      findings.fault(namedAt, `cannot read ${path}: ${whyUnreadable(error)}`);
     }
     return undefined;
   }

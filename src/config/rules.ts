@@ -1,4 +1,5 @@
 import { identityOf } from "../placement/identity.js";
+import { barsPods } from "../placement/node.js";
 import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";
 import type { Config, Pool } from "./model.js";
@@ -44,9 +45,7 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
 
 function isTainted(cluster: string, pool: Pool): boolean {
   const { taints } = identityOf({ cluster, pool, placement: pool.offerings[0].placement });
-  return [...taints, ...pool.talos.machineConfig.lastingTaints].some(
-    ({ effect }) => effect !== "PreferNoSchedule",
-  );
+  return [...taints, ...pool.talos.machineConfig.lastingTaints].some(barsPods);
 }
 
 /** The pools' maxima may add up to more than a ceiling: that is how pools stand in for each other. */

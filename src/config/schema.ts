@@ -40,7 +40,7 @@ const tag = z.union([
 ]);
 
 const placement = section({
-  region: placementName.describe("Default: the first word of the location's network zone."),
+  region: placementName.describe("Default: eu, us or ap, after the location's network zone."),
   zone: placementName.describe("Default: hetzner-<location>."),
   site: placementName.describe("Another spelling of zone."),
   tags: list(tag, 16),

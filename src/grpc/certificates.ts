@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
 import { experimental, type ServerCredentials } from "@grpc/grpc-js";
 import { SECOND } from "../runtime/clock.js";
+import { whyUnreadable } from "../runtime/files.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Scope } from "../runtime/loop.js";
 
@@ -110,7 +111,7 @@ async function explaining<T>(what: string, work: () => T | Promise<T>): Promise<
   try {
     return await work();
   } catch (error) {
-    throw new Error(`${what}: ${messageOf(error)}`, { cause: error });
+    throw new Error(`${what}: ${whyUnreadable(error)}`, { cause: error });
   }
 }
 

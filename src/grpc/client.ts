@@ -11,7 +11,7 @@ import {
   type InstanceMessage,
 } from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions, type GroupOptions } from "./options.js";
-import { CLOUD_PROVIDER, EXPANDER, HEALTH_CHECK } from "./protocol.js";
+import { CLOUD_PROVIDER, HEALTH_CHECK } from "./protocol.js";
 import { toPeriod } from "./times.js";
 
 /** CA's calls. A refusal rejects with grpc-js's error, which has `code` and `details`. */
@@ -33,14 +33,6 @@ export interface ProviderClient {
   nodePrice(node: Partial<NodeRef>, durationMs?: number): Promise<number>;
   podPrice(requests: Resources, durationMs?: number): Promise<number>;
   isServing(): Promise<boolean>;
-  close(): void;
-}
-
-export interface ExpanderClient {
-  /** The ids of the groups that the expander keeps. A pod is given by its requests. */
-  bestOptions(
-    options: readonly { id: string; nodeCount: number; pods: readonly Resources[] }[],
-  ): Promise<string[]>;
   close(): void;
 }
 
@@ -93,24 +85,6 @@ export function connectProvider(address: string, credentials?: ClientCredentials
     },
     async isServing() {
       return (await call(HEALTH_CHECK.methods.Check, { service: "" })).status === HEALTH.serving;
-    },
-    close,
-  };
-}
-
-export function connectExpander(address: string, credentials: ClientCredentials): ExpanderClient {
-  const { call, close } = connect(address, credentials);
-  return {
-    async bestOptions(options) {
-      const reply = await call(EXPANDER.methods.BestOptions, {
-        options: options.map(({ id, nodeCount, pods }) => ({
-          nodeGroupId: id,
-          nodeCount,
-          pod: [],
-          podBytes: pods.map(encodePod),
-        })),
-      });
-      return reply.options.map(({ nodeGroupId }) => nodeGroupId);
     },
     close,
   };

@@ -6,7 +6,7 @@ import {
   type Provider,
 } from "../fleet/provider.js";
 import { CSI_LOCATION_LABEL, INSTANCE_TYPE_LABEL, POOL_LABEL } from "../placement/names.js";
-import type { NodeShape } from "../placement/node.js";
+import { NO_RESOURCES, type NodeShape } from "../placement/node.js";
 import { nodePrice, podPrice } from "../sizing/pricing.js";
 import { moneyToNumber } from "../units/money.js";
 import { encodeTemplate, requestsOf } from "./kubernetes.js";
@@ -29,12 +29,16 @@ const NOT_OURS = methods.NodeGroupForNode.response.encode({
   nodeGroup: { id: "", minSize: 0, maxSize: 0, debug: "" },
 });
 
-const NOTHING = { millicores: 0, memoryBytes: 0, storageBytes: 0, pods: 0 };
 /**
  * For a group whose server type is unknown. A reply without a node crashes CA, and after an error,
  * even UNIMPLEMENTED, CA 1.31 scales up no group at all.
  */
-const FITS_NO_POD: NodeShape = { labels: {}, taints: [], capacity: NOTHING, allocatable: NOTHING };
+const FITS_NO_POD: NodeShape = {
+  labels: {},
+  taints: [],
+  capacity: NO_RESOURCES,
+  allocatable: NO_RESOURCES,
+};
 
 // CA asks once a loop for every node, and a template is large, so these are encoded only once.
 const groupReply = onceEach((group: NodeGroup) =>

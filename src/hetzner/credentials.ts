@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
+import { parseBaseUrl } from "../units/url.js";
 import { HetznerError } from "./errors.js";
 
 const HETZNER_ENDPOINT = "https://api.hetzner.cloud/v1";
@@ -61,11 +62,9 @@ function tokenFrom(text: string, source: string): string {
 }
 
 function endpointFrom(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw problem(`HCLOUD_ENDPOINT must be a plain http or https URL such as ${HETZNER_ENDPOINT}`);
-  }
-  return url.origin + url.pathname.replace(/\/+$/, "");
+  const url = parseBaseUrl(text);
+  if (url) return url;
+  throw problem(`HCLOUD_ENDPOINT must be a plain http or https URL such as ${HETZNER_ENDPOINT}`);
 }
 
 function problem(message: string): HetznerError {

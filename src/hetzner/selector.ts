@@ -49,3 +49,10 @@ export function matchesSelector(selector: Selector, labels: Labelled["labels"]):
     return (value !== undefined && (values?.includes(value) ?? true)) !== negated;
   });
 }
+
+/** The labels that a selector asks for. None for text that is no selector. */
+export function labelsMatching(text: string): Labelled["labels"] {
+  const parsed = parseSelector(text);
+  const wanted = "selector" in parsed ? parsed.selector.filter(({ negated }) => !negated) : [];
+  return Object.fromEntries(wanted.map(({ key, values }) => [key, values?.[0] ?? ""]));
+}

@@ -4,6 +4,7 @@ import type { RequestOptions } from "node:https";
 import { isIPv6 } from "node:net";
 import { delimiter, join } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
+import { whyUnreadable } from "../runtime/files.js";
 import { messageOf } from "../runtime/log.js";
 import type { KubeApi } from "./api.js";
 import { HttpApi } from "./http.js";
@@ -86,7 +87,7 @@ async function loadKubeconfig(files: string[]): Promise<KubeConfig> {
     } catch (error) {
       // The library trips over an empty file. A YAML error goes on to quote the file's secrets.
       if (error instanceof TypeError) return part;
-      throw new Error(`cannot read kubeconfig ${file}: ${messageOf(error).split("\n")[0]}`);
+      throw new Error(`cannot read kubeconfig ${file}: ${whyUnreadable(error).split("\n")[0]}`);
     }
     return part;
   });

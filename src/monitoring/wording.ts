@@ -1,4 +1,5 @@
 import { HOUR, MINUTE, SECOND } from "../runtime/clock.js";
+import { counted } from "../units/count.js";
 import { GIB } from "../units/quantity.js";
 import { SERVER_STATES, type CeilingStatus, type PoolStatus, type Status } from "./status.js";
 
@@ -30,10 +31,6 @@ const AGE_UNITS = [
 /** Rounded from the decimal text itself, never through a float. */
 export function cents(amount: string): string {
   return CENTS.format(amount as `${number}`);
-}
-
-export function counted(count: number, noun: string): string {
-  return `${TENTHS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Such as `87.45 of 150.00 EUR`. */

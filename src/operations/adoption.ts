@@ -91,7 +91,7 @@ function adoptionOf(
   else outcomes.push(`replaced${enabled ? "" : " once recycle.enabled is true"}: ${why}`);
   const { taints } = blueprint?.identity ?? pool;
   const gained = taints.map(taintId).filter((id) => !node.taints.map(taintId).includes(id));
-  if (gained.length > 0) outcomes.push(`its Node gets the taint(s) ${gained.join(", ")}`);
+  if (gained.length > 0) outcomes.push(`its Node is tainted with ${gained.join(", ")}`);
   return { labels: serverLabels(owner, instance), outcome: outcomes.join("; ") };
 }
 

@@ -60,6 +60,16 @@ export function taintId({ key, effect }: Taint): string {
   return `${key}:${effect}`;
 }
 
+/** As kubectl writes it: `key=value:Effect`. */
+export function taintText({ key, value, effect }: Taint): string {
+  return `${key}${value && `=${value}`}:${effect}`;
+}
+
+/** Whether it keeps off the pods that do not tolerate it. */
+export function barsPods({ effect }: Taint): boolean {
+  return effect !== "PreferNoSchedule";
+}
+
 export const NO_RESOURCES: NodeResources = {
   millicores: 0,
   memoryBytes: 0,

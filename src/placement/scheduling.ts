@@ -1,5 +1,12 @@
 import { formatMillicores, GIB, MIB } from "../units/quantity.js";
-import type { Labels, NodeShape, Resources, Taint } from "./node.js";
+import {
+  barsPods,
+  taintText,
+  type Labels,
+  type NodeShape,
+  type Resources,
+  type Taint,
+} from "./node.js";
 import { meets, type PodNeeds, type Requirement, type Toleration } from "./pod.js";
 
 /** Why the scheduler would keep this pod off this node even if it were empty. Undefined if it fits. */
@@ -53,10 +60,8 @@ function untoleratedTaint(
   tolerations: readonly Toleration[],
   taints: readonly Taint[],
 ): string | undefined {
-  const taint = taints.find((t) => t.effect !== "PreferNoSchedule" && !tolerates(tolerations, t));
-  if (!taint) return undefined;
-  const { key, value, effect } = taint;
-  return `the pod does not tolerate the taint ${key}${value && `=${value}`}:${effect}`;
+  const taint = taints.find((t) => barsPods(t) && !tolerates(tolerations, t));
+  return taint && `the pod does not tolerate the taint ${taintText(taint)}`;
 }
 
 const RESOURCES = [

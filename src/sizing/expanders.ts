@@ -1,5 +1,6 @@
 import { ZONE_LABEL } from "../placement/names.js";
 import type { Resources } from "../placement/node.js";
+import { counted } from "../units/count.js";
 import { formatMoney, type Money } from "../units/money.js";
 import type { ExpanderName, Offer } from "./offer.js";
 
@@ -178,8 +179,4 @@ function best(compare: (a: Option, b: Option) => number): Step["keep"] {
 
 function lowest(score: (option: Option) => number): Step["keep"] {
   return best((a, b) => (score(a) === score(b) ? 0 : score(a) - score(b)));
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

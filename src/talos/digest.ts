@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { entriesOf, isNull, type Scalar, type Tree } from "../yaml/tree.js";
 
-// Servers record the digest, so any change to this file makes every node look outdated.
+// Servers record the digest, so any change to its recipe makes every node look outdated.
 
 /** Talos reads the values under these keys as text, with quotes or without. */
 const TEXT_MAPS = new Set([
@@ -15,7 +15,7 @@ const TEXT_MAPS = new Set([
 const INTEGER = /^(0x[\da-f]+|0o[0-7]+|0b[01]+|\d+)$/i;
 const FLOAT = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
-export function digestOf(text: string): string {
+export function configDigestOf(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { failureOfExchange } from "../hetzner/failures.js";
 import { SECOND } from "../runtime/clock.js";
+import { parseBaseUrl } from "../units/url.js";
 import { schematicIdOf, schematicOf } from "./schematic.js";
 import { describeOrder, type SnapshotOrder } from "./snapshot-orders.js";
 
@@ -11,14 +12,9 @@ const QUOTED_LENGTH = 200;
 const registration = z.object({ id: z.string() });
 
 export function factoryFromEnv(env: Readonly<Record<string, string | undefined>>): string {
-  const text = env.TALOS_FACTORY_URL?.trim() || PUBLIC_FACTORY;
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw new Error(
-      `TALOS_FACTORY_URL must be a plain http or https URL such as ${PUBLIC_FACTORY}`,
-    );
-  }
-  return url.origin + url.pathname.replace(/\/+$/, "");
+  const url = parseBaseUrl(env.TALOS_FACTORY_URL?.trim() || PUBLIC_FACTORY);
+  if (url) return url;
+  throw new Error(`TALOS_FACTORY_URL must be a plain http or https URL such as ${PUBLIC_FACTORY}`);
 }
 
 /** The URL of the order's disk image. A slip in the config shows here, before a server is billed. */

@@ -5,7 +5,7 @@ import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { child, textOf, type Tree } from "../yaml/tree.js";
 import { writeYaml } from "../yaml/write.js";
-import { canonicalText, digestOf } from "./digest.js";
+import { canonicalText, configDigestOf } from "./digest.js";
 import { Documents, kindOf } from "./documents.js";
 import { parseKubeletImage } from "./kubelet-image.js";
 import { isStartupTaint, liftIdentity } from "./lift.js";
@@ -88,7 +88,7 @@ function foreignUserData(text: string, at: Origin, findings: Findings): MachineC
       "is not a Talos config and is passed on unchanged, so placement, labels and taints are " +
         "applied only after a node joins",
     );
-    return { ...UNMANAGED, digest: digestOf(text), render: () => text };
+    return { ...UNMANAGED, digest: configDigestOf(text), render: () => text };
   }
   return undefined;
 }
@@ -122,7 +122,7 @@ function talosConfig(original: Documents, findings: Findings): MachineConfig {
   const unversioned = withTaints(documents, ownTaints).with("image", [], repository + flavour);
   return {
     isTalos: true,
-    digest: digestOf(canonicalText(unversioned.trees)),
+    digest: configDigestOf(canonicalText(unversioned.trees)),
     kubernetesVersion: version,
     waitsForCcm:
       documents.flag("cloud-provider").some(({ text }) => text === "external") ||

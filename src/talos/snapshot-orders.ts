@@ -1,5 +1,5 @@
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
-import { parseSelector } from "../hetzner/selector.js";
+import { labelsMatching } from "../hetzner/selector.js";
 import type { Labels } from "../placement/node.js";
 import { digestOf } from "../runtime/digest.js";
 import type { SnapshotSpec } from "./snapshot-spec.js";
@@ -108,12 +108,6 @@ function orderOf({ name, talos }: Pool, type: ServerType): SnapshotOrder | undef
   const labels = { os: "talos", ...selected, ...snapshotLabels(version, schematicId) };
   const key = digestOf([architecture, labels]);
   return { key, architecture, version, schematicId, extensions, labels, maxDiskGb, pools: [name] };
-}
-
-function labelsMatching(reference: string): Labels {
-  const parsed = parseSelector(reference);
-  const wanted = "selector" in parsed ? parsed.selector.filter(({ negated }) => !negated) : [];
-  return Object.fromEntries(wanted.map(({ key, values }) => [key, values?.[0] ?? ""]));
 }
 
 /** The snapshot as it will be listed. */

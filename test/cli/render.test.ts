@@ -1,17 +1,14 @@
-import { spawnSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { WORKER_SECRETS, writeConfig } from "../support/config.js";
+import { runCommand } from "../support/processes.js";
 
-function render(...args) {
-  return spawnSync(process.execPath, ["dist/cli/main.js", "render", ...args], { encoding: "utf8" });
-}
-
+const render = (...args) => runCommand(["render", ...args]);
 const userData = (...args) => render("user-data", "--config", "examples/placement.yaml", ...args);
 
 describe("render user-data", () => {
-  it("shows what the node registers with, and no secret", () => {
-    const { stdout, stderr } = userData("--pool", "hipaa");
+  it("shows what the node registers with, and no secret", async () => {
+    const { stdout, stderr } = await userData("--pool", "hipaa");
     const { extraArgs, extraConfig } = parse(stdout).machine.kubelet;
     expect(extraArgs["node-labels"].split(",")).toEqual(
       expect.arrayContaining([
@@ -27,22 +24,28 @@ describe("render user-data", () => {
     for (const secret of WORKER_SECRETS) expect(stdout + stderr).not.toContain(secret);
   });
 
-  it("shows a fallback's exact user data when asked", () => {
-    const { stdout } = userData("--pool", "general/cx43/nbg1", "--show-secrets", "-o", "json");
+  it("shows a fallback's exact user data when asked", async () => {
+    const { stdout } = await userData(
+      "--pool",
+      "general/cx43/nbg1",
+      "--show-secrets",
+      "-o",
+      "json",
+    );
     const result = JSON.parse(stdout);
     expect(result).toMatchObject({ masked: false, bytes: Buffer.byteLength(result.userData) });
     for (const text of ["zone=hetzner-nbg1", ...WORKER_SECRETS])
       expect(result.userData).toContain(text);
   });
 
-  it("masks the whole of user data that is not Talos's", () => {
+  it("masks the whole of user data that is not Talos's", async () => {
     const pools = [{ name: "a", serverType: "cx23", location: "fsn1", max: 1 }];
     const path = writeConfig({ pools }, { "worker.yaml": "#!/bin/sh\njoin --token hush\n" });
-    expect(render("user-data", "--config", path, "--pool", "a").stdout).toBe("<masked>\n");
+    expect((await render("user-data", "--config", path, "--pool", "a")).stdout).toBe("<masked>\n");
   });
 
-  it("lists the pools when it is given another", () => {
-    expect(userData("--pool", "gpu")).toMatchObject({
+  it("lists the pools when it is given another", async () => {
+    expect(await userData("--pool", "gpu")).toMatchObject({
       status: 2,
       stderr: expect.stringContaining("hipaa, batch"),
     });
@@ -50,7 +53,7 @@ describe("render user-data", () => {
 });
 
 describe("render autoscaler-flags", () => {
-  it("prints one flag a line, wired as asked", () => {
+  it("prints one flag a line, wired as asked", async () => {
     const wiring = [
       "--cloud-config",
       "/a",
@@ -59,7 +62,12 @@ describe("render autoscaler-flags", () => {
       "--expander-cert",
       "/b",
     ];
-    const { stdout } = render("autoscaler-flags", "--config", "examples/config.yaml", ...wiring);
+    const { stdout } = await render(
+      "autoscaler-flags",
+      "--config",
+      "examples/config.yaml",
+      ...wiring,
+    );
     expect(stdout.split("\n")).toEqual(
       expect.arrayContaining([
         "--cloud-config=/a",
@@ -72,8 +80,8 @@ describe("render autoscaler-flags", () => {
 });
 
 describe("render schema", () => {
-  it("prints a schema that refuses unknown keys", () => {
-    expect(JSON.parse(render("schema").stdout)).toMatchObject({
+  it("prints a schema that refuses unknown keys", async () => {
+    expect(JSON.parse((await render("schema")).stdout)).toMatchObject({
       additionalProperties: false,
       properties: { pools: { type: "array", maxItems: 200, items: { required: ["name"] } } },
     });

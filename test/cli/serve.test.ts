@@ -78,6 +78,7 @@ describe("serve --sandbox", () => {
 it.each([
   [2, /go together/, ["--sandbox", "--tls-cert=a"]],
   [2, /go together/, ["--sandbox", "--expander-key=a"]],
+  [2, /--http-listen.*Write host:port/, ["--sandbox", "--http-listen=8087"]],
   [2, /like 90s/, ["--sandbox", "--lease-duration=soon"]],
   [1, /refusing to serve plaintext/, ["--sandbox", "--listen=0.0.0.0:0"]],
   [1, /HCLOUD_TOKEN/, []],

@@ -78,7 +78,7 @@ describe("snapshot", () => {
     expect([second.status, second.stderr]).toEqual([1, expect.stringMatching(/holds the Lease/)]);
 
     first.child.kill("SIGINT");
-    const { status, stderr } = await first.result;
+    const { status, stderr } = await first.exited;
     expect(stderr).toMatch(/creating the builder[^]*removing the builder[^]*it was interrupted/);
     expect([status, project.servers().length, project.sshKeys()]).toEqual([1, 1, []]);
     expect(await holder()).toBeUndefined();
@@ -90,7 +90,7 @@ describe("snapshot", () => {
     const killed = start(["snapshot", "build", "--without-cluster", ...configFor("v1.12.7")], env);
     await expect.poll(() => project.servers()).toHaveLength(2);
     killed.child.kill("SIGKILL");
-    await killed.result;
+    await killed.exited;
 
     const { status, stdout, stderr } = await run(["snapshot", "build", ...configFor("v1.12.6")]);
     expect(stderr).toMatch(/Removed server prod-snapshot-builder-.*\nRemoved SSH key/);

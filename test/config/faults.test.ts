@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { parse, stringify } from "yaml";
 import { loadConfig } from "../../src/config/load.js";
 import { configText, workerConfig, writeConfig } from "../support/config.js";
-import { faultsOf, POOL, withPool } from "./helpers.js";
+import { faultsOf, POOL, withPool } from "./loading.js";
 
 const many = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const top = (fields) => ({ pools: [POOL], ...fields });

@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { WORKER_SECRETS, workerConfig } from "../support/config.js";
-import { faultsOf, load, POOL } from "./helpers.js";
+import { faultsOf, load, POOL } from "./loading.js";
 
 const base64 = (data) => Buffer.from(data).toString("base64");
 const packed = (yaml) => base64(gzipSync(yaml));

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
 import { MINUTE } from "../../src/runtime/clock.js";
-import { faultsOf, load, POOL } from "./helpers.js";
+import { faultsOf, load, POOL } from "./loading.js";
 
 const OVERLAY = { "ours.yaml": "talos: { machineConfig: worker.yaml }" };
 const BOTH = { files: ["config.yaml", "ours.yaml"] };

@@ -4,7 +4,7 @@ import { loadConfig } from "../../src/config/load.js";
 import { HOUR, MINUTE } from "../../src/runtime/clock.js";
 import { GIB, MIB } from "../../src/units/quantity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
-import { faultsOf, load, POOL, poolOf, withPool } from "./helpers.js";
+import { faultsOf, load, POOL, poolOf, withPool } from "./loading.js";
 
 describe("the effective config", () => {
   it("fills in every default", () => {

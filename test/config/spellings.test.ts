@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { effectiveConfig } from "../../src/config/effective.js";
 import { workerConfig } from "../support/config.js";
-import { load } from "./helpers.js";
+import { load } from "./loading.js";
 
 const CLEAN = `# Größe
 cluster: prod

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { watchConfig } from "../../src/config/watch.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
 import { configText, workerConfig, writeConfig } from "../support/config.js";
-import { withPool } from "./helpers.js";
+import { withPool } from "./loading.js";
 
 function watch(path = writeConfig(withPool({}))) {
   const clock = new VirtualClock();

@@ -6,13 +6,12 @@ import { parse, parseAllDocuments } from "yaml";
 import { createProgram } from "../../src/cli/program.js";
 import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
 import { loadConfig } from "../../src/config/load.js";
-import { connectExpander } from "../../src/grpc/client.js";
 import { startExpanderServer } from "../../src/grpc/expander-server.js";
 import { systemClock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { EXAMPLE_VALUES, hasHelm, mountContainer, podOf, renderChart } from "../support/chart.js";
 import { configOf, inputOf, workerConfig } from "../support/config.js";
-import { ListProvider, resources } from "../support/grpc.js";
+import { connectExpander, ListProvider, resources } from "../support/grpc.js";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 const scratch = mkdtempSync(join(tmpdir(), "chart-"));

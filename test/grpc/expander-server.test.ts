@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { status } from "@grpc/grpc-js";
 import fc from "fast-check";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
-import { connectExpander } from "../../src/grpc/client.js";
 import { startExpanderServer } from "../../src/grpc/expander-server.js";
 import { systemClock } from "../../src/runtime/clock.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import {
   anyMessage,
+  connectExpander,
   connectRaw,
   container,
   fieldAt,

@@ -42,6 +42,7 @@ describe("connect", () => {
     await expect(connect(undefined, inPod, home)).rejects.toThrow("automountServiceAccountToken");
     expect(await reached(connect(undefined, { HOME: home, KUBECONFIG: "" }))).toBe("/default");
     await expect(connect(undefined, {})).rejects.toThrow("pass --kubeconfig or set KUBECONFIG");
+    await expect(connect(`${flag}-absent`, {})).rejects.toThrow(/absent: there is no such file$/);
   });
 
   it("merges the files of KUBECONFIG, where the first wins and a missing one is passed over", async () => {

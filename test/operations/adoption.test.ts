@@ -49,7 +49,7 @@ describe("adopting", () => {
     const server = addInTree(world, "workers-1a", { labels });
 
     expect(await adopt(world)).toEqual({
-      "workers-1a": "kept; its Node gets the taint(s) tag.geass.dev/gpu:NoSchedule",
+      "workers-1a": "kept; its Node is tainted with tag.geass.dev/gpu:NoSchedule",
     });
     expect(server.labels).toMatchObject({
       team: "ml",

@@ -2,6 +2,8 @@ import fc from "fast-check";
 import protobuf from "protobufjs";
 import { Refusal } from "../../src/fleet/provider.js";
 import { connect } from "../../src/grpc/connection.js";
+import { encodePod } from "../../src/grpc/kubernetes.js";
+import { EXPANDER } from "../../src/grpc/protocol.js";
 import { parseMoney } from "../../src/units/money.js";
 import { GIB } from "../../src/units/quantity.js";
 
@@ -167,4 +169,23 @@ export function anyMessage() {
   const whole = fields.map(wire);
   const cut = fc.tuple(whole, fc.nat(40)).map(([bytes, length]) => bytes.subarray(0, length));
   return fc.oneof(fc.uint8Array({ maxLength: 64 }), whole, cut);
+}
+
+/** `bestOptions` gives the ids of the groups that the expander keeps. A pod is given by its requests. */
+export function connectExpander(address: string, credentials) {
+  const { call, close } = connect(address, credentials);
+  return {
+    async bestOptions(options) {
+      const reply = await call(EXPANDER.methods.BestOptions, {
+        options: options.map(({ id, nodeCount, pods }) => ({
+          nodeGroupId: id,
+          nodeCount,
+          pod: [],
+          podBytes: pods.map(encodePod),
+        })),
+      });
+      return reply.options.map(({ nodeGroupId }) => nodeGroupId);
+    },
+    close,
+  };
 }

@@ -1,15 +1,13 @@
 // Runs the built command line against a world, whose two APIs it serves on loopback.
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
 import { writeConfig } from "./config.js";
+import { startCommand } from "./processes.js";
 import type { World } from "./world.js";
-
-const MAIN = resolve("dist/cli/main.js");
 
 export async function operatorOf({ project, api }: Pick<World, "project" | "api">, cwd?: string) {
   const hetzner = await listenProject(project);
@@ -33,17 +31,8 @@ export async function operatorOf({ project, api }: Pick<World, "project" | "api"
     KUBECONFIG: join(dirname(writeConfig({}, { kubeconfig })), "kubeconfig"),
   };
 
-  function start(args: string[], env = {}) {
-    const child = spawn(process.execPath, [MAIN, ...args], {
-      cwd,
-      env: { ...process.env, ...connection, ...env },
-    });
-    onTestFinished(() => void child.kill("SIGKILL"));
-    const ended = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
-    const result = ended.then(([[status], stdout, stderr]) => ({ status, stdout, stderr }));
-    return { child, result };
-  }
-  return { start, run: (args: string[], env = {}) => start(args, env).result, closeCluster };
+  const start = (args: string[], env = {}) => startCommand(args, { ...connection, ...env }, cwd);
+  return { start, run: (args: string[], env = {}) => start(args, env).exited, closeCluster };
 }
 
 async function answer(api, request, response) {

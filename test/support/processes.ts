@@ -7,11 +7,11 @@ import { connectProvider } from "../../src/grpc/client.js";
 const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** Runs a program until it exits or the test ends. A failed test prints the end of its output. */
-export function startProcess(program: string, args: string[], env = {}) {
-  const child = spawn(program, args, { env: { ...process.env, ...env } });
+export function startProcess(program: string, args: string[], env = {}, cwd?: string) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
-  child.stdout.on("data", (chunk) => (output.stdout += chunk));
-  child.stderr.on("data", (chunk) => (output.stderr += chunk));
+  child.stdout.setEncoding("utf8").on("data", (chunk) => (output.stdout += chunk));
+  child.stderr.setEncoding("utf8").on("data", (chunk) => (output.stderr += chunk));
   const exited = once(child, "close").then(([status]) => ({ status, ...output }));
   onTestFinished(async ({ task }) => {
     child.kill("SIGKILL");
@@ -21,8 +21,8 @@ export function startProcess(program: string, args: string[], env = {}) {
   return { child, output, exited };
 }
 
-export function startCommand(args: string[], env = {}) {
-  return startProcess(process.execPath, [MAIN, ...args], env);
+export function startCommand(args: string[], env = {}, cwd?: string) {
+  return startProcess(process.execPath, [MAIN, ...args], env, cwd);
 }
 
 export function runCommand(args: string[], env = {}) {

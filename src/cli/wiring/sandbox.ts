@@ -1,6 +1,6 @@
 import type { Config, ConfigSource, Pool } from "../../config/model.js";
 import type { Architecture } from "../../hetzner/resources.js";
-import { parseSelector } from "../../hetzner/selector.js";
+import { labelsMatching } from "../../hetzner/selector.js";
 import type { KubeApi } from "../../kubernetes/api.js";
 import { networkZoneOf } from "../../placement/locations.js";
 import { SECOND } from "../../runtime/clock.js";
@@ -83,9 +83,5 @@ function snapshotFor(
     ...(talos.schematicId && { [SCHEMATIC_LABEL]: talos.schematicId.slice(0, 32) }),
   };
   if (/^\d+$/.test(image)) return { architecture, labels, id: Number(image) };
-  const parsed = parseSelector(image);
-  const selected = ("selector" in parsed ? parsed.selector : [])
-    .filter(({ negated }) => !negated)
-    .map(({ key, values }) => [key, values?.[0] ?? ""] as const);
-  return { architecture, labels: { ...Object.fromEntries(selected), ...labels } };
+  return { architecture, labels: { ...labelsMatching(image), ...labels } };
 }

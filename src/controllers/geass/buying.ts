@@ -5,7 +5,7 @@ import { isStarting, isStaying, type Member } from "../../fleet/member.js";
 import type { Load } from "../../placement/geass/load.js";
 import { titleOf } from "../../placement/geass/workload.js";
 import { CA_DELETING_TAINT } from "../../placement/names.js";
-import { hasTaint, isHealthy, type NodeShape } from "../../placement/node.js";
+import { barsPods, hasTaint, isHealthy, type NodeShape } from "../../placement/node.js";
 import { MINUTE } from "../../runtime/clock.js";
 import { Supply } from "../../sizing/supply.js";
 import type { WorkloadDemand } from "./demands.js";
@@ -78,9 +78,7 @@ function isArriving(member: Member, template: NodeShape, now: number): boolean {
   const { node } = member;
   if (!node || !member.joined) return isStarting(member);
   if (!isStaying(member) || !isHealthy(node) || hasTaint(node, CA_DELETING_TAINT)) return false;
-  const passing = node.taints.some(
-    ({ key, effect }) => effect !== "PreferNoSchedule" && !hasTaint(template, key),
-  );
+  const passing = node.taints.some((taint) => barsPods(taint) && !hasTaint(template, taint.key));
   return passing && now - node.createdAt < SETTLING_MS;
 }
 

@@ -1,4 +1,5 @@
 import { messageOf } from "../../runtime/log.js";
+import { counted } from "../../units/count.js";
 import * as cluster from "./cluster-checks.js";
 import type { Facts, Gathered } from "./facts.js";
 import * as network from "./network-checks.js";
@@ -112,10 +113,12 @@ function checkConfig({ configWarnings }: Pick<Facts, "configWarnings">): Verdict
 }
 
 function checkToken({ servers }: Pick<Facts, "servers">): Verdict[] {
-  const seen = `The token reads a project of ${servers.length} server(s)`;
+  const seen = `The token reads a project of ${counted(servers.length, "server")}`;
   return [ok(`${seen}. Only a create can show that it may also write`)];
 }
 
 function checkCluster(facts: Pick<Facts, "apiServerVersion" | "nodes">): Verdict[] {
-  return [ok(`Kubernetes ${facts.apiServerVersion} answers, with ${facts.nodes.length} Node(s)`)];
+  return [
+    ok(`Kubernetes ${facts.apiServerVersion} answers, with ${counted(facts.nodes.length, "Node")}`),
+  ];
 }

@@ -8,7 +8,7 @@ import {
   NODE_GROUP_LABEL,
   POOL_LABEL,
 } from "../../placement/names.js";
-import { isHealthy, type Node, type Taint } from "../../placement/node.js";
+import { barsPods, isHealthy, type Node } from "../../placement/node.js";
 import type { Facts } from "./facts.js";
 import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
 
@@ -65,13 +65,11 @@ export function checkProviderIds({ nodes, servers, owner }: Both): Verdict[] {
 
 /** DNS, metrics and operators tolerate none of the pools' taints. */
 export function checkUntaintedHome({ nodes, config }: Pick<Facts, "nodes" | "config">): Verdict[] {
-  const open = (taints: readonly Taint[]): boolean =>
-    taints.every(({ effect }) => effect === "PreferNoSchedule");
-  const homes = nodes.filter((node) => isHealthy(node) && open(node.taints));
+  const homes = nodes.filter((node) => isHealthy(node) && !node.taints.some(barsPods));
   const pools = config.pools.filter((pool) =>
     pool.offerings.some(({ placement }) => {
       const { taints } = identityOf({ cluster: config.cluster, pool, placement });
-      return pool.max > 0 && open([...taints, ...pool.talos.machineConfig.lastingTaints]);
+      return pool.max > 0 && ![...taints, ...pool.talos.machineConfig.lastingTaints].some(barsPods);
     }),
   );
   const names = [...pools.map(({ name }) => `pool ${name}`), ...homes.map(({ name }) => name)];

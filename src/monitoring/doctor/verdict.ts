@@ -1,3 +1,5 @@
+import { firstFew } from "../../units/count.js";
+
 const NAMES_SHOWN = 5;
 
 /** What a check has to say. Whatever is wrong comes with its fix. */
@@ -32,7 +34,5 @@ export function onAny(
 }
 
 export function listOf(all: readonly string[]): string {
-  const names = [...new Set(all)];
-  const more = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstFew([...new Set(all)], NAMES_SHOWN);
 }

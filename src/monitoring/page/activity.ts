@@ -1,5 +1,6 @@
+import { counted } from "../../units/count.js";
 import type { EntryStatus, LeaderStatus } from "../status.js";
-import { ageOf, counted } from "../wording.js";
+import { ageOf } from "../wording.js";
 import { html, type Content, type Html } from "./html.js";
 import { badge, card, empty, table, type Tone } from "./parts.js";
 

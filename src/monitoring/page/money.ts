@@ -1,6 +1,7 @@
 import type { LimitName } from "../../sizing/ceilings.js";
+import { counted } from "../../units/count.js";
 import type { CeilingStatus, LeaderStatus, PoolStatus } from "../status.js";
-import { cents, counted, RUN_RATE_NOTE, statesOf, STOCK_WORDS, useOf } from "../wording.js";
+import { cents, RUN_RATE_NOTE, statesOf, STOCK_WORDS, useOf } from "../wording.js";
 import { html, type Content, type Html } from "./html.js";
 import { badge, bar, card, empty, table } from "./parts.js";
 

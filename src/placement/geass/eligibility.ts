@@ -1,5 +1,5 @@
 import { REGION_LABEL, TAG_PREFIX } from "../names.js";
-import type { Node } from "../node.js";
+import { barsPods, taintText, type Node } from "../node.js";
 import { tagsOf } from "./platform.js";
 import type { WorkloadPlacement } from "./workload.js";
 
@@ -28,18 +28,14 @@ export function exclusionOf(placement: WorkloadPlacement, host: Host): Exclusion
   if (host.ready === false) return { rule: "health", reason: "is not ready" };
 
   const barring = host.taints.filter(
-    ({ key, effect }) =>
-      effect !== "PreferNoSchedule" && !tags.some((tag) => key === TAG_PREFIX + tag),
+    (taint) => barsPods(taint) && !tags.some((tag) => taint.key === TAG_PREFIX + tag),
   );
   const reservation = barring.find(({ key }) => key.startsWith(TAG_PREFIX));
   if (reservation) {
     const reason = `is reserved for ${reservation.key.slice(TAG_PREFIX.length)}`;
     return { rule: "reserved", reason };
   }
-  if (barring[0]) {
-    const { key, value, effect } = barring[0];
-    return { rule: "taint", reason: `has the taint ${key}${value && `=${value}`}:${effect}` };
-  }
+  if (barring[0]) return { rule: "taint", reason: `has the taint ${taintText(barring[0])}` };
   const { millicores, memoryBytes } = host.allocatable;
   if (millicores > 0 || memoryBytes > 0) return undefined;
   return { rule: "size", reason: "reports no CPU or memory" };

@@ -11,7 +11,7 @@ const CODES = {
   deprecated_api_endpoint: [410, "this endpoint was removed"],
   resource_unavailable: [412, "error during placement"],
   invalid_input: [422, "invalid input"],
-  no_subnet_available: [422, "no subnet or IP is available for the server"],
+  no_subnet_available: [422, "the network has no free address for the server"],
   placement_error: [422, "error during placement"],
   placement_group_member_limit_reached: [422, "the placement group is full"],
   server_already_attached: [422, "server is already attached to the network"],

@@ -1,0 +1,12 @@
+import { messageOf } from "./log.js";
+
+const REASONS: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder, not a file",
+  EACCES: "this user may not read it",
+};
+
+/** Why a file could not be read, in the user's words. */
+export function whyUnreadable(error: unknown): string {
+  return REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+}
