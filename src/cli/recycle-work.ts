@@ -33,7 +33,8 @@ export async function wait(options: WaitOptions): Promise<void> {
   const timeoutMs = options.timeout;
   const last = await followRollout(cluster, { clock, timeoutMs, target, onProgress: progress });
   if (last.timedOut) progress(`Gave up after ${formatDuration(timeoutMs)}.`);
-  report(options, last, (it) => (it.current ? describe(it) : "The provider has not answered."));
+  const silence = `The provider has not answered${given ? " under this config" : ""}.`;
+  report(options, last, (it) => (it.current ? describe(it) : silence));
   if (last.timedOut || last.state !== "idle") process.exitCode = 1;
 }
 
@@ -45,6 +46,9 @@ export async function start(names: string[], options: StartOptions): Promise<voi
   const { cluster } = await open(options);
   const chosen = await nodesToRecycle(cluster, { names, pool }, clock.now());
   for (const { name } of dryRun ? [] : chosen) await askToRecycle(cluster, name, clock.now());
+  if ((await readRollout(cluster)).paused) {
+    progress("warning: recycling is paused, so nothing happens until `recycle resume`");
+  }
   report(options, { dryRun, nodes: chosen }, () => {
     const rows = chosen.map((it) => [it.name, it.pool, it.pods, it.obstacle ?? "-"]);
     const outcome = dryRun ? "would be replaced" : "will be replaced; `recycle wait` follows it";

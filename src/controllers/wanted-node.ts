@@ -1,13 +1,13 @@
 import type { Pool } from "../config/model.js";
 import { JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
-import { groupOfInstance, isSurge, type FleetView } from "../fleet/view.js";
+import { groupOfInstance, type FleetView } from "../fleet/view.js";
 import { identityOf, type Identity, type Placement } from "../placement/identity.js";
 import { networkZoneOf } from "../placement/locations.js";
 import { REGION_LABEL, STARTUP_TAINT, ZONE_LABEL } from "../placement/names.js";
 import { hasTaint } from "../placement/node.js";
 import { MINUTE } from "../runtime/clock.js";
 import { appliedTo } from "./node-change.js";
-import { isUnderWay } from "./recycling/progress.js";
+import { isAwaited, isUnderWay } from "./recycling/progress.js";
 
 /** Time for Geass to try again and put the workload on the node. */
 const DEMAND_HOLD_MS = 15 * MINUTE;
@@ -46,9 +46,7 @@ function leftoverPlacementOf(pool: Pool, { instance, node }: NodeMember): Placem
 /** Whether CA's scale-down has to keep away from the node. */
 export function isHeld(view: FleetView, member: NodeMember): boolean {
   const { instance, node } = member;
-  if (isUnderWay(node)) return true;
-  const old = isSurge(view, member) && view.members.get(instance.replaces ?? "")?.node;
-  if (old && isUnderWay(old)) return true;
+  if (isUnderWay(node) || isAwaited(view, member)) return true;
   if (instance.demand === undefined) return false;
   const joinedAt = Date.parse(node.annotations[JOINED_ANNOTATION] ?? "") || view.at;
   return view.at < joinedAt + DEMAND_HOLD_MS;

@@ -18,6 +18,12 @@ export interface Obstacle {
   message: string;
   /** It ends by itself, so it never counts as a block. */
   passing?: boolean;
+  /** The operator has asked for it, so it is a pause and never a block. */
+  chosen?: boolean;
+}
+
+export function pauseBecause(message: string): Obstacle {
+  return { message, passing: true, chosen: true };
 }
 
 /** A server that has to go. */
@@ -92,7 +98,7 @@ function repairHaltOf({ view, nodes }: Evidence): Obstacle | undefined {
 }
 
 function rolloutHaltOf(view: FleetView, pool: Pool): Obstacle | undefined {
-  if (!view.config.recycle.enabled) return { message: "recycle.enabled is false" };
+  if (!view.config.recycle.enabled) return pauseBecause("recycle.enabled is false");
   const blueprints = groupsOfPool(view, pool.name).flatMap((group) => group.blueprint ?? []);
   const missing = blueprints.find(({ missingSnapshot }) => missingSnapshot)?.missingSnapshot;
   if (missing) return { message: missing.problem, passing: pool.talos.buildSnapshots };

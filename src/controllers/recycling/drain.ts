@@ -4,6 +4,7 @@ import type { Node, Taint } from "../../placement/node.js";
 import { isWorkload, meets, staysWithNode, type Pod } from "../../placement/pod.js";
 import { tolerates } from "../../placement/scheduling.js";
 import { SECOND } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
 import { HOLD_ANNOTATION } from "../node-change.js";
 
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -18,9 +19,13 @@ export function podsToSeeOff(node: Node, pods: readonly Pod[], now: number): Pod
   return pods.filter((pod) => isWorkload(pod) && !abandoned(pod));
 }
 
+export function isKeptByUser({ annotations }: Node): boolean {
+  return annotations[SCALE_DOWN_DISABLED] === "true" && !(HOLD_ANNOTATION in annotations);
+}
+
 /** What somebody has marked as not to be moved. We wait for it, and evict nothing meanwhile. */
 export function protectionOf(node: Node, pods: readonly Pod[]): string | undefined {
-  if (node.annotations[SCALE_DOWN_DISABLED] === "true" && !(HOLD_ANNOTATION in node.annotations)) {
+  if (isKeptByUser(node)) {
     return `the node has the annotation ${SCALE_DOWN_DISABLED}; remove it to let the node go`;
   }
   for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
@@ -97,8 +102,10 @@ export async function drainOnce(
 async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | undefined> {
   let refusal: string | undefined;
   for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
-    const result = await cluster.evict(pod);
-    if (!result.evicted) refusal ??= await explain(cluster, pod, result.reason);
+    // An admission webhook refuses with an error of its own choice.
+    const result = await cluster.evict(pod).catch(messageOf);
+    if (typeof result === "string") refusal ??= `pod ${nameOf(pod)} may not be evicted: ${result}`;
+    else if (!result.evicted) refusal ??= await explain(cluster, pod, result.reason);
   }
   return refusal;
 }

@@ -42,7 +42,8 @@ export function firstStepOf(
   if (cause === "surplus") return surplusObstacleOf(member, situation) ?? "draining";
   if (candidate.hasReplacement) return "replacing";
 
-  const indispensable = whyIndispensable(member, situation);
+  // A dead node is no home to its volume, and holding on to it would keep the volume from one.
+  const indispensable = cause === "unhealthy" ? undefined : whyIndispensable(member, situation);
   const empty = pods.every(({ deletesAt }) => deletesAt !== undefined);
   if (empty && !indispensable && isAboveMin(member, situation)) return "draining";
   const homes = situation.homesFor(member);
@@ -50,11 +51,20 @@ export function firstStepOf(
 
   const atCeiling = homes.filter(({ room }) => isCeiling(room));
   const { room } = atCeiling[0] ?? homes[0] ?? {};
-  if (!room) return { message: `${indispensable}, and its pool buys none there any more` };
-  if (atCeiling.length === 0) return { message: `no replacement can be bought: ${room.reason}` };
+  if (!room) {
+    const { location } = member.instance;
+    return {
+      message: `it holds a volume in ${location}, where its pool buys nothing any more; add a node there to let it go`,
+    };
+  }
+  if (atCeiling.length === 0) return unbuyable(room.reason);
   const against = indispensable ?? whyNotDrainFirst(candidate, situation, fleet, atCeiling);
   if (!against) return "draining";
   return { message: `it needs one spare slot (${room.reason}), because ${against}` };
+}
+
+export function unbuyable(reason: string): Obstacle {
+  return { message: `no replacement can be bought: ${reason}` };
 }
 
 /** Why the node may not go before another has taken its place. */
@@ -79,23 +89,26 @@ function surplusObstacleOf(member: NodeMember, situation: Situation): Obstacle |
   return { message: `${message}; add a node to let it go` };
 }
 
-function isAboveMin({ instance }: NodeMember, { view }: Situation): boolean {
-  const lasting = membersOfPool(view, instance.pool).filter(
-    (member) =>
-      member.joined && !isSurge(view, member) && !(member.node && isUnderWay(member.node)),
+function isAboveMin(member: NodeMember, { view }: Situation): boolean {
+  // The node that it was to replace still fills its place, and orders another.
+  if (isSurge(view, member)) return true;
+  const { pool } = member.instance;
+  const lasting = membersOfPool(view, pool).filter(
+    (it) => it.joined && !isSurge(view, it) && !(it.node && isUnderWay(it.node)),
   );
-  return lasting.length > (view.pools.get(instance.pool)?.min ?? 0);
+  return lasting.length > (view.pools.get(pool)?.min ?? 0);
 }
 
 /** Without room the node is given up before its successor exists, so every doubt is a reason not to. */
 function whyNotDrainFirst(
-  { member: { instance }, pods, budgets, busy }: Candidate,
+  { member: { instance }, cause, pods, budgets, busy }: Candidate,
   { view }: Situation,
   fleet: Advisor,
   homes: readonly Group[],
 ): string | undefined {
   const pool = view.pools.get(instance.pool);
-  if (busy) return "another node is on its way out";
+  // The other node may be waiting for this very repair.
+  if (busy && cause !== "unhealthy") return "another node is on its way out";
   if (membersOfPool(view, instance.pool).some(isStarting)) return "a new server has yet to join";
   if (pool && fleet.backoff.failedLately(pool)) return "the pool's last new server failed to join";
   const doubts = homes.map(({ blueprint, flaggedUnavailable, serverType, location }) => {

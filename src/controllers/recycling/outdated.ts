@@ -3,6 +3,7 @@ import type { Blueprint } from "../../fleet/blueprint.js";
 import type { NodeMember } from "../../fleet/member.js";
 import type { BuildRecord } from "../../fleet/server-labels.js";
 import { digestOf } from "../../runtime/digest.js";
+import { ceilingsOf } from "../../sizing/ceilings.js";
 import { formatDuration } from "../../units/duration.js";
 import { parseVersion } from "../../units/version.js";
 import { REQUEST_ANNOTATION } from "./progress.js";
@@ -18,14 +19,15 @@ export function statedRecordOf({ talos }: Pool): BuildRecord {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
 }
 
-/** Changes whenever the config changes in a way that can start a rollout. */
-export function rolloutTargetOf({ pools }: Config): string {
-  return digestOf(
-    pools.map((pool) => {
-      const offerings = pool.offerings.map(({ serverType, location }) => [serverType, location]);
-      return [pool.name, pool.max, offerings, statedRecordOf(pool), pool.talos.image, pool.hetzner];
-    }),
-  );
+/** Changes whenever the config changes in a way that can start, hold or free a rollout. */
+export function rolloutTargetOf({ enabled, recycle, limits, pools }: Config): string {
+  const ceilings = ceilingsOf(limits).map(({ name, ceiling }) => `${name} ${ceiling}`);
+  const builds = pools.map((pool) => {
+    const { name, min, max, talos, hetzner } = pool;
+    const offerings = pool.offerings.map(({ serverType, location }) => [serverType, location]);
+    return [name, min, max, offerings, statedRecordOf(pool), talos.image, hetzner];
+  });
+  return digestOf([enabled, recycle, ceilings, builds]);
 }
 
 /** Why the node has to be replaced, if it has. `blueprint` is undefined if no offering matches it. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { RECYCLE_ANNOTATION } from "../../fleet/member.js";
+import { RECYCLE_ANNOTATION, type Member } from "../../fleet/member.js";
 import { parseStored } from "../../fleet/notes.js";
+import { isSurge, type FleetView } from "../../fleet/view.js";
 import type { NodeChange } from "../../kubernetes/cluster.js";
 import { OUR_DOMAIN } from "../../placement/names.js";
 import type { Node } from "../../placement/node.js";
@@ -33,6 +34,12 @@ export function progressOf(node: Node): Progress | undefined {
 export function isUnderWay(node: Node): boolean {
   const step = progressOf(node)?.step;
   return step === "replacing" || step === "draining";
+}
+
+/** Whether it is the replacement of a node that is under way. */
+export function isAwaited(view: FleetView, member: Member): boolean {
+  const old = view.members.get(member.instance.replaces ?? "")?.node;
+  return old !== undefined && isSurge(view, member) && isUnderWay(old);
 }
 
 export function isSealed(node: Node): boolean {

@@ -6,6 +6,7 @@ import { SECOND } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
 import { startLoop } from "../../runtime/loop.js";
 import type { Retirement } from "./causes.js";
+import { unbuyable } from "./first-step.js";
 import { progressOf } from "./progress.js";
 import { Report } from "./report.js";
 import { Starts, type Round, type Waiting } from "./starts.js";
@@ -41,6 +42,7 @@ class Recycler {
   readonly #steps: Steps;
   readonly #starts: Starts;
   readonly #report: Report;
+  #ping: { value: number; seenAt: number; answered: number };
 
   constructor(
     private readonly fleet: Fleet,
@@ -50,12 +52,15 @@ class Recycler {
     this.#steps = new Steps(fleet, onMoved);
     this.#starts = new Starts(fleet, this.#steps);
     this.#report = new Report(fleet.term);
+    const value = fleet.term.notes.get(PING);
+    this.#ping = { value, seenAt: -Infinity, answered: value };
   }
 
   /** Returns whether the next pass should follow soon. */
   async pass(): Promise<boolean> {
     const stored = await this.fleet.term.cluster.readNotes();
     const paused = noteIn(stored, PAUSED);
+    const answered = this.#answer(noteIn(stored, PING));
     const round = await this.#survey.take(paused);
     const { view } = round.situation;
     // The snapshot that a new config asks for may simply not have been listed yet.
@@ -63,20 +68,34 @@ class Recycler {
       return true;
 
     const outcomes = await this.#advance(round);
-    const state = this.#report.publish(outcomes, view, { paused, answered: noteIn(stored, PING) });
-    return state === "running";
+    const state = this.#report.publish(outcomes, view, { paused, answered });
+    return state === "running" || answered !== this.#ping.value;
+  }
+
+  /** Whoever asks may just have made a snapshot, so the answer waits for a new catalog. */
+  #answer(value: number): number {
+    const { blueprints, term } = this.fleet;
+    if (value !== this.#ping.value) {
+      this.#ping = { ...this.#ping, value, seenAt: term.clock.now() };
+      blueprints.refresh();
+    } else if (blueprints.readAt >= this.#ping.seenAt) this.#ping.answered = value;
+    return this.#ping.answered;
   }
 
   async #advance(round: Round): Promise<Map<Retirement, Outcome>> {
     const { situation, retirements } = round;
     const outcomes = new Map<Retirement, Outcome>();
     const waiting: Waiting[] = [];
+    // One node's trouble must not stop the others, or leave them cordoned.
     for (const member of situation.view.members.values()) {
-      if (isStaying(member) && !retirements.has(member.instance.name)) await this.#release(member);
+      if (!isStaying(member) || retirements.has(member.instance.name)) continue;
+      await this.#release(member).catch((error: unknown) => {
+        const fields = { node: member.node?.name, error: messageOf(error) };
+        this.fleet.term.log.warn(fields, "could not put the node back to work");
+      });
     }
     for (const retirement of retirements.values()) {
       const { member } = retirement;
-      // One node's trouble must not stop the others, or leave them cordoned.
       const outcome = await this.#turnOf(retirement, round).catch((error: unknown): Outcome => ({
         step: "waiting",
         message: messageOf(error),
@@ -85,7 +104,9 @@ class Recycler {
       else if (hasNode(member)) waiting.push({ ...retirement, member });
     }
     const started = await this.#starts.consider(waiting, round);
-    return new Map([...outcomes, ...started]);
+    return new Map(
+      [...outcomes, ...started].map(([it, outcome]) => [it, retold(it, outcome, round)]),
+    );
   }
 
   /** Undefined for a node that has yet to begin. */
@@ -93,7 +114,7 @@ class Recycler {
     const { member, halt } = retirement;
     const progress = member.node && progressOf(member.node);
     if (halt) {
-      if (progress?.step !== "blocked") await this.#release(member);
+      if (halt.chosen || progress?.step !== "blocked") await this.#release(member);
       return { step: "waiting", ...halt };
     }
     if (!hasNode(member)) return this.#steps.remove(retirement);
@@ -109,4 +130,13 @@ class Recycler {
     if (!(await this.#steps.moveTo(member, undefined))) return;
     this.#steps.tell(member, "RecyclingStopped", `${member.node.name} stays, for now`);
   }
+}
+
+/** Asking again for what Hetzner has refused is no progress, until it gives a server. */
+function retold({ member }: Retirement, outcome: Outcome, round: Round): Outcome {
+  if (outcome.step !== "replacing" || !hasNode(member)) return outcome;
+  const { situation, retirements } = round;
+  if (situation.replacementOf(member, retirements)?.instance.server) return outcome;
+  const reason = situation.lastRefusalFor(member);
+  return reason ? { step: "waiting", ...unbuyable(reason) } : outcome;
 }

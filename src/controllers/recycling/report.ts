@@ -1,7 +1,9 @@
+import type { Instance } from "../../fleet/instance.js";
 import { nodeRef, type Entry } from "../../fleet/journal.js";
 import { isStarting, isStaying } from "../../fleet/member.js";
 import type { Term } from "../../fleet/term.js";
 import type { FleetView } from "../../fleet/view.js";
+import { MINUTE } from "../../runtime/clock.js";
 import type { Retirement } from "./causes.js";
 import { rolloutTargetOf } from "./outdated.js";
 import { progressOf } from "./progress.js";
@@ -9,6 +11,7 @@ import { ROLLOUT, type NodeStatus, type RolloutStatus } from "./status.js";
 import type { Outcome } from "./steps.js";
 
 const NODES_SHOWN = 50;
+const SLOWEST_DELETE_MS = 5 * MINUTE;
 const STEPS_IN_ORDER = ["deleting", "draining", "replacing", "blocked", "waiting"] as const;
 
 type Outcomes = ReadonlyMap<Retirement, Outcome>;
@@ -17,6 +20,7 @@ type Outcomes = ReadonlyMap<Retirement, Outcome>;
 export class Report {
   /** When anything last moved, or waited only for what passes by itself. */
   #movedAt: number;
+  readonly #deletingSince = new WeakMap<Instance, number>();
 
   constructor(private readonly term: Term) {
     this.#movedAt = term.clock.now();
@@ -30,16 +34,18 @@ export class Report {
     if (isMoving(outcomes, view)) this.#movedAt = view.at;
     // Waiting turns into a block once it has lasted as long as a drain may.
     const stalled = view.at - this.#movedAt >= view.config.recycle.drainTimeoutMs;
-    const held: NodeStatus[] = [];
+    const deleting = this.#beingDeleted(view);
+    const held = deleting.filter(({ step }) => step === "blocked");
     const statuses = [...outcomes].map(([retirement, outcome]) => {
       const status = statusOf(retirement, outcome, stalled);
       if (status.step === "blocked" || !outcome.passing) held.push(status);
       return status;
     });
-    const nodes = [...beingDeleted(view), ...statuses].toSorted(
+    const nodes = [...deleting, ...statuses].toSorted(
       (a, b) => STEPS_IN_ORDER.indexOf(a.step) - STEPS_IN_ORDER.indexOf(b.step),
     );
-    const state = stateOf(nodes[0], paused);
+    const turnedOff = deleting.length === 0 && [...outcomes.values()].every(({ chosen }) => chosen);
+    const state = stateOf(nodes[0], paused || turnedOff);
     this.term.notes.set(ROLLOUT, {
       state,
       remaining: nodes.length,
@@ -52,6 +58,28 @@ export class Report {
     const entries = [...reasons.values()].slice(-NODES_SHOWN).map((it) => this.#entryOf(it));
     this.term.journal.declare("recycling", entries);
     return state;
+  }
+
+  #beingDeleted({ members, at, config }: FleetView): NodeStatus[] {
+    return [...members.values()].flatMap((member): NodeStatus | [] => {
+      const { node, instance } = member;
+      if (isStaying(member) || !node || !progressOf(node)) return [];
+      const since = this.#deletingSince.get(instance) ?? at;
+      this.#deletingSince.set(instance, since);
+      const about = {
+        name: node.name,
+        pool: instance.pool,
+        cause: "drained",
+        why: "it is drained",
+      };
+      return at - since < Math.max(config.recycle.drainTimeoutMs, SLOWEST_DELETE_MS)
+        ? { ...about, step: "deleting", detail: "its server is being deleted" }
+        : {
+            ...about,
+            step: "blocked",
+            detail: "its server cannot be deleted; see the DeleteFailed Event",
+          };
+    });
   }
 
   #entryOf({ name, pool, step, detail }: NodeStatus): Entry {
@@ -71,7 +99,9 @@ function isMoving(outcomes: Outcomes, view: FleetView): boolean {
   return (
     all.every(({ passing }) => passing) ||
     all.some(({ step, passing }) => passing && step !== "waiting") ||
-    [...view.members.values()].some((it) => isStarting(it) && pools.has(it.instance.pool))
+    [...view.members.values()].some(
+      (it) => isStarting(it) && it.instance.server && pools.has(it.instance.pool),
+    )
   );
 }
 
@@ -82,17 +112,14 @@ function statusOf(
 ): NodeStatus {
   const about = { name: node?.name ?? instance.name, pool: instance.pool, cause, why };
   const timedOut = step === "waiting" && !halt && node && progressOf(node)?.obstacle;
-  if (timedOut) return { ...about, step: "blocked", detail: timedOut };
+  if (timedOut) {
+    return {
+      ...about,
+      step: "blocked",
+      detail: passing ? timedOut : `${timedOut}; now ${message}`,
+    };
+  }
   return { ...about, step: stalled && !passing ? "blocked" : step, detail: message };
-}
-
-function beingDeleted(view: FleetView): NodeStatus[] {
-  return [...view.members.values()].flatMap((member) => {
-    const { node, instance } = member;
-    if (isStaying(member) || !node || !progressOf(node)) return [];
-    const about = { name: node.name, pool: instance.pool, cause: "drained", why: "it is drained" };
-    return { ...about, step: "deleting", detail: "its server is being deleted" };
-  });
 }
 
 function stateOf(foremost: NodeStatus | undefined, paused: boolean): RolloutStatus["state"] {

@@ -5,6 +5,7 @@ import { CONTROL_PLANE_LABEL, CSI_LOCATION_LABEL } from "../../placement/names.j
 import { isHealthy, type Node } from "../../placement/node.js";
 import { inOrderOfChoice } from "../minimums.js";
 import type { Retirement } from "./causes.js";
+import { isKeptByUser } from "./drain.js";
 import { isUnderWay, progressOf } from "./progress.js";
 
 /** The cluster as one pass of the recycler sees it, and the questions that its steps ask of it. */
@@ -23,12 +24,16 @@ export class Situation {
 
   /** A pass takes time, and must not cordon a node on a picture that has since got worse. */
   get stillHolds(): boolean {
-    const { config, standstill } = this.fleet.view();
+    const { config, standstill, members } = this.fleet.view();
+    if (config !== this.view.config || standstill) return false;
     const healthy = healthyNodesOf(this.fleet.term.nodes.nodes);
-    return config === this.view.config && !standstill && healthy.length >= this.healthy.length;
+    return healthy.length >= this.healthy.length && members.size <= this.view.members.size;
   }
 
-  /** Those under way, the not Ready, those without a volume, then the newest; a volume's last home last. */
+  /**
+   * Those under way, the not Ready, those without a volume, then the newest. Last come a volume's
+   * last home and what the user keeps, so that a pool shrinks without them if it can.
+   */
   readonly order = (a: Member, b: Member): number => {
     const createdAt = ({ instance }: Member): number => instance.server?.createdAt ?? this.view.at;
     return this.#rank(a) - this.#rank(b) || createdAt(b) - createdAt(a);
@@ -37,6 +42,7 @@ export class Situation {
   #rank(member: Member): number {
     const { node } = member;
     if (node && isUnderWay(node)) return 0;
+    if (node && isKeptByUser(node)) return 5;
     if (!node?.ready) return 1;
     if (!this.withVolumes.has(node.name)) return 2;
     return this.isLastHomeOfVolume({ ...member, node }) ? 4 : 3;
@@ -58,6 +64,15 @@ export class Situation {
     if (!this.withVolumes.has(member.node.name)) return groups;
     const here = groups.filter((group) => group.location === location);
     return this.isLastHomeOfVolume(member) ? here : [...new Set([...here, ...groups])];
+  }
+
+  /** Why Hetzner refused the last order, if it has done so wherever there is room for another. */
+  lastRefusalFor(member: NodeMember): string | undefined {
+    const refusals = this.homesFor(member).flatMap(({ blueprint, room }) => {
+      const refusal = blueprint && this.fleet.stock.lastRefusal(blueprint);
+      return refusal || room.count > 0 ? [refusal] : [];
+    });
+    return refusals.includes(undefined) ? undefined : refusals[0]?.reason;
   }
 
   /** One from an earlier attempt serves too, unless it has to go itself. */

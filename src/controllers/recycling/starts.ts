@@ -1,21 +1,22 @@
 import type { RecycleSettings } from "../../config/model.js";
 import type { Fleet } from "../../fleet/fleet.js";
-import { RECYCLE_ANNOTATION, type NodeMember } from "../../fleet/member.js";
+import type { NodeMember } from "../../fleet/member.js";
 import { isSurge, type FleetView } from "../../fleet/view.js";
 import type { DisruptionBudget } from "../../kubernetes/cluster.js";
-import { MINUTE } from "../../runtime/clock.js";
+import { isHealthy } from "../../placement/node.js";
+import { HOUR, MINUTE } from "../../runtime/clock.js";
 import type { Obstacle, Retirement } from "./causes.js";
 import { podsToSeeOff } from "./drain.js";
 import { firstStepOf } from "./first-step.js";
-import { progressOf } from "./progress.js";
-import type { Situation } from "./situation.js";
+import { isAwaited, isUnderWay, progressOf, type Progress } from "./progress.js";
+import { isWorking, type Situation } from "./situation.js";
 import type { Outcome, Steps } from "./steps.js";
 import { nextOpening } from "./windows.js";
 
 /** Each costs a list of pods, and a large pool may be blocked for days. */
 const LOOKS_PER_PASS = 25;
-/** A blocked node rests this long, and after that until the budgets allow an eviction. */
-const REST_MS = MINUTE;
+const SHORTEST_REST_MS = MINUTE;
+const LONGEST_REST_MS = HOUR;
 
 export interface Waiting extends Retirement {
   member: NodeMember;
@@ -64,7 +65,7 @@ export class Starts {
         continue;
       }
       const began = progressOf(member.node)?.began ?? view.at;
-      const keepThree = round.situation.lastingHealthy >= 3;
+      const keepThree = hasThreeHealthy(member, round);
       const progress = { step, since: this.fleet.term.clock.now(), began, keepThree };
       if (round.situation.stillHolds && (await this.steps.moveTo(member, progress))) {
         const how = step === "replacing" ? "Replacing" : "Draining";
@@ -107,6 +108,22 @@ export class Starts {
   }
 }
 
+/** A replacement from an earlier attempt is not one of them: it stands in for the node. */
+function hasThreeHealthy(member: NodeMember, { situation, retirements }: Round): boolean {
+  const replacement = situation.replacementOf(member, retirements);
+  const twice = replacement && isWorking(replacement) && isHealthy(member.node);
+  return situation.lastingHealthy - (twice ? 1 : 0) >= 3;
+}
+
+/**
+ * A blocked node rests for as long as it was tried before its last drain, so that an obstacle that
+ * stays does not keep it cordoned. After that it still waits for the budgets to allow an eviction.
+ */
+function retryAtOf({ since, began }: Progress, { drainTimeoutMs }: RecycleSettings): number {
+  const restMs = Math.min(LONGEST_REST_MS, since - began - drainTimeoutMs);
+  return since + Math.max(restMs, Math.min(SHORTEST_REST_MS, drainTimeoutMs));
+}
+
 const NOT_ITS_TURN: Obstacle = { message: "it waits for its turn", passing: true };
 
 /** What keeps a node waiting whatever runs on it. */
@@ -114,10 +131,9 @@ function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
   const { situation, retirements, unsettled } = round;
   const { view } = situation;
   const { recycle } = view.config;
-  const underWay = [...view.members.values()].flatMap(({ instance, node }) => {
-    if (!node || !(RECYCLE_ANNOTATION in node.annotations)) return [];
-    return progressOf(node)?.step === "blocked" ? [] : [retirements.get(instance.name)?.cause];
-  });
+  const underWay = [...view.members.values()].flatMap(({ instance, node }) =>
+    node && isUnderWay(node) ? [retirements.get(instance.name)?.cause] : [],
+  );
   const repairs = underWay.filter((cause) => cause === "unhealthy").length;
   const planned = underWay.filter((cause) => cause !== "unhealthy" && cause !== "unjoined").length;
   const allowed = allowedOf(recycle, view);
@@ -125,11 +141,11 @@ function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
 
   return ({ member, cause }) => {
     const progress = progressOf(member.node);
-    const retryAt = (progress?.since ?? 0) + Math.min(recycle.drainTimeoutMs, REST_MS);
-    if (progress && view.at < retryAt) return NOT_ITS_TURN;
+    if (progress && view.at < retryAtOf(progress, recycle)) return NOT_ITS_TURN;
     if (cause === "unjoined") return undefined;
     // A repair has its own allowance: the rollout may be waiting for the very node that died.
     if (cause === "unhealthy") return repairs < allowed ? undefined : NOT_ITS_TURN;
+    if (isAwaited(view, member)) return NOT_ITS_TURN;
     if (cause === "outdated" && opensAt > view.at) {
       const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";
       return { message: `the next of recycle.windows opens ${when}`, passing: true };

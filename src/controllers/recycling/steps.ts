@@ -4,6 +4,7 @@ import { nodeRef } from "../../fleet/journal.js";
 import type { Member, NodeMember } from "../../fleet/member.js";
 import { isHealthy } from "../../placement/node.js";
 import { SECOND } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
 import { formatDuration } from "../../units/duration.js";
 import type { Obstacle, Retirement } from "./causes.js";
 import { drainOnce } from "./drain.js";
@@ -52,8 +53,10 @@ export class Steps {
     const { member, progress } = turn;
     if (!replacement) return this.#orderReplacement(turn, situation);
     if (!isWorking(replacement)) {
-      const message = `its replacement ${replacement.instance.name} is not Ready yet`;
-      return { step: "replacing", message, passing: !replacement.joined };
+      const { instance, node, joined } = replacement;
+      const state = node?.cordoned ? "cordoned" : `not Ready ${joined ? "any more" : "yet"}`;
+      const message = `its replacement ${instance.name} is ${state}`;
+      return { step: "replacing", message, passing: !joined };
     }
     if (progress.keepThree && isHealthy(member.node) && situation.healthy.length <= 3) {
       return { step: "replacing", message: LAST_THREE };
@@ -89,23 +92,28 @@ export class Steps {
       return draining("cordoning it again");
     }
     const now = term.clock.now();
+    const config = term.config.current;
     const clearSince = this.#clearSince.get(instance) ?? now;
     const last = now - clearSince >= QUIET_MS;
+    // A request that keeps failing has to time out too, or the node would stay cordoned.
     const obstacle = await drainOnce(term.cluster, node, {
       now,
       cordonedAt: progress.since,
       last,
       beforeEvicting: (pods) =>
         noteEvictions(term, { node: node.name, since: progress.since }, pods),
-    });
+    }).catch(messageOf);
     if (obstacle !== undefined) {
       this.#clearSince.delete(instance);
-      const overdue = now - progress.since >= term.config.current.recycle.drainTimeoutMs;
+      const overdue = now - progress.since >= config.recycle.drainTimeoutMs;
       return overdue ? this.#block(turn, obstacle) : draining(obstacle);
     }
     this.#clearSince.set(instance, clearSince);
     // If the Node or the config has changed during this turn, the next one decides.
-    const unchanged = term.nodes.nodes.get(node.name) === node && !this.fleet.view().standstill;
+    const unchanged =
+      term.nodes.nodes.get(node.name) === node &&
+      term.config.current === config &&
+      !this.fleet.view().standstill;
     return last && unchanged ? this.remove(turn) : draining("it is empty");
   }
 

@@ -5,7 +5,13 @@ import type { FleetView } from "../../fleet/view.js";
 import { CA_DELETING_TAINT } from "../../placement/names.js";
 import { hasTaint } from "../../placement/node.js";
 import { MINUTE } from "../../runtime/clock.js";
-import { retirementsOf, skewHaltOf, type Obstacle, type Retirement } from "./causes.js";
+import {
+  pauseBecause,
+  retirementsOf,
+  skewHaltOf,
+  type Obstacle,
+  type Retirement,
+} from "./causes.js";
 import { unsettledDrains } from "./evicted.js";
 import { Situation } from "./situation.js";
 import type { Round } from "./starts.js";
@@ -75,7 +81,7 @@ function haltOf(
   }
   // A pause must not let a server that will never work run up a bill.
   if (cause === "unjoined") return undefined;
-  if (paused) return { message: "recycling is paused; `recycle resume` goes on", passing: true };
+  if (paused) return pauseBecause("recycling is paused; `recycle resume` goes on");
   const { pool } = member.instance;
   const grace = oversize.find((it) => it.pool === pool)?.halt;
   if (grace || cause === "surplus") return grace;

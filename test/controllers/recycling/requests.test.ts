@@ -9,8 +9,8 @@ import {
 import { HOUR, MINUTE } from "../../../src/runtime/clock.js";
 import { budget, pathOf } from "../../support/cluster.js";
 import { configOf } from "../../support/config.js";
-import { NEW, rolloutWorld } from "../../support/rollout.js";
-import { pool } from "../../support/world.js";
+import { NEW, OLD, rolloutWorld } from "../../support/rollout.js";
+import { createWorld, pool } from "../../support/world.js";
 
 function follow({ cluster, clock }, options = {}) {
   const lines = [];
@@ -67,14 +67,40 @@ describe("waiting for a rollout", () => {
     });
   });
 
-  it("waits for a config that has yet to reach the provider", async () => {
-    const { world, change, versions } = await rolloutWorld({ size: 1 });
+  it.each([
+    ["a version", { talos: { version: NEW } }],
+    ["a maxAge", { recycle: { maxAge: "2h" } }],
+  ])("waits for %s that has yet to reach the provider", async (_, more) => {
+    const { world, change, seen, names } = await rolloutWorld({ size: 1 });
+    await world.pass(2 * HOUR);
     const target = rolloutTargetOf(
-      configOf({ talos: { version: NEW }, pools: [pool({ max: 2 })] }),
+      configOf({ talos: { version: OLD }, pools: [pool({ max: 2 })], ...more }),
     );
-    world.clock.after(2 * MINUTE, change);
+    world.clock.after(2 * MINUTE, () => change(OLD, more));
     const { state, lines } = await follow(world, { target });
-    expect([state, versions()]).toEqual(["idle", [NEW]]);
+    expect([state, seen.deleted]).toEqual(["idle", names]);
     expect(lines).toContain("Waiting for the provider to load this config");
+  });
+
+  it("does not end on a block that the config on its way lifts", async () => {
+    const options = { settings: { max: 3 }, staticNodes: 0 };
+    const limitsOf = (maxMonthlyCost) => ({ pools: [pool()], limits: { maxMonthlyCost } });
+    const { world, change } = await rolloutWorld(options);
+    change(NEW, limitsOf(1));
+    await world.until(() => world.rollout().state === "blocked");
+    const target = rolloutTargetOf(configOf({ talos: { version: NEW }, ...limitsOf(500) }));
+    world.clock.after(MINUTE, () => change(NEW, limitsOf(500)));
+    expect((await follow(world, { target })).state).toBe("idle");
+  });
+
+  it("sees a snapshot that was made just before", async () => {
+    const world = await createWorld({ pools: [pool({ min: 1 })] }, { furnish: false });
+    world.project.addSnapshot({ labels: { os: "talos" } });
+    await world.start();
+    await world.pass(2 * MINUTE);
+    const [{ id }] = world.servers();
+    world.project.addSnapshot({ labels: { os: "talos" } });
+    expect((await follow(world)).state).toBe("idle");
+    expect(world.servers().map((server) => server.id === id)).toEqual([false]);
   });
 });

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { SCALE_DOWN_DISABLED } from "../../../src/placement/names.js";
 import { HOUR, MINUTE } from "../../../src/runtime/clock.js";
 import { attachmentTo, create, scale } from "../../support/cluster.js";
 import { NEW, OLD, rolloutWorld } from "../../support/rollout.js";
@@ -51,6 +52,16 @@ it("drains a pool down to a lowered max, and no further", async () => {
   await world.pass(HOUR);
   expect(seen.deleted).toEqual([names[2], names[1]]);
   expect(world.pods().map(({ spec }) => spec.nodeName)).toEqual([names[0]]);
+});
+
+it("reaches a lowered max without the node that the user keeps", async () => {
+  const { world, seen, change, names } = await rolloutWorld();
+  await scale(world.api, "web", 0);
+  const annotations = { [SCALE_DOWN_DISABLED]: "true" };
+  await world.cluster.changeNode(world.node(names[2]), { annotations });
+  change(OLD, { pools: [pool({ max: 2 })] });
+  await world.pass(HOUR);
+  expect([seen.deleted, world.rollout().state]).toEqual([[names[1]], "idle"]);
 });
 
 it("holds a version change in a pool whose max was lowered until the ten minutes are over", async () => {
