@@ -6,7 +6,7 @@ export interface ConfirmOptions extends OutputOptions {
   yes?: boolean;
 }
 
-export interface Changes<T> {
+interface Changes<T> {
   /** Everything that is shown, changed or not. */
   items: readonly T[];
   isChanged: (item: T) => boolean;

@@ -8,7 +8,7 @@ import type { Loading } from "./input.js";
 
 // The settings of the cluster-autoscaler's own Hetzner provider. They fill what the files leave out.
 
-export interface UserData {
+interface UserData {
   bytes: Uint8Array;
   /** Names it in messages. */
   source: string;

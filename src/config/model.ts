@@ -27,7 +27,7 @@ export interface ScaleDown {
 }
 
 /** Settings that have their effect only as CA's flags. */
-export interface AutoscalerOptions {
+interface AutoscalerOptions {
   capacityBuffers: boolean;
   ignoreDaemonSetsUtilization: boolean;
   skipNodesWithLocalStorage?: boolean;

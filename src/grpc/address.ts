@@ -1,6 +1,6 @@
 import { BlockList, isIPv6 } from "node:net";
 
-export interface Address {
+interface Address {
   /** An IPv6 address keeps its brackets. */
   host: string;
   port: number;

@@ -14,7 +14,7 @@ export interface TlsFiles {
   clientCa?: string;
 }
 
-export interface Certificates {
+interface Certificates {
   credentials: ServerCredentials;
   /** When handshakes will begin to fail, in milliseconds since the epoch. */
   expiry(): number;

@@ -11,7 +11,7 @@ export interface ClientCredentials {
   key?: string | Buffer;
 }
 
-export interface Connection {
+interface Connection {
   call: <Request, Response>(
     method: Method<Request, Response>,
     request: Request,

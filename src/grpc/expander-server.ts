@@ -7,7 +7,7 @@ import type { OptionMessage } from "./messages.js";
 import { EXPANDER } from "./protocol.js";
 import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
 
-export interface ExpanderServerOptions extends ServerOptions {
+interface ExpanderServerOptions extends ServerOptions {
   /** CA insists on TLS here, and shows no certificate of its own. */
   tls: Omit<TlsFiles, "clientCa">;
   onChoice?: (choice: { id: string; reason: string }) => void;

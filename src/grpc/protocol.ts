@@ -11,7 +11,7 @@ import type {
   ProviderCalls,
 } from "./messages.js";
 
-export interface Codec<T> {
+interface Codec<T> {
   encode: (message: T) => Buffer;
   /** Throws a Refusal for bytes that are no such message. */
   decode: (bytes: Uint8Array) => T;

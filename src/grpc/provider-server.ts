@@ -5,7 +5,7 @@ import { CLOUD_PROVIDER } from "./protocol.js";
 import { providerHandlers } from "./provider-handlers.js";
 import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
 
-export interface ProviderServerOptions extends ServerOptions {
+interface ProviderServerOptions extends ServerOptions {
   tls?: Required<TlsFiles>;
   allowPlaintext?: boolean;
 }

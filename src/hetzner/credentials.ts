@@ -5,7 +5,7 @@ import { HetznerError } from "./errors.js";
 const HETZNER_ENDPOINT = "https://api.hetzner.cloud/v1";
 const MAX_FILE_BYTES = 4096;
 
-export interface Credentials {
+interface Credentials {
   endpoint: string;
   token: () => string;
 }

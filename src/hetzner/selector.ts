@@ -8,7 +8,7 @@ interface Requirement {
 }
 
 /** All must hold. */
-export type Selector = readonly Requirement[];
+type Selector = readonly Requirement[];
 
 const MAX_LENGTH = 4096;
 const NAME = "[a-zA-Z0-9](?:[\\w.-]{0,61}[a-zA-Z0-9])?";

@@ -12,7 +12,7 @@ import {
   type WatchOptions,
 } from "./api.js";
 
-export interface Endpoint {
+interface Endpoint {
   server: string;
   /** TLS settings and headers. Asked for before every request, since tokens rotate. */
   credentials: () => Promise<RequestOptions>;

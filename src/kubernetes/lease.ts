@@ -15,7 +15,7 @@ export interface Lease {
 }
 
 /** The signal ends the wait, and later the renewals. */
-export interface LeaseOptions extends Scope {
+interface LeaseOptions extends Scope {
   namespace: string;
   holder: string;
   durationMs?: number;

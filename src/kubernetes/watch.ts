@@ -4,7 +4,7 @@ import type { Scope } from "../runtime/loop.js";
 import { hasStatus, pagesOf, type KubeApi, type WatchEvent } from "./api.js";
 import type { KubeObject } from "./objects.js";
 
-export interface Follower<T, Kept> {
+interface Follower<T, Kept> {
   path: string;
   /** Cuts an object down to the fields that are read. */
   keep: (object: T) => Kept;

@@ -6,7 +6,7 @@ import { SERVER_STATES, type LeaderStatus, type PoolStatus, type Status } from "
 type Sample = [value: number | string | boolean, ...labels: string[]];
 
 /** A metric that is read off the status at each scrape. A name ending in `_total` is a counter. */
-export interface Reading {
+interface Reading {
   name: string;
   help: string;
   labels: readonly string[];

@@ -6,7 +6,7 @@ import type { Metrics } from "./metrics.js";
 import { pageOf } from "./page/page.js";
 import type { Status } from "./status.js";
 
-export interface HttpOptions {
+interface HttpOptions {
   /** An IPv6 address in its brackets. */
   host: string;
   port: number;

@@ -12,7 +12,7 @@ import { SERVER_STATES } from "./status.js";
 import type { CeilingStatus, CostStatus, EntryStatus, FleetStatus, GroupStatus } from "./status.js";
 import type { NodeCount, PoolStatus, ServerStatus, Status } from "./status.js";
 
-export interface ProcessFacts {
+interface ProcessFacts {
   cluster: string;
   now: number;
   configFaulty: boolean;

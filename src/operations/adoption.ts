@@ -18,7 +18,7 @@ import { imageFacts } from "../talos/snapshots.js";
 import { parseVersion } from "../units/version.js";
 import { nodeOfServer } from "./node-of-server.js";
 
-export interface Scene {
+interface Scene {
   config: Config;
   owner: Owner;
   catalog: Catalog;
@@ -28,7 +28,7 @@ export interface Scene {
 }
 
 /** What is to happen to one server. */
-export interface Handover {
+interface Handover {
   id: number;
   name: string;
   pool: string;

@@ -10,7 +10,7 @@ import { needsNamedImages } from "../talos/snapshots.js";
 
 const RECOUNT_EVERY_MS = 15 * SECOND;
 
-export interface BuildJob extends Workplace {
+interface BuildJob extends Workplace {
   config: Config;
   imager: Imager;
   signal: AbortSignal;
@@ -20,7 +20,7 @@ export interface BuildJob extends Workplace {
   say: (message: string) => void;
 }
 
-export interface BuildResult {
+interface BuildResult {
   built: { id: number; description: string; pools: readonly string[] }[];
   problems: string[];
 }

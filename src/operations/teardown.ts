@@ -5,14 +5,14 @@ import { CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../placement/names.js";
 import type { Node } from "../placement/node.js";
 import { nodeOfServer } from "./node-of-server.js";
 
-export interface Holdings {
+interface Holdings {
   servers: readonly Server[];
   placementGroups: readonly PlacementGroup[];
   sshKeys: readonly Labelled[];
   snapshots: readonly Image[];
 }
 
-export interface TeardownScope {
+interface TeardownScope {
   cluster: string;
   /** The cluster that the kubeconfig reaches, if it reaches one. */
   present?: { uid: string; nodes: readonly Node[] };

@@ -21,7 +21,7 @@ export interface Identity {
   taints: readonly Taint[];
 }
 
-export interface IdentitySource {
+interface IdentitySource {
   cluster: string;
   pool: { name: string } & Identity;
   placement: Placement | undefined;

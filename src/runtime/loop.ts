@@ -13,7 +13,7 @@ export interface Loop {
   wake(): void;
 }
 
-export interface LoopOptions {
+interface LoopOptions {
   name: string;
   intervalMs: number;
   /** The wait after a pass that threw. Default: the interval. */

@@ -15,7 +15,7 @@ export interface Demand extends Claim {
   healthyNodes: number;
 }
 
-export type Remedy = { option: Option; reason: string } | { obstacles: string[] };
+type Remedy = { option: Option; reason: string } | { obstacles: string[] };
 
 /**
  * The nodes that Geass's workloads can count on. Each workload that is provided for takes its

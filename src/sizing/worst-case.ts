@@ -1,7 +1,7 @@
 import type { Money } from "../units/money.js";
 import { ceilingsOf, type Footprint, type LimitName, type Limits } from "./ceilings.js";
 
-export interface PoolCost {
+interface PoolCost {
   max: number;
   /** One server of each of its offerings. */
   footprints: readonly Footprint[];

@@ -28,7 +28,7 @@ const SETTINGS = {
   sysctls: ["machine.sysctls"],
 } as const;
 
-export type Setting = keyof typeof SETTINGS;
+type Setting = keyof typeof SETTINGS;
 
 export function kindOf(document: Tree): string | undefined {
   return textOf(child(document, "kind"));

@@ -9,13 +9,13 @@ export interface Imager {
   prepare(order: SnapshotOrder, signal: AbortSignal): Promise<Imaging>;
 }
 
-export interface Imaging {
+interface Imaging {
   /** For the rescue system to trust. The private key never leaves this process. */
   publicKey: string;
   writeTo(host: string): Promise<void>;
 }
 
-export interface ImagerOptions {
+interface ImagerOptions {
   clock: Clock;
   /** The Image Factory's URL. */
   factory: string;

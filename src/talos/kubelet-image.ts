@@ -2,7 +2,7 @@ import { parseVersion } from "../units/version.js";
 
 const DEFAULT_REPOSITORY = "ghcr.io/siderolabs/kubelet";
 
-export interface KubeletImage {
+interface KubeletImage {
   repository: string;
   version: string | undefined;
   /** `-fat`, `-slim` or nothing. It follows the version in the tag. */

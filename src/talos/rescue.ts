@@ -6,7 +6,7 @@ const BOOT_WITHIN_MS = 5 * MINUTE;
 const KNOCK_EVERY_MS = 5 * SECOND;
 const KEPT_OUTPUT = 500;
 
-export interface Login {
+interface Login {
   host: string;
   port: number;
   privateKey: string;

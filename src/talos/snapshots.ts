@@ -24,7 +24,7 @@ export interface ImageFacts {
 }
 
 /** `missing` means that the snapshot does not exist yet, as opposed to being unusable. */
-export type ImageChoice = { image: Image } | { problem: string; missing: boolean };
+type ImageChoice = { image: Image } | { problem: string; missing: boolean };
 
 type Target = Pick<ServerType, "name" | "architecture" | "diskGb">;
 

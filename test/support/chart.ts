@@ -8,7 +8,7 @@ import type { ControlPlane } from "./control-plane.js";
 import { findProgram } from "./programs.js";
 
 export const CHART = fileURLToPath(new URL("../../deploy/chart", import.meta.url));
-export const RELEASE = "hetzner-autoscaler";
+const RELEASE = "hetzner-autoscaler";
 export const EXAMPLE_VALUES = parse(readFileSync(`${CHART}/values-example.yaml`, "utf8"));
 
 export const hasHelm = ["helm", "kubectl"].every((name) => findProgram(name) !== undefined);

@@ -3,7 +3,7 @@ import { namespacedPath } from "../../src/kubernetes/objects.js";
 
 const GROUP = "geass.geass.dev";
 const API = `${GROUP}/v1alpha1`;
-export const NAMESPACE = "geass-system";
+const NAMESPACE = "geass-system";
 
 export function geassObject(kind: string, name: string, spec: object = {}, metadata = {}) {
   return { apiVersion: API, kind, metadata: { name, namespace: NAMESPACE, ...metadata }, spec };

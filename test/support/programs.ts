@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** Where `npm run install-test-programs` puts what the machine lacks. */
-export const TOOLS_DIRECTORY = fileURLToPath(new URL("../../.tools", import.meta.url));
+const TOOLS_DIRECTORY = fileURLToPath(new URL("../../.tools", import.meta.url));
 
 /** Looks in KUBEBUILDER_ASSETS, then on the PATH, then in the project's .tools/bin. */
 export function findProgram(name: string): string | undefined {

@@ -22,7 +22,7 @@ import { progress } from "../output.js";
 import { openProjectReadOnly } from "../wiring/clients.js";
 import { furnisherOf } from "../wiring/sandbox.js";
 
-export interface MarketSource {
+interface MarketSource {
   config: Config;
   sandbox: boolean | undefined;
   /** Without a cluster, the only nodes that count are our own servers. */

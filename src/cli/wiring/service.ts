@@ -33,7 +33,7 @@ export interface ServiceOptions {
   expander?: { listen: string; tls: Omit<TlsFiles, "clientCa"> };
 }
 
-export interface Service {
+interface Service {
   addresses: { provider: string; http: string; expander?: string };
   reloadConfig(): void;
   stop(): Promise<void>;

@@ -15,7 +15,7 @@ export interface WorkloadDemand extends Demand {
   workload: LiveWorkload;
 }
 
-export interface DemandSource {
+interface DemandSource {
   platform: Platform;
   nodes: readonly Node[];
   receipts: Pick<Receipts, "isKnown" | "wasRetried">;

@@ -36,7 +36,7 @@ export interface Facts {
 export type Gathered = { [Name in keyof Facts]: Promise<Facts[Name]> };
 
 /** Each is a function, so that one that cannot be set up fails only its own facts. */
-export interface Sources {
+interface Sources {
   clock: Clock;
   loadConfig: () => LoadedConfig;
   hetzner: () => HetznerApi;

@@ -6,7 +6,7 @@ export const HA_NODES = 3;
 /** The Ready message of a database that waits for HA readiness. */
 export const HA_WAIT = "High availability requires a cluster with at least three healthy nodes";
 
-export interface HaSource {
+interface HaSource {
   nodes: readonly Node[];
   storageClasses: number;
   clusters: readonly GeassCluster[];

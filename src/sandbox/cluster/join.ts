@@ -15,7 +15,7 @@ import * as agents from "./node-agents.js";
 import { registrationOf, staticRegistrationOf, type StaticNode } from "./registration.js";
 import { readUserData, type Boot } from "./user-data.js";
 
-export interface JoinOptions extends Scope {
+interface JoinOptions extends Scope {
   ccm: agents.Ccm;
   /** From a machine's boot to its Node. Default: 1 s. */
   joinMs?: number;

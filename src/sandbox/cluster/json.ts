@@ -1,6 +1,6 @@
-export type Json = Record<string, unknown>;
+type Json = Record<string, unknown>;
 
-export function isRecord(value: unknown): value is Json {
+function isRecord(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 

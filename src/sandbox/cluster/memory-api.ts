@@ -15,7 +15,7 @@ import { DEADLINE_MS, WatchStream } from "./watch-stream.js";
  * - `lost-replies`: writes are carried out, and then fail.
  * - `dead`: the process was killed. Nothing is sent, and no call ever returns.
  */
-export type Fault = "unreachable" | "silent" | "lost-replies" | "dead";
+type Fault = "unreachable" | "silent" | "lost-replies" | "dead";
 
 /** One process's connection to the in-memory API server. */
 export class MemoryClient implements KubeApi {
@@ -74,7 +74,7 @@ export class MemoryClient implements KubeApi {
   }
 }
 
-export interface MemoryApiOptions {
+interface MemoryApiOptions {
   clock: Clock;
   /** The API server's version. */
   version?: string;

@@ -28,7 +28,7 @@ export type Mishap =
   | { kind: "late"; delayMs: number }
   | { kind: "torn page" };
 
-export type RequestFault = RequestMatch & Mishap & { times: number };
+type RequestFault = RequestMatch & Mishap & { times: number };
 
 type Answer = Pick<HttpResponse, "status" | "body">;
 

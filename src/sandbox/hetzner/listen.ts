@@ -7,7 +7,7 @@ import type { SandboxProject } from "./project.js";
 
 const MAX_BODY_BYTES = 2 ** 20;
 
-export interface ListeningProject {
+interface ListeningProject {
   endpoint: string;
   /** Also stops the project. */
   close(): Promise<void>;

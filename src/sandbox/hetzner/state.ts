@@ -92,7 +92,7 @@ export interface Settings {
   fullNetworkFails: "request" | "action";
 }
 
-export type ServerChange = "created" | "booted" | "stopped" | "deleted";
+type ServerChange = "created" | "booted" | "stopped" | "deleted";
 
 /** All that one project holds. */
 export class ProjectState {
