@@ -106,6 +106,14 @@ it("keeps a server that joined under another providerID, shows CA that id, and s
   await world.until(() => world.servers().length + world.poolNodes().length === 0, MINUTE);
 });
 
+it("gives up a server whose Node somebody deleted, and does not blame its machine config", async () => {
+  const world = await startWorld({ pools: [pool()] });
+  await world.grow("workers", 1);
+  await world.cluster.deleteNode(world.poolNodes()[0]);
+  await world.until(() => world.servers().length === 0);
+  expect(world.events("ServerGivenUp")).toEqual([expect.stringMatching(/Node has been deleted/)]);
+});
+
 describe("a Node whose server is gone", () => {
   it.each([false, true])(
     "is removed, and min refilled (provider down meanwhile: %s)",

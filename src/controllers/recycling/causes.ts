@@ -49,7 +49,9 @@ export function retirementsOf(evidence: Evidence): Retirement[] {
   return [...view.members.values()].filter(isStaying).flatMap((member): Retirement[] => {
     if (isStarting(member)) {
       if (!isOverdue(member)) return [];
-      const why = `it has not joined within ${formatDuration(joinTimeoutMs)}. ${likelyCauses(member)}`;
+      const why = member.instance.joined
+        ? "its Node has been deleted, and has not registered again"
+        : `it has not joined within ${formatDuration(joinTimeoutMs)}. ${likelyCauses(member)}`;
       return [{ member, cause: "unjoined", why }];
     }
     const pool = view.pools.get(member.instance.pool);

@@ -5,6 +5,7 @@ import { isSurge, type FleetView } from "../../fleet/view.js";
 import type { DisruptionBudget } from "../../kubernetes/cluster.js";
 import { isHealthy } from "../../placement/node.js";
 import { HOUR, MINUTE } from "../../runtime/clock.js";
+import { messageOf } from "../../runtime/log.js";
 import type { Obstacle, Retirement } from "./causes.js";
 import { podsToSeeOff } from "./drain.js";
 import { firstStepOf } from "./first-step.js";
@@ -41,7 +42,6 @@ export class Starts {
 
   /** Starts at most one, since the next has to be judged on a cluster without it. */
   async consider(waiting: readonly Waiting[], round: Round): Promise<Map<Waiting, Outcome>> {
-    const { view } = round.situation;
     const gateOf = gatesOf(round);
     const outcomes = new Map<Waiting, Outcome>();
     const open = waiting.filter((candidate) => {
@@ -56,25 +56,36 @@ export class Starts {
 
     const budgets = await this.fleet.term.cluster.disruptionBudgets();
     for (const candidate of this.#nextToLookAt(open)) {
-      const { member, why } = candidate;
-      const step = await this.#firstStepOf(candidate, round, budgets);
-      this.#looks.delete(member.instance.name);
-      if (typeof step !== "string") {
-        this.#looks.set(member.instance.name, step);
-        outcomes.set(candidate, { step: "waiting", ...step });
-        continue;
-      }
-      const began = progressOf(member.node)?.began ?? view.at;
-      const keepThree = hasThreeHealthy(member, round);
-      const progress = { step, since: this.fleet.term.clock.now(), began, keepThree };
-      if (round.situation.stillHolds && (await this.steps.moveTo(member, progress))) {
-        const how = step === "replacing" ? "Replacing" : "Draining";
-        this.steps.tell(member, "Recycling", `${how} ${member.node.name}, because ${why}`);
-        outcomes.set(candidate, { step, message: "it has just begun", passing: true });
-      }
-      break;
+      const { name } = candidate.member.instance;
+      // A node that cannot be read or written must not hold up those behind it.
+      const outcome = await this.#begin(candidate, round, budgets).catch(
+        (error: unknown): Outcome => ({ step: "waiting", message: messageOf(error) }),
+      );
+      this.#looks.delete(name);
+      outcomes.set(candidate, outcome ?? { step: "waiting", ...NOT_ITS_TURN });
+      if (outcome?.step !== "waiting") break;
+      this.#looks.set(name, outcome);
     }
     return outcomes;
+  }
+
+  /** Undefined if the cluster has changed under this pass. */
+  async #begin(
+    candidate: Waiting,
+    round: Round,
+    budgets: readonly DisruptionBudget[],
+  ): Promise<Outcome | undefined> {
+    const step = await this.#firstStepOf(candidate, round, budgets);
+    if (typeof step !== "string") return { step: "waiting", ...step };
+    const { member, why } = candidate;
+    const began = progressOf(member.node)?.began ?? round.situation.view.at;
+    const keepThree = hasThreeHealthy(member, round);
+    const progress = { step, since: this.fleet.term.clock.now(), began, keepThree };
+    if (!round.situation.stillHolds || !(await this.steps.moveTo(member, progress)))
+      return undefined;
+    const how = step === "replacing" ? "Replacing" : "Draining";
+    this.steps.tell(member, "Recycling", `${how} ${member.node.name}, because ${why}`);
+    return { step, message: "it has just begun", passing: true };
   }
 
   /** In their order of going, but of too many, those looked at longest ago. */

@@ -73,11 +73,15 @@ export class Steps {
   async #orderReplacement({ member }: Turn, situation: Situation): Promise<Outcome> {
     const { fleet } = this;
     const homes = situation.homesFor(member);
-    const ordered = await fleet.turns.betweenLoops(() => {
-      const home = homes.find(({ id }) => fleet.view().groups.get(id)?.room.count);
-      return home && fleet.order(home.id, 1, { replaces: member.instance.name });
+    const message = await fleet.turns.betweenLoops(() => {
+      const { config, groups } = fleet.view();
+      // The wait can be long enough for the change to be undone.
+      if (config !== situation.view.config) return "the config has just changed";
+      const home = homes.find(({ id }) => groups.get(id)?.room.count);
+      if (home) fleet.order(home.id, 1, { replaces: member.instance.name });
+      return home && "its replacement is ordered";
     });
-    if (ordered) return { step: "replacing", message: "its replacement is ordered", passing: true };
+    if (message) return { step: "replacing", message, passing: true };
     await this.moveTo(member, undefined);
     return { step: "waiting", message: "there is no room for its replacement any more" };
   }

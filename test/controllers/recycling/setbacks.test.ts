@@ -6,6 +6,7 @@ import { HOUR, MINUTE, SECOND } from "../../../src/runtime/clock.js";
 import { attachmentTo, budget, create, pathOf, pod, scale } from "../../support/cluster.js";
 import { NEW, OLD, rolloutWorld } from "../../support/rollout.js";
 
+const IMPATIENT = { document: { recycle: { drainTimeout: "2m" } } };
 const setBudget = (world, maxUnavailable) =>
   world.api.request("PATCH", pathOf(budget("web", {})), { spec: { maxUnavailable } });
 const creates = (world) => world.project.requests("POST /servers").length;
@@ -19,30 +20,29 @@ function deny({ process: { kube } }, isDenied) {
       : request(method, path, body);
 }
 
-/** Holds the old node in its first step until its replacement has joined, and returns that. */
-async function replacementAfter(world, meanwhile) {
+/** Acts on the next new Node in the moment that it joins, before the recycler can. */
+async function whenReplacementJoins(world, act) {
   const count = world.servers().length;
   const joined = () => world.poolNodes()[count]?.annotations["hetzner-autoscaler/joined"];
   let done = false;
   world.api.onWrite(() => {
     if (done || !joined()) return;
     done = true;
-    void meanwhile(world.poolNodes()[count]);
+    void act(world.poolNodes()[count]);
   });
   await world.until(() => done);
-  return world.poolNodes()[count].name;
 }
 
 describe("a request that the API server keeps refusing", () => {
   it.each([
     [/\/eviction$/, /pod default\/web-.* may not be evicted: the webhook denied it/],
-    [/^GET .*pods\?.*nodeName/, /given up after 15m: the webhook denied it/],
+    [/^GET .*pods\?.*nodeName/, /given up after 2m: the webhook denied it/],
   ])("ends the drain at drainTimeout like any other obstacle: %s", async (denied, detail) => {
-    const { world, change, cordoned } = await rolloutWorld({ size: 1 });
+    const { world, change, cordoned } = await rolloutWorld({ size: 1, ...IMPATIENT });
     deny(world, (request) => cordoned().length > 0 && denied.test(request));
     change();
     await world.until(() => cordoned().length > 0);
-    await world.until(() => cordoned().length === 0, 16 * MINUTE);
+    await world.until(() => cordoned().length === 0, 3 * MINUTE);
     await world.pass(SECOND);
     expect(world.events("RecyclingBlocked").at(-1)).toMatch(detail);
   });
@@ -59,10 +59,19 @@ describe("a request that the API server keeps refusing", () => {
     await world.pass(MINUTE);
     expect(cordoned().map((node) => node.name)).toEqual([name]);
   });
+
+  it("for the first Node in line does not hold up the others, and is reported", async () => {
+    const { world, names, change, seen } = await rolloutWorld({ size: 2 });
+    deny(world, (request) => request === `PATCH /api/v1/nodes/${names[1]}`);
+    change();
+    await world.pass(5 * MINUTE);
+    expect(seen.deleted).toEqual([names[0]]);
+    expect(world.rollout().nodes).toMatchObject([{ detail: "the webhook denied it" }]);
+  });
 });
 
 it("rests ever longer from a drain that keeps timing out, and is tried at once after a pause", async () => {
-  const { world, names, change, cordoned } = await rolloutWorld({ size: 1 });
+  const { world, names, change, cordoned } = await rolloutWorld({ size: 1, ...IMPATIENT });
   await create(world.api, attachmentTo(names[0]));
   change();
   const rests = [];
@@ -70,7 +79,7 @@ it("rests ever longer from a drain that keeps timing out, and is tried at once a
     rests.push(Math.round((await world.until(() => cordoned().length > 0, HOUR)) / MINUTE));
     await world.until(() => cordoned().length === 0);
   }
-  expect(rests.slice(1)).toEqual([1, 17, 49]);
+  expect(rests.slice(1)).toEqual([1, 4, 10]);
 
   await pauseRecycling(world.cluster, true);
   await world.pass(15 * SECOND);
@@ -82,7 +91,7 @@ describe("a replacement", () => {
   it.each([4, 5])("that dies is replaced in its turn, with min 3 and max %i", async (max) => {
     const { world, change, isDone, versions } = await rolloutWorld({ settings: { min: 3, max } });
     change();
-    await replacementAfter(world, ({ name }) => world.nodes.goNotReady(name));
+    await whenReplacementJoins(world, ({ name }) => world.nodes.goNotReady(name));
     await world.until(isDone, HOUR);
     expect([versions(), creates(world)]).toEqual([[NEW, NEW, NEW], 7]);
   });
@@ -90,7 +99,7 @@ describe("a replacement", () => {
   it("that somebody cordons is said to be cordoned", async () => {
     const { world, change } = await rolloutWorld({ size: 1 });
     change();
-    await replacementAfter(world, ({ name }) =>
+    await whenReplacementJoins(world, ({ name }) =>
       world.api.request("PATCH", `/api/v1/nodes/${name}`, { spec: { unschedulable: true } }),
     );
     await world.pass(20 * MINUTE);
@@ -105,6 +114,15 @@ describe("a replacement", () => {
     change("v1.12.8");
     await world.pass(10 * MINUTE);
     expect([seen.deleted[0], versions()]).toEqual([names[1], ["v1.12.8", "v1.12.8"]]);
+  });
+
+  it("is not bought if the change is undone while the order waits for CA's next loop", async () => {
+    const { world, change, leftovers } = await rolloutWorld({ size: 1 });
+    change();
+    await world.until(() => leftovers().length > 0);
+    change(OLD);
+    await world.pass(MINUTE);
+    expect([creates(world), leftovers()]).toEqual([1, []]);
   });
 
   it("is announced only for a node that can have one", async () => {
@@ -127,7 +145,11 @@ it.each([
     },
   ],
 ])("a cluster of two does not take its spare server for a third after %s", async (_, interrupt) => {
-  const { world, change, cordoned, isDone } = await rolloutWorld({ size: 2, staticNodes: 0 });
+  const { world, change, cordoned, isDone } = await rolloutWorld({
+    size: 2,
+    staticNodes: 0,
+    ...IMPATIENT,
+  });
   await setBudget(world, 0);
   change();
   await world.until(() => cordoned().length > 0);
@@ -176,10 +198,10 @@ describe("the status", () => {
   });
 
   it("is blocked by a drained server that Hetzner will not delete", async () => {
-    const { world, names, change, isDone } = await rolloutWorld();
-    world.project.lockServer(world.servers()[2].id, HOUR);
+    const { world, names, change, isDone } = await rolloutWorld(IMPATIENT);
+    world.project.lockServer(world.servers()[2].id, 15 * MINUTE);
     change();
-    await world.pass(20 * MINUTE);
+    await world.pass(10 * MINUTE);
     expect(world.rollout().state).toBe("blocked");
     expect(world.events("RecyclingBlocked")).toEqual([
       expect.stringMatching(new RegExp(`${names[2]}.*DeleteFailed`)),
@@ -188,7 +210,7 @@ describe("the status", () => {
   });
 
   it("names what holds a blocked node now, once its first obstacle has gone", async () => {
-    const { world, names, change } = await rolloutWorld({ size: 1 });
+    const { world, names, change } = await rolloutWorld({ size: 1, ...IMPATIENT });
     await setBudget(world, 0);
     change();
     await world.until(() => world.rollout().state === "blocked");
@@ -199,12 +221,12 @@ describe("the status", () => {
   });
 
   it("is paused, not blocked, under recycle.enabled: false, which frees the spare server", async () => {
-    const { world, change, leftovers } = await rolloutWorld({ settings: { min: 3 } });
+    const { world, change, leftovers } = await rolloutWorld({ settings: { min: 3 }, ...IMPATIENT });
     await setBudget(world, 0);
     change();
     await world.until(() => world.rollout().state === "blocked");
     change(NEW, { recycle: { enabled: false } });
-    await world.pass(HOUR);
+    await world.pass(20 * MINUTE);
     expect([world.rollout().state, leftovers()]).toEqual(["paused", []]);
     expect(world.provider.group("workers")).toMatchObject({ minSize: 3, targetSize: 4 });
   });
