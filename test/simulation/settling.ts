@@ -17,7 +17,9 @@ export function unrest({ world, promises }: Run): string | undefined {
     const used = new Set(servers.map(({ placementGroup }) => placementGroup?.id));
     if (world.project.placementGroups().some(({ id }) => !used.has(id))) return "a group is empty";
   }
-  return nodes.some(({ cordoned }) => cordoned) ? "a node is cordoned" : undefined;
+  // While the provider is switched off, a Node whose server is gone stays as it is.
+  const alive = nodes.filter((node) => servers.some(({ name }) => name === node.name));
+  return alive.some(({ cordoned }) => cordoned) ? "a node is cordoned" : undefined;
 }
 
 /** What is not yet as the config says. */
