@@ -1,5 +1,7 @@
 #!/usr/bin/env node
-import { createProgram } from "./program.js";
 import { runProgram } from "./exit.js";
+import { ignoreClosedPipes } from "./output.js";
+import { createProgram } from "./program.js";
 
+ignoreClosedPipes();
 process.exitCode = await runProgram(createProgram(), process.argv);

@@ -25,6 +25,15 @@ export function progress(message: string): void {
   process.stderr.write(`${message}\n`);
 }
 
+/** A reader that leaves early, as `head` does, must not end a command in the middle of its work. */
+export function ignoreClosedPipes(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE") throw error;
+    });
+  }
+}
+
 /** Cells often hold names from elsewhere, so each is made safe for a terminal. */
 export function table(rows: readonly (readonly (string | number)[])[]): string {
   const cells = rows.map((row) => row.map((cell) => printable(String(cell))));

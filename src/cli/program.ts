@@ -19,6 +19,15 @@ const VERSION = (
   }
 ).version;
 
+const ENVIRONMENT = `
+Environment:
+  HCLOUD_TOKEN       the Hetzner project's API token
+  HCLOUD_TOKEN_FILE  a file that holds it
+  HCLOUD_ENDPOINT    the URL of Hetzner's API
+  KUBECONFIG         the cluster, unless --kubeconfig names one
+
+To see it work with no token and no cluster: hetzner-autoscaler demo`;
+
 /**
  * A command's flags are in `<name>.ts`. What it does is in `<name>-work.ts`, which is imported only
  * when the command runs, so that `--help` and `validate` stay quick.
@@ -27,6 +36,7 @@ export function createProgram(): Command {
   const program = new Command("hetzner-autoscaler")
     .description("Hetzner Cloud provider for the Kubernetes cluster-autoscaler")
     .version(VERSION)
+    .addHelpText("after", ENVIRONMENT)
     .exitOverride()
     .showHelpAfterError("(add --help for usage)");
   addServeCommand(program);
