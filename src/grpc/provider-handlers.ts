@@ -7,6 +7,7 @@ import {
 } from "../fleet/provider.js";
 import { CSI_LOCATION_LABEL, INSTANCE_TYPE_LABEL, POOL_LABEL } from "../placement/names.js";
 import { NO_RESOURCES, type NodeShape } from "../placement/node.js";
+import { memoize } from "../runtime/memoize.js";
 import { nodePrice, podPrice } from "../sizing/pricing.js";
 import { moneyToNumber } from "../units/money.js";
 import { encodeTemplate, requestsOf } from "./kubernetes.js";
@@ -41,10 +42,10 @@ const FITS_NO_POD: NodeShape = {
 };
 
 // CA asks once a loop for every node, and a template is large, so these are encoded only once.
-const groupReply = onceEach((group: NodeGroup) =>
+const groupReply = memoize((group: NodeGroup) =>
   methods.NodeGroupForNode.response.encode({ nodeGroup: groupMessage(group) }),
 );
-const templateReply = onceEach((template: NodeShape) => {
+const templateReply = memoize((template: NodeShape) => {
   const node = encodeTemplate(template);
   return methods.NodeGroupTemplateNodeInfo.response.encode({ nodeInfo: node, nodeBytes: node });
 });
@@ -139,13 +140,4 @@ function instanceMessage({ id, state, failure }: InstanceStatus): InstanceMessag
     instanceErrorClass: failure.outOfResources ? ERROR_CLASSES.outOfResources : ERROR_CLASSES.other,
   };
   return { id, status: { instanceState: INSTANCE_STATES[state], errorInfo } };
-}
-
-function onceEach<Key extends object>(encode: (key: Key) => Buffer): (key: Key) => Buffer {
-  const cache = new WeakMap<Key, Buffer>();
-  return (key) => {
-    let bytes = cache.get(key);
-    if (!bytes) cache.set(key, (bytes = encode(key)));
-    return bytes;
-  };
 }

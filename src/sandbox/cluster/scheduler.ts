@@ -1,15 +1,16 @@
 import { nodeOf } from "../../kubernetes/nodes.js";
 import type { NodeObject } from "../../kubernetes/objects.js";
 import { podOf, type PodObject } from "../../kubernetes/pods.js";
-import type { Node } from "../../placement/node.js";
+import { addResources, type Node } from "../../placement/node.js";
 import type { Pod } from "../../placement/pod.js";
 import { whyNotOn } from "../../placement/scheduling.js";
+import { memoize } from "../../runtime/memoize.js";
 import { hasEnded } from "./disruption.js";
 import type { Store } from "./store.js";
 
 /** Stored objects never change, so each is read only once, however long a pod stays Pending. */
-const readPod = once(podOf);
-const readNode = once(nodeOf);
+const readPod = memoize(podOf);
+const readNode = memoize(nodeOf);
 
 /**
  * Binds each waiting pod to the Ready node with the most CPU left on which it fits. Affinity
@@ -23,34 +24,18 @@ export function schedulePods(store: Store): void {
   const room = new Map(nodes.filter((node) => node.ready).map((node) => [node.name, node]));
   for (const pod of pods) {
     const node = room.get(pod.spec.nodeName ?? "");
-    if (node) room.set(node.name, less(node, readPod(pod)));
+    if (node) room.set(node.name, afterBinding(node, readPod(pod)));
   }
   for (const pod of waiting) {
     const [best] = [...room.values()]
       .filter((node) => node.allocatable.pods > 0 && whyNotOn(readPod(pod), node) === undefined)
       .sort((a, b) => b.allocatable.millicores - a.allocatable.millicores);
     if (!best) continue;
-    room.set(best.name, less(best, readPod(pod)));
+    room.set(best.name, afterBinding(best, readPod(pod)));
     store.patch("pods", pod, { spec: { nodeName: best.name } });
   }
 }
 
-function less(node: Node, { requests }: Pod): Node {
-  const { millicores, memoryBytes, storageBytes, pods } = node.allocatable;
-  const allocatable = {
-    millicores: millicores - requests.millicores,
-    memoryBytes: memoryBytes - requests.memoryBytes,
-    storageBytes: storageBytes - requests.storageBytes,
-    pods: pods - 1,
-  };
-  return { ...node, allocatable };
-}
-
-function once<T extends object, Read>(read: (object: T) => Read): (object: T) => Read {
-  const results = new WeakMap<T, Read>();
-  return (object) => {
-    const result = results.get(object) ?? read(object);
-    results.set(object, result);
-    return result;
-  };
+function afterBinding(node: Node, { requests }: Pod): Node {
+  return { ...node, allocatable: addResources(node.allocatable, requests, -1) };
 }
