@@ -109,9 +109,12 @@ describe("a replacement", () => {
   it("that a second change outdates is not taken away while the old node needs it", async () => {
     const options = { size: 2, document: { recycle: { maxUnavailable: 2 } } };
     const { world, change, seen, names, versions } = await rolloutWorld(options);
+    await setBudget(world, 0);
     change();
     await world.until(() => world.servers().length === 3);
     change("v1.12.8");
+    await world.pass(3 * MINUTE);
+    await setBudget(world, 1);
     await world.pass(10 * MINUTE);
     expect([seen.deleted[0], versions()]).toEqual([names[1], ["v1.12.8", "v1.12.8"]]);
   });
