@@ -1,4 +1,3 @@
-import { loadConfig } from "../config/load.js";
 import { rolloutTargetOf } from "../controllers/recycling/outdated.js";
 import {
   askToRecycle,
@@ -8,17 +7,16 @@ import {
   readRollout,
 } from "../controllers/recycling/requests.js";
 import type { RolloutStatus } from "../controllers/recycling/status.js";
-import { createCluster } from "../kubernetes/client.js";
 import type { Cluster } from "../kubernetes/cluster.js";
-import { connect } from "../kubernetes/connect.js";
 import { leaseHolder } from "../kubernetes/lease.js";
 import { systemClock as clock } from "../runtime/clock.js";
-import { silentLog } from "../runtime/log.js";
+import { counted } from "../units/count.js";
 import { formatDuration } from "../units/duration.js";
-import { configInputOf } from "./config-options.js";
 import { UsageError } from "./exit.js";
 import { progress, report, table } from "./output.js";
 import type { RecycleOptions, StartOptions, WaitOptions } from "./recycle.js";
+import { openCluster } from "./wiring/clients.js";
+import { openConfig } from "./wiring/config.js";
 
 export async function status(options: RecycleOptions): Promise<void> {
   const { cluster, serving } = await open(options);
@@ -28,7 +26,7 @@ export async function status(options: RecycleOptions): Promise<void> {
 
 export async function wait(options: WaitOptions): Promise<void> {
   const given = options.config !== undefined || options.nodes !== undefined;
-  const target = given ? rolloutTargetOf(loadConfig(configInputOf(options)).config) : undefined;
+  const target = given ? rolloutTargetOf(openConfig(options, { quiet: true })) : undefined;
   const { cluster } = await open(options);
   const timeoutMs = options.timeout;
   const last = await followRollout(cluster, { clock, timeoutMs, target, onProgress: progress });
@@ -53,7 +51,7 @@ export async function start(names: string[], options: StartOptions): Promise<voi
     const rows = chosen.map((it) => [it.name, it.pool, it.pods, it.obstacle ?? "-"]);
     const outcome = dryRun ? "would be replaced" : "will be replaced; `recycle wait` follows it";
     const list = table([["NODE", "POOL", "PODS", "IN THE WAY NOW"], ...rows]);
-    return `${list}\n\n${chosen.length} node(s) ${outcome}.`;
+    return `${list}\n\n${counted(chosen.length, "node")} ${outcome}.`;
   });
 }
 
@@ -63,13 +61,13 @@ export async function setPaused(paused: boolean, options: RecycleOptions): Promi
 }
 
 async function open(options: RecycleOptions): Promise<{ cluster: Cluster; serving: boolean }> {
-  const { kubeconfig, namespace } = options;
-  const api = await connect(kubeconfig, process.env);
-  const serving = (await leaseHolder(api, { clock, namespace })) !== undefined;
+  const { namespace } = options;
+  const { kube, cluster } = await openCluster(options);
+  const serving = (await leaseHolder(kube, { clock, namespace })) !== undefined;
   if (!serving) {
     progress(`warning: no provider holds the Lease in ${namespace}; is --namespace right?`);
   }
-  return { cluster: createCluster(api, { clock, log: silentLog, namespace }), serving };
+  return { cluster, serving };
 }
 
 function describe({
@@ -82,5 +80,10 @@ function describe({
   const rows = nodes.map(({ name, pool, step, why, detail }) => [name, pool, step, why, detail]);
   const more = remaining > nodes.length ? [`and ${remaining - nodes.length} more`] : [];
   const list = table([["NODE", "POOL", "STEP", "WHY", "NOW"], ...rows]);
-  return [`Recycling is ${state}, with ${remaining} node(s) to go.`, "", list, ...more].join("\n");
+  return [
+    `Recycling is ${state}, with ${counted(remaining, "node")} to go.`,
+    "",
+    list,
+    ...more,
+  ].join("\n");
 }

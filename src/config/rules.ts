@@ -1,5 +1,6 @@
 import { identityOf } from "../placement/identity.js";
 import { barsPods } from "../placement/node.js";
+import { HOUR } from "../runtime/clock.js";
 import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";
 import type { Config, Pool } from "./model.js";
@@ -19,6 +20,11 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
   }
   if (geass.retry && !geass.enabled)
     root.at("geass", "retry").warn("does nothing without geass.enabled");
+  if ((config.recycle.maxAgeMs ?? Infinity) < HOUR) {
+    root
+      .at("recycle", "maxAge")
+      .warn("is under an hour, but Hetzner bills each server a whole one");
+  }
   if (!enabled) {
     const remedy = ksail ? "; set enabled: true in a second --config file" : "";
     root

@@ -7,6 +7,7 @@ import type { FleetView, Group } from "../fleet/view.js";
 import { CLUSTER_UID_LABEL } from "../placement/names.js";
 import { SECOND } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
+import { counted, firstFew } from "../units/count.js";
 
 const NAMES_SHOWN = 5;
 
@@ -41,10 +42,13 @@ function conditionsOf(view: FleetView, owner: Owner): Entry[] {
   const strays = view.neighbours.servers.filter((server) => isStray(owner, server));
   if (strays.length > 0) {
     const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
-    const names = strays.slice(0, NAMES_SHOWN).map(({ name }) => name);
+    const names = firstFew(
+      strays.map(({ name }) => name),
+      NAMES_SHOWN,
+    );
     const message =
-      `An earlier cluster named ${owner.cluster} has left ${strays.length} server(s), such as ` +
-      `${names.join(", ")}. They are billed and count under serverLimit; to remove them, run ` +
+      `An earlier cluster named ${owner.cluster} has left ${counted(strays.length, "server")}: ` +
+      `${names}. They are billed and count under serverLimit; to remove them, run ` +
       `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
     entries.push({ reason: "StrayServers", message });
   }

@@ -29,7 +29,7 @@ export interface Keys {
   taints: readonly string[];
 }
 
-export interface WantedNode {
+interface WantedNode {
   identity: Identity;
   /** What it may have registered with. It stands in until we have applied anything. */
   registered: Keys;

@@ -2,7 +2,7 @@ import type { Identity } from "../placement/identity.js";
 import { REGION_LABEL, TAG_PREFIX } from "../placement/names.js";
 import type { Node } from "../placement/node.js";
 
-export interface PlacementEdit {
+interface PlacementEdit {
   nodeName: string;
   before: Identity;
   after: Identity;

@@ -31,7 +31,7 @@ export interface Blueprint extends Omit<Offer, "room"> {
   retiresAt?: number;
 }
 
-export interface BlueprintSource {
+interface BlueprintSource {
   config: Config;
   catalog: Catalog;
   now: number;

@@ -6,7 +6,7 @@ import type { Term } from "./term.js";
 
 const RETRY_MS = 10 * SECOND;
 
-export interface BringUp {
+interface BringUp {
   server: Server;
   /** What its create started. Undefined for a server from an earlier term. */
   actions?: readonly Action[];

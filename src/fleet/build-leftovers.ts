@@ -25,7 +25,7 @@ export interface Workplace {
 }
 
 /** Made for this cluster, or under its name before it existed. */
-export function isMadeFor(owner: Owner, resource: Labelled): boolean {
+function isMadeFor(owner: Owner, resource: Labelled): boolean {
   return isOwnedBy(owner, resource) || isOwnedBy({ ...owner, uid: NO_CLUSTER }, resource);
 }
 

@@ -19,7 +19,7 @@ const BUILD_WITHIN_MS = 50 * MINUTE;
 /** It never boots, but a server cannot be made without one. */
 const ANY_IMAGE = "ubuntu-24.04";
 
-export interface Build extends Workplace {
+interface Build extends Workplace {
   order: SnapshotOrder;
   /** Of the builder and its key. */
   name: string;

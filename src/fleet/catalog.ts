@@ -14,7 +14,7 @@ export interface Catalog {
   sshKeys: readonly Labelled[];
 }
 
-export interface Fallback {
+interface Fallback {
   /** Stands in for any list that cannot be read. */
   catalog: Catalog;
   onError: (error: unknown) => void;

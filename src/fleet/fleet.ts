@@ -32,7 +32,7 @@ export interface FleetHooks {
 }
 
 /** The parts of the ledger that anyone may read. */
-export type LedgerReader = Pick<Ledger, "behind" | "failure" | "others" | "wasDeleted">;
+type LedgerReader = Pick<Ledger, "behind" | "failure" | "others" | "wasDeleted">;
 
 /** The one owner of our servers. Room is reserved here, in memory and at once, before any create. */
 export class Fleet {

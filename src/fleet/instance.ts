@@ -13,7 +13,7 @@ import type { BuildRecord, Purpose, ServerFacts } from "./server-labels.js";
  * - `made`: the server exists.
  * - `deleting`: it still counts against the ceilings, until Hetzner confirms that it is gone.
  */
-export type Phase = "queued" | "creating" | "made" | "deleting";
+type Phase = "queued" | "creating" | "made" | "deleting";
 
 /** One of our servers, from the moment that its room is reserved until it is gone. */
 export interface Instance extends OfferingName, Purpose {
@@ -100,6 +100,13 @@ export function detailsOfServer(
   };
 }
 
+/** Equal footprints are one object, so that thousands of servers can be counted by kind. */
+const FOOTPRINTS = new Map<string, Footprint>();
+
 function costOf(type: ServerType, price: Price | undefined): Pick<Details, "price" | "footprint"> {
-  return { price, footprint: footprintOf(type, price?.monthly ?? 0n) };
+  const monthly = price?.monthly ?? 0n;
+  const key = [type.cores, type.memoryGb, type.diskGb, monthly].join();
+  const footprint = FOOTPRINTS.get(key) ?? footprintOf(type, monthly);
+  FOOTPRINTS.set(key, footprint);
+  return { price, footprint };
 }

@@ -13,7 +13,7 @@ const STALE_AFTER_MS = 5 * MINUTE;
 /** A server this young may be missing from a list without being gone. */
 const LIST_LAG_MS = 30 * SECOND;
 
-export interface InventoryParts {
+interface InventoryParts {
   ledger: Ledger;
   catalog: () => Catalog;
   /** Servers of ours that this term did not order. */

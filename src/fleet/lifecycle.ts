@@ -19,7 +19,7 @@ import type { Term } from "./term.js";
 const LIST_LAG_MS = 5 * SECOND;
 const NOT_FOR_WANT_OF_ROOM = ["settings", "token", "backoff", "removed"];
 
-export interface LifecycleParts extends Pick<LauncherParts, "ledger" | "prepare" | "clear"> {
+interface LifecycleParts extends Pick<LauncherParts, "ledger" | "prepare" | "clear"> {
   blueprints: Blueprints;
   stock: Stock;
   backoff: JoinBackoff;

@@ -5,7 +5,6 @@ import {
   LIMIT_NAMES,
   NO_FOOTPRINT,
   roomUnder,
-  sameFootprint,
   tightest,
   type Footprint,
   type Limits,
@@ -63,7 +62,7 @@ function kindsOf(instances: readonly Counted[]): { like: Counted; count: number 
     const { pool, footprint, networkId } = instance;
     const kinds = byPool.get(pool) ?? [];
     const kind = kinds.find(
-      ({ like }) => like.networkId === networkId && sameFootprint(like.footprint, footprint),
+      ({ like }) => like.footprint === footprint && like.networkId === networkId,
     );
     if (kind) kind.count++;
     else byPool.set(pool, [...kinds, { like: instance, count: 1 }]);

@@ -5,7 +5,7 @@ import { HOSTNAME_LABEL } from "../placement/names.js";
 import { taintId, type NodeShape, type Resources } from "../placement/node.js";
 import { estimateCapacity, resourcesOf } from "../sizing/allocatable.js";
 
-export interface TemplateSource {
+interface TemplateSource {
   pool: Pool;
   identity: Identity;
   type: ServerType;

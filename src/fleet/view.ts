@@ -35,7 +35,7 @@ export interface FleetView {
   standstill: Room | undefined;
 }
 
-export interface ViewSource {
+interface ViewSource {
   at: number;
   config: Config;
   ledger: Ledger;

@@ -61,18 +61,6 @@ export function addFootprint(total: Footprint, each: Footprint, count = 1): Foot
   return sum;
 }
 
-/** Spelt out, since it runs for every server at every change and a loop over the names is slow. */
-export function sameFootprint(a: Footprint, b: Footprint): boolean {
-  return (
-    a.maxNodesTotal === b.maxNodesTotal &&
-    a.serverLimit === b.serverLimit &&
-    a.maxMonthlyCost === b.maxMonthlyCost &&
-    a.maxCores === b.maxCores &&
-    a.maxMemory === b.maxMemory &&
-    a.maxDisk === b.maxDisk
-  );
-}
-
 /** The limits that are set, each in its own unit. */
 export function ceilingsOf(limits: Limits): { name: LimitName; ceiling: bigint }[] {
   const byName = { ...limits, maxMemory: limits.maxMemoryBytes, maxDisk: limits.maxDiskBytes };

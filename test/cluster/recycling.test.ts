@@ -25,7 +25,7 @@ describe.skipIf(!hasStage)("recycling on a real control plane", { timeout: 240_0
   it("is blocked by a strict budget, as the commands tell, and goes on when that is eased", async () => {
     const { stage, versions, fewestPods } = await stageWithPods(0);
     const dryRun = await stage.run("recycle", "start", "--pool=workers", "--dry-run");
-    expect(dryRun.stdout).toMatch(/budget default\/web allows 0[^]*2 node\(s\) would be replaced/);
+    expect(dryRun.stdout).toMatch(/budget default\/web allows 0[^]*2 nodes would be replaced/);
     expect((await stage.poolNodes()).flatMap((it) => Object.keys(it.annotations))).not.toContain(
       "hetzner-autoscaler/recycle-requested",
     );

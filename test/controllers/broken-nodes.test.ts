@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { pauseRecycling } from "../../src/controllers/recycling/requests.js";
+import { askToRecycle, pauseRecycling } from "../../src/controllers/recycling/requests.js";
 import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { attachmentTo, create, deployment, pod } from "../support/cluster.js";
 import { madeUpNode } from "../support/stand-in-autoscaler.js";
@@ -188,6 +188,16 @@ describe("a node that stays NotReady", () => {
 
     await world.nodes.recover("static-1");
     await world.until(() => !world.node(name), 5 * MINUTE);
+  });
+
+  it("is replaced in a small cluster once an operator asks", async () => {
+    const world = await worldOf(1);
+    const [{ name }] = world.poolNodes();
+    await world.nodes.goNotReady(name);
+    await world.pass(HOUR);
+    expect(world.rollout().nodes[0].detail).toMatch(/1 of 4 .*recycle start/);
+    await askToRecycle(world.cluster, name, world.clock.now());
+    await world.until(() => !world.node(name), 2 * MINUTE);
   });
 
   it("is not taken for one that never joined after a restart", async () => {

@@ -12,6 +12,7 @@ import { hasTaint, type Node } from "../../placement/node.js";
 import { formatDuration } from "../../units/duration.js";
 import { minorsAhead } from "../../units/version.js";
 import { statedRecordOf, whyOutdated } from "./outdated.js";
+import { REQUEST_ANNOTATION } from "./progress.js";
 
 /** What keeps a node from going now. */
 export interface Obstacle {
@@ -35,7 +36,7 @@ export interface Retirement {
   halt?: Obstacle;
 }
 
-export interface Evidence {
+interface Evidence {
   view: FleetView;
   nodes: ReadonlyMap<string, Node>;
   /** Whether a starting server has had all of its time. */
@@ -58,7 +59,10 @@ export function retirementsOf(evidence: Evidence): Retirement[] {
     if (!pool || !hasNode(member)) return [];
     if (!member.node.ready && view.at - member.node.readyChangedAt >= notReadyTimeoutMs) {
       const why = `it has been NotReady for over ${formatDuration(notReadyTimeoutMs)}`;
-      return [{ member, cause: "unhealthy", why, halt: repairHaltOf(evidence) }];
+      const halt = repairHaltOf(evidence);
+      // An operator who asks for it has looked for the common cause.
+      const asked = REQUEST_ANNOTATION in member.node.annotations;
+      return [{ member, cause: "unhealthy", why, halt: asked ? undefined : halt }];
     }
     const blueprint = groupOfInstance(view, member.instance)?.blueprint;
     const why = whyOutdated(member, blueprint, { maxAgeMs: recycle.maxAgeMs, now: view.at });
@@ -95,7 +99,7 @@ function repairHaltOf({ view, nodes }: Evidence): Obstacle | undefined {
   return {
     message:
       `${unhealthy} of ${settled.length} nodes are not Ready, which is more than a fifth; ` +
-      "look for a common cause",
+      "look for a common cause, or say `recycle start` for this node",
   };
 }
 

@@ -5,6 +5,7 @@ import { isWorkload, meets, staysWithNode, type Pod } from "../../placement/pod.
 import { tolerates } from "../../placement/scheduling.js";
 import { SECOND } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
+import { counted } from "../../units/count.js";
 import { HOLD_ANNOTATION } from "../node-change.js";
 
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
@@ -55,7 +56,7 @@ export function budgetInTheWay(
     if (!first || budget.disruptionsAllowed >= needed) continue;
     const others = covered.length > 1 ? ` and ${covered.length - 1} more` : "";
     return (
-      `disruption budget ${nameOf(budget)} allows ${budget.disruptionsAllowed} eviction(s), ` +
+      `disruption budget ${nameOf(budget)} allows ${counted(budget.disruptionsAllowed, "eviction")}, ` +
       `and covers pod ${nameOf(first)}${others}`
     );
   }
@@ -66,7 +67,7 @@ function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boolean {
   return namespace === pod.namespace && !!selector?.every((term) => meets(pod.labels, term));
 }
 
-export interface DrainRound {
+interface DrainRound {
   now: number;
   cordonedAt: number;
   /** The server is deleted if this round finds nothing to wait for. */

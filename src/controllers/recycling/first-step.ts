@@ -12,7 +12,7 @@ import type { Situation } from "./situation.js";
 
 export const LAST_THREE = "the cluster would be left with fewer than three healthy nodes";
 
-export interface Candidate {
+interface Candidate {
   member: NodeMember;
   cause: Retirement["cause"];
   /** Those that a drain would have to see off. */

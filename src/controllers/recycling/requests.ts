@@ -22,7 +22,7 @@ export function pauseRecycling(cluster: Cluster, paused: boolean): Promise<void>
   return cluster.writeNotes({ [PAUSED.key]: JSON.stringify(paused) });
 }
 
-export interface FollowOptions {
+interface FollowOptions {
   clock: Clock;
   timeoutMs: number;
   /** Only a status about this config counts: a changed ConfigMap takes a while to reach its pod. */

@@ -22,7 +22,7 @@ export interface Outcome extends Obstacle {
   step: NodeStatus["step"];
 }
 
-export interface Turn extends Retirement {
+interface Turn extends Retirement {
   member: NodeMember;
   progress: Progress;
 }

@@ -4,6 +4,7 @@ import { entryOf, type Note } from "../../fleet/notes.js";
 import type { Term } from "../../fleet/term.js";
 import { isSurge, type FleetView } from "../../fleet/view.js";
 import { MINUTE } from "../../runtime/clock.js";
+import { counted } from "../../units/count.js";
 import type { Obstacle, Retirement } from "./causes.js";
 
 /** Time to undo a slip in the config. */
@@ -47,7 +48,7 @@ export function noticeOversizePools({ notes, journal }: Term, view: FleetView): 
     shrinking.set(pool, { since, max });
     if (since !== known?.since) {
       const message =
-        `${members.length - max} node(s) will be drained and deleted in 10 minutes, because ` +
+        `${counted(members.length - max, "node")} will be drained and deleted in 10 minutes, because ` +
         `${why}. Undo the change to keep them`;
       journal.record({ reason: "PoolShrinking", message, warning: true, pool });
     }
