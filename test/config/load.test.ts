@@ -321,6 +321,7 @@ describe("warnings", () => {
     [withPool({ name: "Workers" }), "is read as workers"],
     [withPool({ taints: ["node.cilium.io/agent-not-ready:PreferNoSchedule"] }), "start-up taint"],
     [{ pools: [] }, "there are no pools"],
+    [{ recycle: { maxAge: "30m" }, pools: [POOL] }, "is under an hour"],
     [{ enabled: false, pools: [POOL] }, "autoscaling is off"],
     [{ geass: { retry: true }, pools: [POOL] }, "without geass.enabled"],
     [

@@ -102,7 +102,7 @@ describe("a new node", () => {
     expect(world.provider.instances("workers/cx43/fsn1")).toMatchObject([{ state }]);
   });
 
-  it("of a pool without placement keeps the CCM's region and zone", async () => {
+  it("stays where the CCM put it if its pool has no placement", async () => {
     const { node } = await worldWithNode(pool());
     expect(node().labels).toMatchObject({ [REGION]: "fsn1", [ZONE]: "fsn1-dc14" });
   });

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Command } from "commander";
 import { describe, expect, it } from "vitest";
 import { createProgram } from "../../src/cli/program.js";
 import { loadConfig } from "../../src/config/load.js";
@@ -9,14 +10,15 @@ const read = (path) => readFileSync(path, "utf8");
 const PAGES = readdirSync("docs")
   .filter((name) => name.endsWith(".md"))
   .map((name) => `docs/${name}`);
-const matches = (text, pattern) => [...text.matchAll(pattern)].map((match) => match[1]);
+const matches = (text: string, pattern: RegExp) =>
+  [...text.matchAll(pattern)].map((match) => match[1]);
 
 /** Each command that does something, by its whole name. */
 function commandsOf(command, path = []) {
   if (command.commands.length === 0) return [[path.join(" "), command]];
   return command.commands.flatMap((each) => commandsOf(each, [...path, each.name()]));
 }
-const COMMANDS = new Map(commandsOf(createProgram()));
+const COMMANDS = new Map<string, Command>(commandsOf(createProgram()));
 
 function anchorsOf(path) {
   const headings = matches(read(path).replaceAll(/```[^]*?```/g, ""), /^#+ (.*)$/gm);
