@@ -70,7 +70,7 @@ export class Promises {
       this.#require(delta > room, `6: ${groupId} refused ${delta} with room for ${room}`);
       this.#require(
         /^\S+ has room for \d+ more, not \d+: .{20}/.test(error.message),
-        `8: ${error}`,
+        `8: ${String(error)}`,
       );
     }
   }
