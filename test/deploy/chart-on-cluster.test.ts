@@ -22,8 +22,9 @@ import {
 } from "../support/chart.js";
 import { hasControlPlane, startControlPlane } from "../support/control-plane.js";
 import { ListProvider, nodeGroup } from "../support/grpc.js";
+import { AUTOSCALERS } from "../support/real-autoscaler.js";
 
-const { CLUSTER_AUTOSCALER_BIN } = process.env;
+const AUTOSCALER = AUTOSCALERS.at(-1);
 const withSettings = (settings) => ({ config: { ...EXAMPLE_VALUES.config, ...settings } });
 
 describe.skipIf(!hasHelm || !hasControlPlane)("the chart (needs helm and a control plane)", () => {
@@ -111,97 +112,94 @@ describe.skipIf(!hasHelm || !hasControlPlane)("the chart (needs helm and a contr
     expect(await plane.api.request("POST", path, example)).toMatchObject(example);
   });
 
-  describe.skipIf(!CLUSTER_AUTOSCALER_BIN)(
-    "with a real autoscaler (needs CLUSTER_AUTOSCALER_BIN)",
-    () => {
-      let kubeconfig, objects;
+  describe.skipIf(!AUTOSCALER)("with a real autoscaler (needs CLUSTER_AUTOSCALER_BIN)", () => {
+    let kubeconfig, objects;
 
-      beforeAll(async () => {
-        ({ kubeconfig } = await installChart(plane));
-        objects = await renderChart();
-        const container = { name: "main", image: "none", resources: { requests: { cpu: "3" } } };
-        await plane.api.request("POST", "/api/v1/namespaces/default/pods", {
-          metadata: { name: "pending" },
-          spec: {
-            containers: [container],
-            tolerations: [{ key: "dedicated", operator: "Exists" }],
-          },
-        });
+    beforeAll(async () => {
+      ({ kubeconfig } = await installChart(plane));
+      objects = await renderChart();
+      const container = { name: "main", image: "none", resources: { requests: { cpu: "3" } } };
+      await plane.api.request("POST", "/api/v1/namespaces/default/pods", {
+        metadata: { name: "pending" },
+        spec: {
+          containers: [container],
+          tolerations: [{ key: "dedicated", operator: "Exists" }],
+        },
+      });
+    });
+
+    // The chart's built-in chain would take "snug", so any other choice shows who decided.
+    it.each([
+      ["follows our expander", [], "lonely"],
+      ["can use its own price expander", ["--expander=price"], "cheap"],
+    ])("%s, over mutual TLS and with only the chart's rights", async (_, extraArgs, chosen) => {
+      const provider = new ListProvider([
+        nodeGroup("snug", { cores: 4, memoryGib: 8, hourly: "0.5" }),
+        nodeGroup("cheap", { hourly: "0.01" }),
+        nodeGroup("lonely", { hourly: "0.5", site: "hetzner-hel1" }),
+        // A group of an unknown server type must not hold up the others.
+        nodeGroup("retired", { template: undefined }),
+      ]);
+      provider.chain = ["Spread"];
+      provider.sites = new Map([["hetzner-fsn1", 3]]);
+
+      const root = mkdtempSync(join(scratch, "pod-"));
+      const ours = mountContainer(objects, "provider", root, {
+        hcloud: { token: "t" },
+        "talos-worker": {},
+      });
+      const theirs = mountContainer(objects, "cluster-autoscaler", root);
+      const tls = writeCertificates(root, await (await createAuthority()).issue());
+      const common = {
+        listen: "127.0.0.1:0",
+        provider: () => provider,
+        log: silentLog,
+        clock: systemClock,
+      };
+      const server = await startProviderServer({ ...common, tls });
+      const expander = await startExpanderServer({
+        ...common,
+        tls: { cert: ours.flag("expander-cert"), key: ours.flag("expander-key") },
+      });
+      const cloudConfig = {
+        address: server.address,
+        cert: tls.cert,
+        key: tls.key,
+        cacert: tls.clientCa,
+      };
+      writeFileSync(theirs.flag("cloud-config"), stringify(cloudConfig));
+
+      const autoscaler = spawn(
+        AUTOSCALER,
+        [
+          ...theirs.args,
+          `--grpc-expander-url=${expander.address}`,
+          `--kubeconfig=${kubeconfig}`,
+          "--address=127.0.0.1:0",
+          "--scan-interval=1s",
+          "--leader-elect-lease-duration=4s",
+          "--leader-elect-renew-deadline=3s",
+          "--leader-elect-retry-period=1s",
+          ...extraArgs,
+        ],
+        { stdio: ["ignore", "ignore", "pipe"], env: {} },
+      );
+      const exited = once(autoscaler, "exit");
+      let output = "";
+      autoscaler.stderr.on("data", (text) => (output += text));
+      onTestFinished(async () => {
+        autoscaler.kill("SIGKILL");
+        await Promise.all([exited, server.close(), expander.close()]);
       });
 
-      // The chart's built-in chain would take "snug", so any other choice shows who decided.
-      it.each([
-        ["follows our expander", [], "lonely"],
-        ["can use its own price expander", ["--expander=price"], "cheap"],
-      ])("%s, over mutual TLS and with only the chart's rights", async (_, extraArgs, chosen) => {
-        const provider = new ListProvider([
-          nodeGroup("snug", { cores: 4, memoryGib: 8, hourly: "0.5" }),
-          nodeGroup("cheap", { hourly: "0.01" }),
-          nodeGroup("lonely", { hourly: "0.5", site: "hetzner-hel1" }),
-          // A group of an unknown server type must not hold up the others.
-          nodeGroup("retired", { template: undefined }),
-        ]);
-        provider.chain = ["Spread"];
-        provider.sites = new Map([["hetzner-fsn1", 3]]);
-
-        const root = mkdtempSync(join(scratch, "pod-"));
-        const ours = mountContainer(objects, "provider", root, {
-          hcloud: { token: "t" },
-          "talos-worker": {},
-        });
-        const theirs = mountContainer(objects, "cluster-autoscaler", root);
-        const tls = writeCertificates(root, await (await createAuthority()).issue());
-        const common = {
-          listen: "127.0.0.1:0",
-          provider: () => provider,
-          log: silentLog,
-          clock: systemClock,
-        };
-        const server = await startProviderServer({ ...common, tls });
-        const expander = await startExpanderServer({
-          ...common,
-          tls: { cert: ours.flag("expander-cert"), key: ours.flag("expander-key") },
-        });
-        const cloudConfig = {
-          address: server.address,
-          cert: tls.cert,
-          key: tls.key,
-          cacert: tls.clientCa,
-        };
-        writeFileSync(theirs.flag("cloud-config"), stringify(cloudConfig));
-
-        const autoscaler = spawn(
-          CLUSTER_AUTOSCALER_BIN,
-          [
-            ...theirs.args,
-            `--grpc-expander-url=${expander.address}`,
-            `--kubeconfig=${kubeconfig}`,
-            "--address=127.0.0.1:0",
-            "--scan-interval=1s",
-            "--leader-elect-lease-duration=4s",
-            "--leader-elect-renew-deadline=3s",
-            "--leader-elect-retry-period=1s",
-            ...extraArgs,
-          ],
-          { stdio: ["ignore", "ignore", "pipe"], env: {} },
-        );
-        const exited = once(autoscaler, "exit");
-        let output = "";
-        autoscaler.stderr.on("data", (text) => (output += text));
-        onTestFinished(async () => {
-          autoscaler.kill("SIGKILL");
-          await Promise.all([exited, server.close(), expander.close()]);
-        });
-
-        const outcome = () =>
-          /^.*(forbidden|panic).*$/m.exec(output)?.[0] ??
-          provider.asked.find(([call]) => call === "increaseSize");
-        await expect
-          .poll(outcome)
-          .toBeDefined()
-          .catch(() => expect.fail(output.slice(-4000)));
-        expect(outcome()).toEqual(["increaseSize", chosen, 1]);
-      });
-    },
-  );
+      const outcome = () =>
+        /^.*(forbidden|panic).*$/m.exec(output)?.[0] ??
+        provider.asked.find(([call]) => call === "increaseSize");
+      await expect
+        .poll(outcome)
+        .toBeDefined()
+        .catch(() => expect.fail(output.slice(-4000)));
+      expect(outcome()).toEqual(["increaseSize", chosen, 1]);
+    });
+  });
 });

@@ -1,6 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { create, deployment, scale } from "../support/cluster.js";
-import { AUTOSCALERS, startAutoscaler } from "../support/real-autoscaler.js";
+import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { eventually, startStage } from "../support/stage.js";
 import { pool } from "../support/world.js";
 
@@ -23,38 +23,34 @@ function needing(tag) {
   };
 }
 
-describe.skipIf(AUTOSCALERS.length === 0).each(AUTOSCALERS)(
-  "%s",
-  { timeout: 400_000 },
-  (binary) => {
-    it("grows the pool that a pod's region and tags name, and keeps other pods off it", async () => {
-      const stage = await startStage(documentWith([]));
-      const serve = await stage.serve();
-      await serve.ready();
-      // This pod would fit the first node that comes, and waits for it from the start.
-      const lurking = { nodeSelector: { "hcloud/node-group": "clinic" } };
-      await create(stage.api, deployment("lurker", { spec: lurking }));
-      await startAutoscaler(binary, stage, serve.addresses);
-      const nodeOf = async (app) => {
-        await eventually(() => stage.runningPods(app)).toHaveLength(1);
-        return (await stage.runningPods(app))[0].spec.nodeName;
-      };
+withEachAutoscaler((binary) => {
+  it("grows the pool that a pod's region and tags name, and keeps other pods off it", async () => {
+    const stage = await startStage(documentWith([]));
+    const serve = await stage.serve();
+    await serve.ready();
+    // This pod would fit the first node that comes, and waits for it from the start.
+    const lurking = { nodeSelector: { "hcloud/node-group": "clinic" } };
+    await create(stage.api, deployment("lurker", { spec: lurking }));
+    await startAutoscaler(binary, stage, serve.addresses);
+    const nodeOf = async (app) => {
+      await eventually(() => stage.runningPods(app)).toHaveLength(1);
+      return (await stage.runningPods(app))[0].spec.nodeName;
+    };
 
-      await create(stage.api, deployment("records", { spec: needing("hipaa") }));
-      expect(await nodeOf("records")).toMatch(/^prod-clinic-\w+$/);
-      await create(stage.api, deployment("web"));
-      expect(await nodeOf("web")).toMatch(/^prod-general-/);
-      expect((await stage.cluster.unscheduledPods()).map(({ labels }) => labels.app)).toEqual([
-        "lurker",
-      ]);
+    await create(stage.api, deployment("records", { spec: needing("hipaa") }));
+    expect(await nodeOf("records")).toMatch(/^prod-clinic-\w+$/);
+    await create(stage.api, deployment("web"));
+    expect(await nodeOf("web")).toMatch(/^prod-general-/);
+    expect((await stage.cluster.unscheduledPods()).map(({ labels }) => labels.app)).toEqual([
+      "lurker",
+    ]);
 
-      // CA has seen a real node of the pool by now, which it remembers in place of the template.
-      await scale(stage.api, "web", 0);
-      await eventually(() => stage.servers()).toHaveLength(1);
-      stage.edit(documentWith(["gpu"]));
-      await create(stage.api, deployment("trainer", { spec: needing("gpu") }));
-      expect(await nodeOf("trainer")).toMatch(/^prod-general-/);
-      expect(stage.project.requests("POST /servers")).toHaveLength(3);
-    });
-  },
-);
+    // CA has seen a real node of the pool by now, which it remembers in place of the template.
+    await scale(stage.api, "web", 0);
+    await eventually(() => stage.servers()).toHaveLength(1);
+    stage.edit(documentWith(["gpu"]));
+    await create(stage.api, deployment("trainer", { spec: needing("gpu") }));
+    expect(await nodeOf("trainer")).toMatch(/^prod-general-/);
+    expect(stage.project.requests("POST /servers")).toHaveLength(3);
+  });
+});

@@ -1,6 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { budget, create, deployment, pathOf } from "../support/cluster.js";
-import { AUTOSCALERS, startAutoscaler } from "../support/real-autoscaler.js";
+import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { NEW, OLD } from "../support/rollout.js";
 import { eventually, startStage } from "../support/stage.js";
 import { progressOf } from "../../src/controllers/recycling/progress.js";
@@ -43,65 +43,58 @@ async function startAll(binary, maxNodesTotal) {
   return { stage, serve, first, change, wait, expectRolledOut };
 }
 
-describe.skipIf(AUTOSCALERS.length === 0).each(AUTOSCALERS)(
-  "%s",
-  { timeout: 400_000 },
-  (binary) => {
-    it.each([
-      ["with room", 7],
-      ["at the ceiling", 6],
-    ])("lets a version change replace every node %s, and a no-op none", async (_, ceiling) => {
-      const { stage, serve, first, change, wait, expectRolledOut } = await startAll(
-        binary,
-        ceiling,
+withEachAutoscaler((binary) => {
+  it.each([
+    ["with room", 7],
+    ["at the ceiling", 6],
+  ])("lets a version change replace every node %s, and a no-op none", async (_, ceiling) => {
+    const { stage, serve, first, change, wait, expectRolledOut } = await startAll(binary, ceiling);
+    change("1.12.6", { expander: "least-waste", joinTimeout: "900s" });
+    await eventually(() => serve.logs().map(({ msg }) => msg)).toContain("reloaded the config");
+    expect((await wait()).status).toBe(0);
+    expect(stage.servers()).toEqual(first);
+
+    change(NEW);
+    expect((await wait()).status).toBe(0);
+    await expectRolledOut();
+  });
+
+  it("is blocked by a strict budget, and later resumes", async () => {
+    const { stage, change, wait, expectRolledOut } = await startAll(binary, 7);
+    const setBudget = (maxUnavailable) =>
+      stage.api.request("PATCH", pathOf(budget("web", {})), { spec: { maxUnavailable } });
+    await setBudget(0);
+    change(NEW, { recycle: { drainTimeout: "5s" } });
+    expect(await wait()).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("default/web"),
+    });
+    await setBudget(1);
+    await expectRolledOut();
+  });
+
+  it.each([
+    ["with room", 7, ["replacing", "created", "draining", "deleted"]],
+    ["at the ceiling", 6, ["draining", "deleted", "created"]],
+  ])("ends the same %s when the provider is killed at each step", async (_, ceiling, kills) => {
+    const started = await startAll(binary, ceiling);
+    const { stage, change, expectRolledOut } = started;
+    let { serve } = started;
+    const { provider, expander } = serve.addresses;
+    const steps = new Set();
+    stage.watchNodes((node) => steps.add(progressOf(node)?.step));
+    stage.project.onServer((_server, what) => steps.add(what));
+    change(NEW);
+
+    for (const step of kills) {
+      await expect.poll(() => steps.has(step), { interval: 1, timeout: 200_000 }).toBe(true);
+      await serve.kill("SIGKILL");
+      serve = await stage.serve(
+        "--lease-duration=6s",
+        `--listen=${provider}`,
+        `--expander-listen=${expander}`,
       );
-      change("1.12.6", { expander: "least-waste", joinTimeout: "900s" });
-      await eventually(() => serve.logs().map(({ msg }) => msg)).toContain("reloaded the config");
-      expect((await wait()).status).toBe(0);
-      expect(stage.servers()).toEqual(first);
-
-      change(NEW);
-      expect((await wait()).status).toBe(0);
-      await expectRolledOut();
-    });
-
-    it("is blocked by a strict budget, and later resumes", async () => {
-      const { stage, change, wait, expectRolledOut } = await startAll(binary, 7);
-      const setBudget = (maxUnavailable) =>
-        stage.api.request("PATCH", pathOf(budget("web", {})), { spec: { maxUnavailable } });
-      await setBudget(0);
-      change(NEW, { recycle: { drainTimeout: "5s" } });
-      expect(await wait()).toMatchObject({
-        status: 1,
-        stdout: expect.stringContaining("default/web"),
-      });
-      await setBudget(1);
-      await expectRolledOut();
-    });
-
-    it.each([
-      ["with room", 7, ["replacing", "created", "draining", "deleted"]],
-      ["at the ceiling", 6, ["draining", "deleted", "created"]],
-    ])("ends the same %s when the provider is killed at each step", async (_, ceiling, kills) => {
-      const started = await startAll(binary, ceiling);
-      const { stage, change, expectRolledOut } = started;
-      let { serve } = started;
-      const { provider, expander } = serve.addresses;
-      const steps = new Set();
-      stage.watchNodes((node) => steps.add(progressOf(node)?.step));
-      stage.project.onServer((_server, what) => steps.add(what));
-      change(NEW);
-
-      for (const step of kills) {
-        await expect.poll(() => steps.has(step), { interval: 1, timeout: 200_000 }).toBe(true);
-        await serve.kill("SIGKILL");
-        serve = await stage.serve(
-          "--lease-duration=6s",
-          `--listen=${provider}`,
-          `--expander-listen=${expander}`,
-        );
-      }
-      await expectRolledOut();
-    });
-  },
-);
+    }
+    await expectRolledOut();
+  });
+});

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { create, deployment, scale } from "../support/cluster.js";
-import { AUTOSCALERS, startAutoscaler } from "../support/real-autoscaler.js";
+import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { eventually, startStage } from "../support/stage.js";
 import { pool } from "../support/world.js";
 
@@ -18,7 +18,7 @@ async function startAll(binary, document, options = {}, ...flags) {
   return { stage, serve, autoscaler };
 }
 
-describe.each(AUTOSCALERS)("%s", { timeout: 400_000 }, (binary) => {
+withEachAutoscaler((binary) => {
   it("takes the example from zero to its ceiling, past a sold-out pool, and back to zero", async () => {
     const document = { ...EXAMPLE, scaleDownUnneededTime: "2s" };
     const { stage, serve, autoscaler } = await startAll(binary, document, { staticNodes: 6 });
@@ -97,5 +97,3 @@ describe.each(AUTOSCALERS)("%s", { timeout: 400_000 }, (binary) => {
     expect(types(stage)).toEqual(["cx43/fsn1", "cx53/fsn1"]);
   });
 });
-
-it.runIf(AUTOSCALERS.length === 0).todo("set CLUSTER_AUTOSCALER_BIN to run a real autoscaler");

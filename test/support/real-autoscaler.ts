@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { describe } from "vitest";
 import { runCommand, startProcess } from "./processes.js";
 import { hasStage, type Stage } from "./stage.js";
 
@@ -34,4 +35,11 @@ export async function startAutoscaler(binary: string, stage: Stage, addresses, .
   ]);
   const own = [`--kubeconfig=${stage.kubeconfig}`, "--address=127.0.0.1:0", "--v=1"];
   return startProcess(binary, [...stdout.trim().split("\n"), ...own, ...HURRIED, ...more]);
+}
+
+/** The suite once for each real CA, or skipped if there is none. */
+export function withEachAutoscaler(suite: (binary: string) => void) {
+  if (AUTOSCALERS.length === 0)
+    describe.skip("set CLUSTER_AUTOSCALER_BIN for these", () => suite(""));
+  for (const binary of AUTOSCALERS) describe(binary, { timeout: 400_000 }, () => suite(binary));
 }

@@ -131,7 +131,7 @@ describe("a create", () => {
     [(project) => ({ image: project.addSnapshot({ diskGb: 80 }).id }), "image disk is bigger"],
     [
       (project) => ({ networkIds: [project.addNetwork("n", { networkZone: "us-east" }).id] }),
-      "no subnet",
+      "no_subnet_available",
     ],
   ])("is refused and leaves nothing: case %#", async (request, message) => {
     const { project, clock, create } = setUp();
