@@ -1,5 +1,6 @@
 import type { Server } from "../hetzner/resources.js";
-import type { Node } from "../placement/node.js";
+import { CA_DELETING_TAINT } from "../placement/names.js";
+import { hasTaint, type Node } from "../placement/node.js";
 import { MINUTE, SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
@@ -15,6 +16,8 @@ const LAST_RETRY_MS = 5 * MINUTE;
 interface Removal {
   /** Otherwise the server may go only if it has no Node. */
   drained: boolean;
+  /** Its Node was closed to new pods after the drain, so the drain counts only while it still is. */
+  closed: boolean;
   failures: number;
   retryAt: number;
 }
@@ -40,9 +43,9 @@ export class Remover {
   /** An instance whose create is still on its way is deleted once `wake` finds it with a server. */
   remove(instance: Instance, drained: boolean): void {
     if (instance.phase === "queued") return this.ledger.drop(instance);
-    const removal = this.#removals.get(instance) ?? { drained, failures: 0, retryAt: 0 };
-    removal.drained ||= drained;
-    this.#removals.set(instance, removal);
+    const node = drained ? this.#nodeOf(instance) : undefined;
+    const closed = node !== undefined && isClosed(node);
+    this.#removals.set(instance, { drained, closed, failures: 0, retryAt: 0 });
     this.ledger.update(instance, { phase: "deleting" });
     this.wake();
   }
@@ -79,11 +82,16 @@ export class Remover {
     }
     const node = this.#nodeOf(instance) ?? (await cluster.getNode(instance.name));
     const ours = node !== undefined && this.ledger.behind(node) === instance;
-    if (server && ours && !removal.drained) {
+    if (server && ours && mayRunPods(node, removal)) {
       this.#removals.delete(instance);
       return this.ledger.update(instance, { phase: "made" });
     }
-    if (server) await hetzner.deleteServer(id);
+    // The request budget and retries can take minutes, which is time enough for a server to join.
+    const beforeAttempt = (): void => {
+      const now = this.#nodeOf(instance);
+      if (now && mayRunPods(now, removal)) throw new Error("its Node has just opened to pods");
+    };
+    if (server) await hetzner.deleteServer(id, { beforeAttempt });
     log.info({ server: instance.name, id }, "deleted the server");
     // The Node goes second, or its kubelet could register it again. Should this fail, it is removed
     // as one whose server is gone.
@@ -107,4 +115,13 @@ export class Remover {
     const message = `Server ${name} could not be deleted yet: ${messageOf(error)}`;
     journal.record({ reason: "DeleteFailed", message, warning: true, pool });
   }
+}
+
+function isClosed(node: Node): boolean {
+  return node.cordoned || hasTaint(node, CA_DELETING_TAINT);
+}
+
+/** A restarted CA lifts its taints, also from nodes whose delete an outage has held up. */
+function mayRunPods(node: Node, { drained, closed }: Removal): boolean {
+  return !drained || (closed && !isClosed(node));
 }

@@ -33,7 +33,8 @@ export interface HetznerApi {
     request: ServerRequest,
     options?: { beforeAttempt?: () => void },
   ): Promise<{ server: Server; actions: Action[] }>;
-  deleteServer(id: number): Promise<void>;
+  /** `beforeAttempt` works as it does for a create. */
+  deleteServer(id: number, options?: { beforeAttempt?: () => void }): Promise<void>;
   /** Replaces the whole label map. */
   relabelServer(id: number, labels: Labels): Promise<void>;
   /** Undefined when the server is attached already. */

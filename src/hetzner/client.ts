@@ -39,8 +39,8 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   const act = (id: number, name: string, body?: object): Promise<Action> =>
     call(post(`/servers/${id}/actions/${name}`, body, replies.action));
 
-  async function remove(path: string): Promise<void> {
-    await unless("not_found", call({ method: "DELETE", path, reply: replies.ignored }));
+  async function remove(path: string, beforeSend?: () => void): Promise<void> {
+    await unless("not_found", call({ method: "DELETE", path, reply: replies.ignored, beforeSend }));
   }
 
   return {
@@ -61,7 +61,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
         find: () => find(send, "/servers", pages.servers, request.name),
         adopt: async (server) => ({ server, actions: await actionsOf(send, server.id) }),
       }),
-    deleteServer: (id) => remove(`/servers/${id}`),
+    deleteServer: (id, { beforeAttempt } = {}) => remove(`/servers/${id}`, beforeAttempt),
     async relabelServer(id, labels) {
       await call({
         method: "PUT",

@@ -143,6 +143,38 @@ describe("shrinking", () => {
     expect(world.servers()).toEqual([]);
   });
 
+  it("keeps a server that joins while its delete is waiting for another try", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    world.provider.increaseSize("workers", 1);
+    await world.pass(30 * SECOND);
+    const [{ id }] = world.servers();
+    const route = "DELETE /servers/{id}";
+    world.project.failRequests({ route, status: 503, code: "unavailable", times: 2 });
+    world.provider.deleteNodes("workers", [madeUpNode(`hcloud://${id}`)]);
+    await world.pass(MINUTE);
+    expect(world.project.requests(route).length).toBeGreaterThan(0);
+    expect(world.provider.instances("workers")).toEqual([
+      { id: `hcloud://${id}`, state: "running" },
+    ]);
+  });
+
+  it("keeps a drained node that is opened again before Hetzner takes its delete", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    await world.grow("workers", 2);
+    const taints = [{ key: "ToBeDeletedByClusterAutoscaler", value: "1", effect: "NoSchedule" }];
+    for (const node of world.poolNodes()) await world.cluster.changeNode(node, { taints });
+    for (const { id } of world.servers()) world.project.lockServer(id, 2 * MINUTE);
+    await world.pass(SECOND);
+    world.provider.deleteNodes("workers", world.poolNodes());
+    await world.pass(MINUTE);
+
+    const [reopened] = world.poolNodes();
+    await world.cluster.changeNode(reopened, { taints: [] });
+    await world.pass(10 * MINUTE);
+    expect(world.servers().map(({ name }) => name)).toEqual([reopened.name]);
+    expect(world.provider.group("workers").targetSize).toBe(1);
+  });
+
   it("keeps a server that has joined since CA found it unregistered", async () => {
     const world = await startWorld({ pools: [pool()] });
     await world.grow("workers", 1);
