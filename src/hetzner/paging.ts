@@ -1,6 +1,7 @@
 import { transientError } from "./failures.js";
 
 const MAX_PAGES = 1000;
+const PAGES_AT_ONCE = 10;
 
 export interface Page<T> {
   items: T[];
@@ -22,16 +23,26 @@ export async function readAllPages<T extends { id: number }>(
     return page;
   }
 
-  let last = 1;
-  while ((await collect(last)).hasNext) {
-    if (++last > MAX_PAGES) {
+  let last = 0;
+  let pages: Page<T>[] = [];
+  do {
+    const numbers = Array.from({ length: pagesToRead(pages.at(-1), last) }, () => ++last);
+    if (last > MAX_PAGES) {
       throw transientError("bad_response", `a Hetzner list goes on past ${MAX_PAGES} pages`);
     }
-  }
+    pages = await Promise.all(numbers.map(collect));
+  } while (pages.at(-1)?.hasNext);
   // A delete during the walk moves a live item onto a page that was read already. Items only move
   // towards the first page, so a walk in that direction cannot miss one.
   if (totals.size > 1 || found.size < Math.max(...totals)) {
     for (let number = last; number >= 1; number--) await collect(number);
   }
   return [...found.values()].sort((a, b) => a.id - b.id);
+}
+
+/** A full page and its total tell how many more there are, and those are read side by side. */
+function pagesToRead(latest: Page<unknown> | undefined, read: number): number {
+  if (!latest?.total || latest.items.length === 0) return 1;
+  const left = Math.ceil(latest.total / latest.items.length) - read;
+  return Math.min(Math.max(left, 1), PAGES_AT_ONCE);
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { readAllPages } from "../../src/hetzner/paging.js";
@@ -12,6 +13,39 @@ it("reads 120 servers with three requests", async () => {
   const { api, project, ids } = withServers(120);
   expect((await api.listServers()).map(({ id }) => id)).toEqual(ids);
   expect(project.requests()).toHaveLength(3);
+});
+
+it("reads ten pages at a time, and none past the last", async () => {
+  const { api, project, clock, ids } = withServers(41, { maxPageSize: 2, latencyMs: 100 });
+  const startedAt = clock.now();
+  expect((await clock.run(api.listServers())).map(({ id }) => id)).toEqual(ids);
+  expect(project.requests()).toHaveLength(21);
+  expect(clock.now() - startedAt).toBe(300);
+});
+
+it("misses no live server when pages that are read together see different moments", async () => {
+  // Each step answers one waiting request, or deletes a server.
+  const steps = fc.array(fc.tuple(fc.constantFrom("answer", "answer", "delete"), fc.nat()));
+  const property = fc.asyncProperty(steps, async ([...schedule]) => {
+    const live = Array.from({ length: 12 }, (_, id) => ({ id }));
+    const waiting = [];
+    const pageAt = (number) => ({
+      items: live.slice(number * 3 - 3, number * 3),
+      hasNext: number * 3 < live.length,
+      total: live.length,
+    });
+    const listing = readAllPages(
+      (number) => new Promise((resolve) => waiting.push(() => resolve(pageAt(number)))),
+    );
+    while (waiting.length > 0) {
+      const [step, pick] = schedule.shift() ?? ["answer", 0];
+      if (step === "answer") waiting.splice(pick % waiting.length, 1)[0]();
+      else live.splice(pick % 12, 1);
+      await setImmediate();
+    }
+    expect(await listing).toEqual(expect.arrayContaining(live));
+  });
+  await fc.assert(property, { numRuns: 500 });
 });
 
 it("misses no live server, whichever are deleted during the walk", async () => {
