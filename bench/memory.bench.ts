@@ -32,7 +32,7 @@ it.for(["service account", "kubeconfig"])("resident memory with a %s", async (ac
   report({
     measure: `resident memory at 1,000 nodes and 30,000 pods, with a ${access}`,
     result: `${Math.round(peak)} MiB at the peak`,
-    // The chart runs it with a service account.
-    ...(access === "service account" && { target: "≤ 200 MiB", held: peak <= 200 }),
+    target: "≤ 200 MiB",
+    held: peak <= 200,
   });
 });

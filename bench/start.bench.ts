@@ -5,7 +5,7 @@ import { startLargeStage } from "./support/large-stage.js";
 
 it.for([
   { servers: 100, access: "service account", targetMs: 1500 },
-  { servers: 100, access: "kubeconfig" },
+  { servers: 100, access: "kubeconfig", targetMs: 1500 },
   { servers: 1000, access: "service account" },
 ])("start to ready with $servers servers and a $access", async ({ servers, access, targetMs }) => {
   const stage = await startLargeStage(servers);

@@ -1,5 +1,5 @@
 import http, { type IncomingMessage } from "node:http";
-import https, { type RequestOptions } from "node:https";
+import https from "node:https";
 import { text } from "node:stream/consumers";
 import { SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
@@ -11,11 +11,11 @@ import {
   type WatchEvent,
   type WatchOptions,
 } from "./api.js";
+import type { Credentials } from "./credentials.js";
 
 interface Endpoint {
   server: string;
-  /** TLS settings and headers. Asked for before every request, since tokens rotate. */
-  credentials: () => Promise<RequestOptions>;
+  credentials: Credentials;
   deadlineMs?: number;
 }
 
@@ -35,7 +35,7 @@ interface Status {
 
 export class HttpApi implements KubeApi {
   readonly #server: string;
-  readonly #credentials: Endpoint["credentials"];
+  readonly #credentials: Credentials;
   readonly #deadlineMs: number;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;

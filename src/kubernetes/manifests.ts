@@ -2,10 +2,11 @@ import type { z } from "zod";
 import type { GeassCluster, Organization, Project } from "../placement/geass/platform.js";
 import type { Workload } from "../placement/geass/workload.js";
 import type { PodNeeds } from "../placement/pod.js";
-import { childKey, type Findings } from "../yaml/findings.js";
+import type { Findings } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
-import { child, dataOf, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
+import { child, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
+import { valueOf } from "../yaml/value.js";
 import * as geass from "./geass/schemas.js";
 import { POD_OWNERS, type PodSet } from "./pod-owners.js";
 
@@ -29,12 +30,6 @@ interface Found {
   kind: string;
   name: string;
 }
-
-const SHAPES: Record<string, string> = {
-  object: "a mapping",
-  record: "a mapping",
-  array: "a list",
-};
 
 /** As with `kubectl apply`, an object replaces an earlier one of its kind, namespace and name. */
 export function readManifests(
@@ -102,20 +97,4 @@ function objectsIn(tree: Tree, findings: Findings, list?: Tree): Found[] {
 
 function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-}
-
-function valueOf<T>(tree: Tree, schema: z.ZodType<T>, findings: Findings): T | undefined {
-  const parsed = schema.safeParse(dataOf(tree));
-  for (const issue of parsed.error?.issues ?? []) {
-    const path = issue.path.filter((step) => typeof step !== "symbol");
-    const value = child(tree, ...path);
-    // What is left out has no line, so the fault goes to the nearest thing above it.
-    const { at } = path.reduce<Tree>((above, step) => child(above, step) ?? above, tree);
-    const expected = /expected (\w+), received/.exec(issue.message)?.[1];
-    const wrong =
-      value && !isNull(value) ? `must be ${SHAPES[expected ?? ""] ?? "text"}` : "is required";
-    const key = path.reduce<string>(childKey, tree.at.key);
-    findings.fault({ ...at, key }, expected ? wrong : issue.message);
-  }
-  return parsed.data;
 }

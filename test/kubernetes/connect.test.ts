@@ -56,19 +56,37 @@ describe("connect", () => {
     expect(await reached(connect(undefined, { KUBECONFIG: files.join(delimiter) }))).toBe("/first");
   });
 
-  it("reads a file with a BOM and CRLF, and sends no token over plain HTTP", async () => {
-    const saved = `\uFEFF${kubeconfig((await echo()).url).replaceAll("\n", "\r\n")}`;
-    const api = await connect(file("windows", saved), {});
+  it.for(["utf8", "utf16le"])("reads %s with a BOM and CRLF", async (encoding) => {
+    const saved = `\uFEFF${kubeconfig(`${(await echo()).url}/saved`).replaceAll("\n", "\r\n")}`;
+    expect(await reached(connect(file("windows", Buffer.from(saved, encoding)), {}))).toBe(
+      "/saved",
+    );
+  });
+
+  it("minds no fault in an entry that the current context does not use", async () => {
+    const clusters = [{ name: "old" }, { name: "c", cluster: { server: (await echo()).url } }];
+    expect(await reached(connect(file("mixed", kubeconfig("", { clusters })), {}))).toBe("/");
+  });
+
+  it("sends no token over plain HTTP", async () => {
+    const api = await connect(file("plain", kubeconfig((await echo()).url)), {});
     expect((await api.request("GET", "/")).headers).not.toHaveProperty("authorization");
   });
 
   it.each([
     ["is empty", "", "has no current-context"],
-    ["is not YAML", "users:\n- token: secret\n  bad: [", "cannot read kubeconfig"],
+    ["is not YAML", "users:\n- token: secret\n  bad: [", "not valid YAML"],
     [
       "names an unknown context",
       kubeconfig("https://127.0.0.1", { "current-context": "y" }),
       '"y"',
+    ],
+    ["lacks the context's user", kubeconfig("https://127.0.0.1", { users: [] }), 'no user "u"'],
+    ["has no server", kubeconfig(undefined), ":3:5: clusters[0].cluster.server: is required"],
+    [
+      "names a missing file",
+      kubeconfig("https://127.0.0.1", { users: [{ name: "u", user: { "client-key": "k.pem" } }] }),
+      `cannot read ${join(home, "k.pem")}: there is no such file`,
     ],
     ["has no URL", kubeconfig("ftp://127.0.0.1"), "is not an HTTP(S) URL"],
   ])("names a file that %s, without its secrets", async (_name, content, reason) => {
