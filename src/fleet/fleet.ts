@@ -74,6 +74,8 @@ export class Fleet {
       catalog: () => blueprints.catalog,
       onFound: (instances) => this.#found(instances),
       onListed: () => this.#refreshed(),
+      // The catalog may have been read with the wrong token too.
+      onRecovered: () => blueprints.refresh(),
     });
     blueprints.onRefresh = () => this.#refreshed();
   }
@@ -159,6 +161,11 @@ export class Fleet {
   /** Like `remove`, for a server that never joined: CA sees a failed instance in its place. */
   abandon(instance: Instance, failure: Failure, { drained }: { drained: boolean }): void {
     this.#lifecycle.abandon(instance, failure, drained);
+  }
+
+  /** Makes an ordinary node of a replacement that is no longer needed. */
+  unpair(instance: Instance): Promise<void> {
+    return this.#lifecycle.unpair(instance);
   }
 
   dropFailure(id: string): void {
@@ -286,9 +293,8 @@ export class Fleet {
 
   async #prepareToCreate(): Promise<boolean> {
     const { serverLimit } = this.term.config.current.limits;
-    if (serverLimit !== undefined && !this.inventory.doubt) {
-      await this.inventory.refresh(RECENT_LIST_MS);
-    }
+    const maxAgeMs = serverLimit === undefined ? Infinity : RECENT_LIST_MS;
+    if (!this.inventory.doubt) await this.inventory.refresh(maxAgeMs);
     return !this.#standstill() && this.blueprints.upToDate;
   }
 

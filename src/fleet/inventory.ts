@@ -10,7 +10,7 @@ import type { Term } from "./term.js";
 
 const LIST_EVERY_MS = 2 * MINUTE;
 const STALE_AFTER_MS = 5 * MINUTE;
-/** A server this young may be missing from a list without being gone. */
+/** For this long a list may lack a new server, or show a deleted one. */
 const LIST_LAG_MS = 30 * SECOND;
 
 interface InventoryParts {
@@ -19,12 +19,16 @@ interface InventoryParts {
   /** Servers of ours that this term did not order. */
   onFound: (instances: readonly Instance[]) => void;
   onListed: () => void;
+  /** A list has succeeded after one that failed. */
+  onRecovered: () => void;
 }
 
 /** Keeps the ledger true to the servers that Hetzner really has. */
 export class Inventory {
   #listedAt = -Infinity;
   #error: string | undefined;
+  /** Of the token that the last good list was read with. */
+  #tokenDigest: string | undefined;
   #listing: Promise<void> | undefined;
 
   constructor(
@@ -53,23 +57,54 @@ export class Inventory {
     startLoop(this.term, { name: "listing servers", intervalMs: 20 * SECOND, pass });
   }
 
-  /** Lists again, unless the last list is good and younger than this. */
+  /** Lists again, unless the last list is good, younger than this and read with today's token. */
   async refresh(maxAgeMs: number): Promise<void> {
-    if (this.#error === undefined && this.term.clock.now() - this.#listedAt < maxAgeMs) return;
+    const { clock, hetzner } = this.term;
+    const good = this.#error === undefined && this.#tokenDigest === hetzner.tokenDigest();
+    if (good && clock.now() - this.#listedAt < maxAgeMs) return;
     await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
   }
 
   async #list(): Promise<void> {
     const startedAt = this.term.clock.now();
+    const tokenDigest = this.term.hetzner.tokenDigest();
     try {
       const listed = await this.term.hetzner.listServers();
+      this.#checkProject(listed, tokenDigest);
+      await this.#findSurvivors(listed, startedAt);
       this.#enter([...listed, ...(await this.#findUnlisted(listed, startedAt))]);
-      [this.#listedAt, this.#error] = [startedAt, undefined];
+      if (this.#error !== undefined) this.parts.onRecovered();
+      [this.#listedAt, this.#error, this.#tokenDigest] = [startedAt, undefined, tokenDigest];
     } catch (error) {
       this.#error = messageOf(error);
       throw error;
     } finally {
       this.parts.onListed();
+    }
+  }
+
+  /** To another project's token, every server looks gone. */
+  #checkProject(listed: readonly Server[], tokenDigest: string): void {
+    const { hetzner, nodes } = this.term;
+    const { ledger } = this.parts;
+    if (tokenDigest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
+    if (tokenDigest === this.#tokenDigest) return;
+    if (listed.some(({ id }) => ledger.withServer(id) ?? ledger.others.has(id))) return;
+    const witness = [...nodes.nodes.values()].find((it) => it.ready && ledger.behind(it)?.server);
+    if (!witness) return;
+    throw new Error(
+      `the new token shows none of them, although Node ${witness.name} is Ready; ` +
+        "give a token of the cluster's own project",
+    );
+  }
+
+  /** Hetzner can accept a delete and then fail to carry it out. */
+  async #findSurvivors(listed: readonly Server[], startedAt: number): Promise<void> {
+    const { ledger } = this.parts;
+    for (const { id } of listed) {
+      if ((ledger.buriedAt(id) ?? Infinity) >= startedAt - LIST_LAG_MS) continue;
+      const server = await this.term.hetzner.getServer(id);
+      if (server && server.status !== "deleting") ledger.unbury(id);
     }
   }
 

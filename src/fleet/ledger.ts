@@ -75,7 +75,12 @@ export class Ledger {
   }
 
   wasDeleted(serverId: number): boolean {
-    return this.#tombstones.has(serverId);
+    return this.buriedAt(serverId) !== undefined;
+  }
+
+  buriedAt(serverId: number): number | undefined {
+    const at = this.#tombstones.get(serverId);
+    return at !== undefined && this.clock.now() - at < TOMBSTONE_MS ? at : undefined;
   }
 
   add(instance: Instance): void {
@@ -111,6 +116,10 @@ export class Ledger {
     this.#tombstones.set(serverId, now);
     const instance = this.withServer(serverId);
     if (instance) this.drop(instance);
+  }
+
+  unbury(serverId: number): void {
+    this.#tombstones.delete(serverId);
   }
 
   setOthers(servers: readonly Server[]): void {

@@ -12,12 +12,13 @@ import { Launcher, Stopped, type LauncherParts } from "./launcher.js";
 import { groupIdOf, placeholderOf, sameOffering } from "./names.js";
 import { PlacementGroups } from "./placement-groups.js";
 import { Remover } from "./remover.js";
+import { isOwnedBy, withoutReplaces } from "./server-labels.js";
 import type { Stock } from "./stock.js";
 import type { Term } from "./term.js";
 
 /** How long Hetzner's server list may take to show a new server. */
 const LIST_LAG_MS = 5 * SECOND;
-const NOT_FOR_WANT_OF_ROOM = ["settings", "token", "backoff", "removed"];
+const NOT_FOR_WANT_OF_ROOM = ["settings", "token", "hetzner", "backoff", "removed"];
 
 interface LifecycleParts extends Pick<LauncherParts, "ledger" | "prepare" | "clear"> {
   blueprints: Blueprints;
@@ -89,11 +90,18 @@ export class Lifecycle {
   abandon(instance: Instance, failure: Failure, drained: boolean): void {
     const pool = this.term.config.current.pools.find(({ name }) => name === instance.pool);
     const { server, joined } = instance;
-    if (pool && server && !joined && !failure.outOfResources) {
-      this.parts.backoff.failed(pool, server.createdAt);
-    }
+    if (pool && server && !joined) this.parts.backoff.failed(pool, server.createdAt);
     this.#report(instance, failure, `Server ${instance.name} is given up: ${failure.message}`);
     this.remove(instance, drained);
+  }
+
+  async unpair(instance: Instance): Promise<void> {
+    const { hetzner, owner } = this.term;
+    // Read again, because a write replaces all of its labels.
+    const server = instance.server && (await hetzner.getServer(instance.server.id));
+    if (!server || !isOwnedBy(owner, server)) return;
+    await hetzner.relabelServer(server.id, withoutReplaces(server.labels));
+    this.parts.ledger.update(instance, { replaces: undefined });
   }
 
   #created(instance: Instance, created: Created): void {

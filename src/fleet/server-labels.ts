@@ -74,6 +74,10 @@ export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
   return labels;
 }
 
+export function withoutReplaces(labels: Labels): Labels {
+  return Object.fromEntries(Object.entries(labels).filter(([name]) => name !== key("replaces")));
+}
+
 /** Undefined unless the server belongs to one of our pools. An unknown format gives no record. */
 export function serverFactsOf(owner: Owner, server: Labelled): ServerFacts | undefined {
   const pool = server.labels[names.POOL_LABEL];

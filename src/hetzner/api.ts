@@ -18,6 +18,9 @@ type Labels = Labelled["labels"];
  * succeeds.
  */
 export interface HetznerApi {
+  /** Changes when the token is rotated. */
+  tokenDigest(): string;
+
   /** A list can lag or tear, so confirm with getServer that a missing server is gone. */
   listServers(): Promise<Server[]>;
   getServer(id: number): Promise<Server | undefined>;

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import { SECOND } from "../runtime/clock.js";
+import { digestOf } from "../runtime/digest.js";
 import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
 import { createOnce } from "./create-once.js";
@@ -44,6 +45,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   }
 
   return {
+    tokenDigest: () => digestOf(options.token()),
     listServers: () => list(call, "/servers", pages.servers),
     getServer: (id) =>
       unless("not_found", call({ method: "GET", path: `/servers/${id}`, reply: replies.server })),
