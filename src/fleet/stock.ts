@@ -7,83 +7,113 @@ import { offeringId } from "./names.js";
 const PAUSE_MS = 3 * MINUTE;
 /** Long after the pause, a refusal is still a reason not to give up a working node. */
 const WARY_MS = 30 * MINUTE;
-const EVERY_GROUP = "every group";
+/** One or two creates can fail by chance, even with their retries. */
+const FAULTS_BY_CHANCE = 2;
+
+/** Whom a refusal can concern. */
+const SCOPES = {
+  offering: (blueprint: Blueprint) => `offering ${offeringId(blueprint)}`,
+  everyone: () => "every group",
+  group: ({ id }: Blueprint) => `group ${id}`,
+};
 
 interface Reaction {
-  /** Whom the refusal concerns. */
-  scope: (blueprint: Blueprint) => string;
+  /** `times` counts the offering's refusals of this class in a row, this one included. */
+  scope: (error: HetznerError, times: number) => keyof typeof SCOPES | undefined;
   limit: string;
+  pauseMs?: number;
   explain: (blueprint: Blueprint, hetznerSays: string) => string;
 }
 
-const REACTIONS: Partial<Record<ErrorClass, Reaction>> = {
+const REACTIONS: Record<ErrorClass, Reaction> = {
   "out-of-stock": {
-    scope: (blueprint) => `offering ${offeringId(blueprint)}`,
+    scope: () => "offering",
     limit: "stock",
     explain: ({ serverType, location, settings }, hetznerSays) =>
       `${serverType} is sold out in ${location} (${hetznerSays})` +
       (settings.offerings.length === 1 ? "; a fallback would bridge this" : ""),
   },
   quota: {
-    scope: () => EVERY_GROUP,
+    // A smaller type, or one with the other kind of cores, may fit, and must not wait for ever.
+    scope: ({ message }, times) => (times > 1 && /core/i.test(message) ? "offering" : "everyone"),
     limit: "quota",
     explain: (_, hetznerSays) =>
       `the Hetzner account's quota is spent (${hetznerSays}); ask Hetzner to raise it`,
   },
   credentials: {
-    scope: () => EVERY_GROUP,
+    scope: () => "everyone",
     limit: "token",
     explain: (_, hetznerSays) =>
       `Hetzner refuses the token (${hetznerSays}); give a read-write token of this project`,
   },
   configuration: {
-    scope: ({ id }) => `group ${id}`,
+    scope: () => "group",
     limit: "settings",
     explain: (_, hetznerSays) => `Hetzner refuses the pool's settings (${hetznerSays})`,
   },
+  transient: {
+    scope: (_, times) => (times > FAULTS_BY_CHANCE ? "offering" : undefined),
+    limit: "hetzner",
+    pauseMs: MINUTE,
+    explain: ({ serverType, location }, hetznerSays) =>
+      `Hetzner keeps failing to make a ${serverType} in ${location} (${hetznerSays})`,
+  },
 };
+
+interface Pause {
+  at: number;
+  until: number;
+  room: Room;
+}
 
 /** Remembers the creates that Hetzner refused, so that nobody asks again for a few minutes. */
 export class Stock {
-  readonly #refusals = new Map<string, { at: number; room: Room }>();
+  /** By scope. */
+  readonly #pauses = new Map<string, Pause>();
+  /** By offering. */
+  readonly #streaks = new Map<string, { errorClass: ErrorClass; times: number }>();
 
   constructor(private readonly clock: Clock) {}
 
   /** Returns the barrier that now stands, or undefined if the fault says nothing of the next try. */
   refused(blueprint: Blueprint, error: HetznerError): Room | undefined {
-    const reaction = REACTIONS[error.errorClass];
-    if (!reaction) return undefined;
-    const { limit, explain, scope } = reaction;
+    const { errorClass } = error;
+    const { limit, explain, scope, pauseMs = PAUSE_MS } = REACTIONS[errorClass];
+    const streak = this.#streaks.get(offeringId(blueprint));
+    const times = streak?.errorClass === errorClass ? streak.times + 1 : 1;
+    this.#streaks.set(offeringId(blueprint), { errorClass, times });
+    const concerned = scope(error, times);
+    if (!concerned) return undefined;
     const room = { count: 0, limit, reason: explain(blueprint, error.message) };
-    this.#refusals.set(scope(blueprint), { at: this.clock.now(), room });
+    const at = this.clock.now();
+    this.#pauses.set(SCOPES[concerned](blueprint), { at, until: at + pauseMs, room });
     return room;
   }
 
   /** An acceptance during a pause was sent before the refusal, so it proves nothing. */
   accepted(blueprint: Blueprint): void {
     if (this.barrier(blueprint)) return;
-    for (const { scope } of Object.values(REACTIONS)) this.#refusals.delete(scope(blueprint));
+    this.#streaks.delete(offeringId(blueprint));
+    for (const scope of Object.values(SCOPES)) this.#pauses.delete(scope(blueprint));
   }
 
   /** New settings deserve a new try. */
   forgetSettings(): void {
-    for (const [scope, { room }] of this.#refusals) {
-      if (room.limit === "settings") this.#refusals.delete(scope);
+    for (const [scope, { room }] of this.#pauses) {
+      if (room.limit === "settings") this.#pauses.delete(scope);
     }
   }
 
   barrier(blueprint: Blueprint): Room | undefined {
-    return this.#within(PAUSE_MS, blueprint);
+    return this.#pausesOf(blueprint).find(({ until }) => this.clock.now() < until)?.room;
   }
 
   /** A recent refusal that no create has disproved since. */
   lastRefusal(blueprint: Blueprint): Room | undefined {
-    return this.#within(WARY_MS, blueprint);
+    return this.#pausesOf(blueprint).find(({ at }) => this.clock.now() - at < WARY_MS)?.room;
   }
 
-  #within(durationMs: number, blueprint: Blueprint): Room | undefined {
-    return Object.values(REACTIONS)
-      .map(({ scope }) => this.#refusals.get(scope(blueprint)))
-      .find((refusal) => refusal && this.clock.now() - refusal.at < durationMs)?.room;
+  #pausesOf(blueprint: Blueprint): Pause[] {
+    return Object.values(SCOPES).flatMap((scope) => this.#pauses.get(scope(blueprint)) ?? []);
   }
 }

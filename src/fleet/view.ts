@@ -1,6 +1,7 @@
 import type { Config, Pool } from "../config/model.js";
 import { CA_DELETING_TAINT } from "../placement/names.js";
 import { hasTaint, isHealthy, type Node } from "../placement/node.js";
+import { MINUTE } from "../runtime/clock.js";
 import type { Room } from "../sizing/ceilings.js";
 import type { Blueprint } from "./blueprint.js";
 import type { FailedInstance, Instance } from "./instance.js";
@@ -12,6 +13,8 @@ import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
 /** CA takes sizes as 32-bit numbers. */
 const MAX_SIZE = 2 ** 31 - 1;
+/** For CA's own waits: by default ten minutes after a scale-up, and ten for an idle node. */
+const TURN_MARGIN_MS = 30 * MINUTE;
 
 export interface Group extends NodeGroup {
   /** Undefined for servers that are left from a removed pool, type or location. */
@@ -153,12 +156,17 @@ function shareOutMinimums(view: FleetView): void {
   }
 }
 
+/** We cannot tell which nodes CA would remove, so the groups take turns at going first. */
 function keepHealthyFloor(view: FleetView, { nodes, healthyFloor }: ViewSource): void {
   if (healthyFloor === 0) return;
   let spare = Math.max(0, healthyNodesOf(nodes).length - healthyFloor);
-  for (const group of [...view.groups.values()].toReversed()) {
-    const allowed = Math.min(spare, Math.max(0, group.targetSize - group.minSize));
-    group.minSize = Math.max(group.minSize, group.targetSize - allowed);
+  const groups = [...view.groups.values()].filter((it) => it.targetSize > it.minSize);
+  // CA's clock for an idle node runs only while its group may shrink.
+  const turnMs = Math.max(0, ...groups.map((it) => it.scaleDown.unneededMs ?? 0)) + TURN_MARGIN_MS;
+  const first = Math.floor(view.at / turnMs) % groups.length;
+  for (const group of [...groups.slice(first), ...groups.slice(0, first)]) {
+    const allowed = Math.min(spare, group.targetSize - group.minSize);
+    group.minSize = group.targetSize - allowed;
     spare -= allowed;
   }
 }

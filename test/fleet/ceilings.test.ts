@@ -156,11 +156,17 @@ describe("minSize", () => {
     expect(world.provider.group("workers")).toMatchObject({ minSize: 1, maxSize: 1 });
   });
 
-  it("keeps a floor of healthy nodes across all groups", async () => {
+  it("keeps a floor of healthy nodes across all groups, which take turns to shrink", async () => {
     const world = await startWorld({ pools: [withFallback()] }, { staticNodes: 1 });
     await world.grow("workers", 2);
     await world.grow("workers/cx43/nbg1", 1);
     world.fleet.setGeassNeeds({ requiredTags: new Set(), healthyFloor: 3 });
-    expect(minSizes(world)).toEqual([2, 0]);
+    const seen = [];
+    for (let minute = 0; minute < 100; minute++) {
+      seen.push(minSizes(world).join());
+      await world.pass(MINUTE);
+    }
+    expect(new Set(seen)).toEqual(new Set(["2,0", "1,1"]));
+    for (const sizes of ["2,0", "1,1"]) expect(seen.join("")).toContain(sizes.repeat(25));
   });
 });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { WORKER_SECRETS } from "../support/config.js";
-import { madeUpNode } from "../support/stand-in-autoscaler.js";
+import { madeUpNode, startStandInAutoscaler } from "../support/stand-in-autoscaler.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
 const creates = (world) => world.project.requests("POST /servers").length;
@@ -86,6 +86,32 @@ it("stops every pool for a while when the account's quota is spent, and names it
   expect(world.provider.group("other").maxSize).toBe(4);
 });
 
+it("lets other types grow while one keeps exceeding a quota of cores", async () => {
+  const pools = [pool({ name: "db", serverType: "ccx33", min: 1 }), pool()];
+  const world = await startWorld({ pools }, { project: { quota: { dedicatedCores: 4 } } });
+  await world.pass(MINUTE);
+  expect(world.provider.group("workers").room.limit).toBe("quota");
+  await world.pass(3 * MINUTE);
+  expect(world.provider.group("db").room.limit).toBe("quota");
+  await world.grow("workers", 1);
+  expect(world.servers("workers")).toHaveLength(1);
+});
+
+it.each([
+  ["maintenance", 70],
+  ["unavailable", 300],
+])("slows its creates while they keep failing with %s", async (code, mostCreates) => {
+  const world = await createWorld({ pools: [pool({ min: 4 })] });
+  const lift = world.project.failRequests({ route: "POST /servers", code, times: Infinity });
+  await world.start();
+  startStandInAutoscaler(world);
+  await world.pass(HOUR);
+  expect(creates(world)).toBeLessThan(mostCreates);
+  expect(world.events("PoolStopped")[0]).toMatch(/keeps failing to make a cx43 in fsn1/);
+  lift();
+  await world.until(() => world.servers().length === 4, 2 * MINUTE);
+});
+
 describe("a create without a clear answer", () => {
   const route = "POST /servers";
   it.each([
@@ -158,6 +184,19 @@ describe("after the 201", () => {
       { failure: { message: expect.stringContaining(fault.command), outOfResources: false } },
     ]);
   });
+
+  it.each(["action_failed", "resource_unavailable", "resource_limit_exceeded"])(
+    "%s bills an hour each time, so the pool backs off",
+    async (code) => {
+      const world = await createWorld({ pools: [pool({ min: 1 })] });
+      const error = { code, message: "no" };
+      world.project.failActions({ command: "start_server", times: Infinity, error });
+      await world.start();
+      await world.pass(2 * HOUR);
+      // At once, again, and then after pauses of 10, 20 and 40 minutes.
+      expect(creates(world)).toBe(5);
+    },
+  );
 
   it.each([270 * SECOND, 8 * MINUTE])("a boot of %i ms is not a failure", async (bootMs) => {
     const world = await startWorld({ pools: [pool()] }, { project: { bootMs } });
