@@ -166,6 +166,16 @@ describe("a node that stays NotReady", () => {
     expect(world.poolNodes().map(({ ready }) => ready)).toEqual([true, true]);
   });
 
+  it("is replaced at a ceiling although Hetzner flags its type as unavailable", async () => {
+    const world = await createWorld({ pools: [pool({ min: 3, max: 3 })] });
+    world.project.setStockFlag("cx43", "fsn1", false);
+    await world.start();
+    await world.pass(2 * MINUTE);
+    await world.nodes.goNotReady(world.poolNodes()[0].name);
+    await world.pass(25 * MINUTE);
+    expect(world.poolNodes().map(({ ready }) => ready)).toEqual([true, true, true]);
+  });
+
   it("is kept if it recovers", async () => {
     const world = await worldOf(2);
     const [{ name }] = world.poolNodes();

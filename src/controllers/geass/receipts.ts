@@ -43,7 +43,9 @@ export class Receipts {
   /** An order that never became a server cost nothing, and may be placed again. */
   isSpent(id: string): boolean {
     const bought = this.#bought(id);
-    return bought > 0 && bought >= this.#of(id).wanted;
+    // Buying the rest of an order again whenever a part of it has idled away would never end.
+    const someAreGone = bought > this.#present(id).length;
+    return someAreGone || (bought > 0 && bought >= this.#of(id).wanted);
   }
 
   wasRetried(id: string): boolean {
@@ -67,8 +69,11 @@ export class Receipts {
   }
 
   #bought(id: string): number {
-    const present = this.instances().filter(({ demand }) => demand === id);
-    return new Set([...this.#of(id).servers, ...present.map(({ name }) => name)]).size;
+    return new Set([...this.#of(id).servers, ...this.#present(id)]).size;
+  }
+
+  #present(id: string): string[] {
+    return this.instances().flatMap(({ demand, name }) => (demand === id ? name : []));
   }
 
   #of(id: string): Receipt {

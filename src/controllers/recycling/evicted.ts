@@ -9,23 +9,26 @@ import { progressOf } from "./progress.js";
 const CLOCK_SKEW_MS = MINUTE;
 
 const drains = z.array(
-  z.object({ node: z.string(), since: z.number(), owners: z.array(z.string()) }),
+  z.object({ node: z.string(), since: z.number(), owners: z.record(z.string(), z.number()) }),
 );
 
-/** The controllers, by UID, whose pods a drain has evicted. */
+/** The controllers, by UID, whose pods a drain has evicted, and how many each had waiting before. */
 const EVICTED: Note<z.infer<typeof drains>> = { key: "evicted.v1", schema: drains, empty: [] };
 
 /** Saved before the evictions, so that a restart still waits for their successors. */
 export async function noteEvictions(
-  { notes }: Term,
+  { notes, cluster }: Term,
   drain: { node: string; since: number },
   pods: readonly Pod[],
 ): Promise<void> {
-  const all = notes.get(EVICTED);
-  const before = all.find(({ node }) => node === drain.node) ?? { ...drain, owners: [] };
-  const owners = new Set([...before.owners, ...pods.flatMap((pod) => pod.controller?.uid ?? [])]);
-  if (owners.size > before.owners.length) {
-    notes.set(EVICTED, [...all.filter((it) => it !== before), { ...before, owners: [...owners] }]);
+  const before = notes.get(EVICTED).find(({ node }) => node === drain.node);
+  const owners = { ...before?.owners };
+  const added = pods.flatMap((pod) => pod.controller?.uid ?? []).filter((uid) => !(uid in owners));
+  if (added.length > 0) {
+    const pending = await cluster.unscheduledPods();
+    for (const uid of added) owners[uid] = ownedBy(uid, pending).length;
+    const others = notes.get(EVICTED).filter((it) => it !== before);
+    notes.set(EVICTED, [...others, { ...(before ?? drain), owners }]);
   }
   await notes.save();
 }
@@ -39,10 +42,13 @@ export async function unsettledDrains({ notes, cluster, nodes }: Term): Promise<
   if (ended.length === 0) return [];
   const pending = await cluster.unscheduledPods();
   return ended.flatMap((drain) => {
-    const homeless = pending.find(
-      ({ controller, createdAt }) =>
-        drain.owners.includes(controller?.uid ?? "") && createdAt >= drain.since - CLOCK_SKEW_MS,
-    );
+    // A replica that was waiting already may take the new room, and then nothing is worse than it was.
+    const homeless = Object.entries(drain.owners)
+      .flatMap(([uid, before]) => {
+        const waiting = ownedBy(uid, pending);
+        return waiting.length > before ? waiting : [];
+      })
+      .find(({ createdAt }) => createdAt >= drain.since - CLOCK_SKEW_MS);
     if (homeless) {
       const pod = `${homeless.namespace}/${homeless.name}`;
       return [`pod ${pod}, which moved off ${drain.node}, has no node to run on yet`];
@@ -53,4 +59,8 @@ export async function unsettledDrains({ notes, cluster, nodes }: Term): Promise<
     );
     return [];
   });
+}
+
+function ownedBy(uid: string, pods: readonly Pod[]): Pod[] {
+  return pods.filter(({ controller }) => controller?.uid === uid);
 }

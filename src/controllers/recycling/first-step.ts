@@ -114,7 +114,10 @@ function whyNotDrainFirst(
   const doubts = homes.map(({ blueprint, flaggedUnavailable, serverType, location }) => {
     const room = blueprint && fleet.roomAmong((other) => other !== instance, blueprint);
     if (!blueprint || !room?.count) return "deleting it first would not make room";
-    if (flaggedUnavailable) return `Hetzner flags ${serverType} as unavailable in ${location}`;
+    // The flag can be wrong for weeks, and a dead node is no loss.
+    if (flaggedUnavailable && cause !== "unhealthy") {
+      return `Hetzner flags ${serverType} as unavailable in ${location}`;
+    }
     return fleet.stock.lastRefusal(blueprint)?.reason;
   });
   if (!doubts.includes(undefined)) return doubts[0];

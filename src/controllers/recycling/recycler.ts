@@ -94,6 +94,12 @@ class Recycler {
         this.fleet.term.log.warn(fields, "could not put the node back to work");
       });
     }
+    for (const { instance } of situation.needlessReplacements(retirements)) {
+      await this.fleet.unpair(instance).catch((error: unknown) => {
+        const fields = { server: instance.name, error: messageOf(error) };
+        this.fleet.term.log.warn(fields, "could not make an ordinary node of the replacement");
+      });
+    }
     for (const retirement of retirements.values()) {
       const { member } = retirement;
       const outcome = await this.#turnOf(retirement, round).catch((error: unknown): Outcome => ({

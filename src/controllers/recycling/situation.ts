@@ -85,6 +85,16 @@ export class Situation {
     });
   }
 
+  /** Their nodes stay after all. They fill up with other pods, and cannot serve another time. */
+  needlessReplacements(retirements: ReadonlyMap<string, Retirement>): Member[] {
+    const { members, standstill } = this.view;
+    if (standstill) return [];
+    return [...members.values()].filter((member) => {
+      const old = members.get(member.instance.replaces ?? "");
+      return old && isStaying(old) && !retirements.has(old.instance.name) && isWorking(member);
+    });
+  }
+
   /** The healthy nodes that will be left once the replacements under way are through. */
   get lastingHealthy(): number {
     return this.healthy.filter((node) => !this.#hasWorkingReplacement(node)).length;

@@ -106,13 +106,15 @@ export class Starts {
     const { view } = situation;
     const all = await this.fleet.term.cluster.podsOn(member.node.name);
     const steps = [...view.members.values()].map(({ node }) => node && progressOf(node)?.step);
+    // Some budgets open only for a cordoned node, so after the longest rest it is tried regardless.
+    const rested = view.at - (progressOf(member.node)?.since ?? Infinity) >= LONGEST_REST_MS;
     const candidate = {
       member,
       cause,
       pods: podsToSeeOff(member.node, all, view.at),
       budgets,
       hasReplacement: situation.replacementOf(member, retirements) !== undefined,
-      wary: steps.includes("blocked"),
+      wary: steps.includes("blocked") && !rested,
       busy: steps.includes("draining") || steps.includes("replacing"),
     };
     return firstStepOf(candidate, situation, this.fleet);
@@ -128,7 +130,7 @@ function hasThreeHealthy(member: NodeMember, { situation, retirements }: Round):
 
 /**
  * A blocked node rests for as long as it was tried before its last drain, so that an obstacle that
- * stays does not keep it cordoned. After that it still waits for the budgets to allow an eviction.
+ * stays does not keep it cordoned. After that it still waits for the budgets, up to the longest rest.
  */
 function retryAtOf({ since, began }: Progress, { drainTimeoutMs }: RecycleSettings): number {
   const restMs = Math.min(LONGEST_REST_MS, since - began - drainTimeoutMs);

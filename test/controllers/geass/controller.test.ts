@@ -158,6 +158,16 @@ describe("a workload that Geass refused", () => {
     expect(world.servers()).toHaveLength(1);
   });
 
+  it("is not bought for again when the part of an order that it got has idled away", async () => {
+    const world = await worldWith({}, { project: { quota: { servers: 4 } } });
+    await apply(world.api, app("web", sized("5", "1Gi", 2)), gaveUp());
+    await settle(world);
+    expect(world.servers()).toHaveLength(1);
+    await scaleDownAll(world);
+    await world.pass(20 * MINUTE);
+    expect(world.servers()).toEqual([]);
+  });
+
   it("gets the fallback when the first choice turns out to be sold out", async () => {
     const world = await worldWith({ pools: [eu({ fallbacks: [{ location: "nbg1" }] })] });
     world.project.setStock("cx43", "fsn1", 0);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { pauseRecycling } from "../../../src/controllers/recycling/requests.js";
+import { askToRecycle, pauseRecycling } from "../../../src/controllers/recycling/requests.js";
+import { REQUEST_ANNOTATION } from "../../../src/controllers/recycling/progress.js";
 import { RECYCLE_ANNOTATION } from "../../../src/fleet/member.js";
 import { KubeError } from "../../../src/kubernetes/api.js";
 import { HOUR, MINUTE, SECOND } from "../../../src/runtime/clock.js";
@@ -87,6 +88,27 @@ it("rests ever longer from a drain that keeps timing out, and is tried at once a
   await world.until(() => cordoned().length > 0, 15 * SECOND);
 });
 
+it("tries a blocked drain again after an hour, since some budgets open only on a cordon", async () => {
+  const { world, change, cordoned, isDone } = await rolloutWorld({ size: 1, ...IMPATIENT });
+  await setBudget(world, 0);
+  change();
+  await world.until(() => world.rollout().state === "blocked");
+  const restMs = await world.until(() => cordoned().length > 0, 2 * HOUR);
+  expect(Math.round(restMs / MINUTE)).toBe(60);
+  await setBudget(world, 1);
+  await world.until(isDone);
+});
+
+it("finishes at a ceiling where a replica was Pending before the rollout", async () => {
+  const { world, change, isDone, seen } = await rolloutWorld({ settings: { max: 3 } });
+  await world.api.request("DELETE", pathOf(budget("web", {})));
+  await scale(world.api, "web", 4);
+  await world.pass(10 * MINUTE);
+  change();
+  await world.until(isDone);
+  expect(seen).toMatchObject({ mostServers: 3, fewestPods: 2 });
+});
+
 describe("a replacement", () => {
   it.each([4, 5])("that dies is replaced in its turn, with min 3 and max %i", async (max) => {
     const { world, change, isDone, versions } = await rolloutWorld({ settings: { min: 3, max } });
@@ -126,6 +148,23 @@ describe("a replacement", () => {
     change(OLD);
     await world.pass(MINUTE);
     expect([creates(world), leftovers()]).toEqual([1, []]);
+  });
+
+  it("that was not needed after all does not serve another time", async () => {
+    const { world, names, seen } = await rolloutWorld({ settings: { max: 10 } });
+    await askToRecycle(world.cluster, names[0], world.clock.now());
+    await world.until(() => world.servers().length === 4);
+    const metadata = { annotations: { [REQUEST_ANNOTATION]: null } };
+    await world.api.request("PATCH", `/api/v1/nodes/${names[0]}`, { metadata });
+    await world.pass(2 * MINUTE);
+    await scale(world.api, "web", 4);
+    await world.crashAndRestart();
+
+    world.project.setStock("cx43", "fsn1", 0);
+    await askToRecycle(world.cluster, names[0], world.clock.now());
+    await world.pass(20 * MINUTE);
+    expect([seen.deleted, seen.mostCordoned]).toEqual([[], 0]);
+    expect(world.rollout().nodes[0].detail).toMatch(/sold out/);
   });
 
   it("is announced only for a node that can have one", async () => {
