@@ -3,7 +3,7 @@ import { checkCapacity, claimOf, operatorRefusal } from "../placement/geass/capa
 import type { Verdict } from "../placement/geass/capacity.js";
 import { exclusionOf } from "../placement/geass/eligibility.js";
 import { HA_NODES, HA_WAIT } from "../placement/geass/ha.js";
-import { loadOf, type Load } from "../placement/geass/load.js";
+import type { Load } from "../placement/geass/load.js";
 import * as rules from "../placement/geass/platform.js";
 import { amountText, whereOf, type Amount } from "../placement/geass/verdicts.js";
 import { titleOf, type Workload, type WorkloadPlacement } from "../placement/geass/workload.js";
@@ -14,6 +14,7 @@ import { Supply } from "../sizing/supply.js";
 import { counted } from "../units/count.js";
 import type { CheckOptions } from "./geass.js";
 import { progress, report } from "./output.js";
+import { loadWith } from "./planning/load.js";
 import { manifestsOf, platformOf } from "./planning/manifests.js";
 import { DryRunMarket } from "./planning/market.js";
 import { purchaseOf, purchaseText, type Purchase } from "./planning/purchases.js";
@@ -63,7 +64,7 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
   const [platform, nodes, load] = await Promise.all([
     platformOf(files, new GeassClient(kube, namespace)),
     cluster.listNodes(),
-    loadOf(cluster.allPods()),
+    loadWith(files, { kube, cluster }),
   ]);
   const scene = { platform, nodes, load };
   const requiredTags = rules.requiredTagsOf(platform);

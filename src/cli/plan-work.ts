@@ -1,17 +1,16 @@
-import type { Cluster } from "../kubernetes/cluster.js";
 import { GeassClient } from "../kubernetes/geass/client.js";
 import type { Manifests } from "../kubernetes/manifests.js";
 import { claimOf } from "../placement/geass/capacity.js";
-import { loadOf } from "../placement/geass/load.js";
 import { needsOf, requiredTagsOf, type Platform } from "../placement/geass/platform.js";
 import { titleOf } from "../placement/geass/workload.js";
-import { isWorkload } from "../placement/pod.js";
 import type { Batch } from "../sizing/packing.js";
 import { planFor } from "../sizing/plan.js";
 import { progress, report } from "./output.js";
 import type { PlanOptions } from "./plan.js";
+import { loadWith } from "./planning/load.js";
 import { manifestsOf, platformOf } from "./planning/manifests.js";
 import { DryRunMarket } from "./planning/market.js";
+import { pendingBatchesOf } from "./planning/pending.js";
 import { describePlan, planReportOf } from "./planning/plan-report.js";
 import { describePrices, priceListOf } from "./planning/prices.js";
 import { openCluster } from "./wiring/clients.js";
@@ -21,14 +20,19 @@ export async function plan(options: PlanOptions): Promise<void> {
   const { filename, pending, kubeconfig, sandbox } = options;
   const config = openConfig(options, { machineConfigOptional: true });
   const files = await manifestsOf(filename);
-  if (filename && !pending && files.podSets.length + files.workloads.length === 0) {
+  if (
+    filename &&
+    !pending &&
+    files.podSets.length + files.workloads.length + files.idle.size === 0
+  ) {
     throw new Error(
       "the manifests hold no Deployment, StatefulSet, Job, Pod, GeassApp or GeassDatabase",
     );
   }
 
   // Whichever cluster is at hand may have nothing to do with this config, so it has to be asked for.
-  const { kube, cluster } = pending || kubeconfig !== undefined ? await openCluster(options) : {};
+  const opened = pending || kubeconfig !== undefined ? await openCluster(options) : undefined;
+  const { kube, cluster } = opened ?? {};
   if (!cluster && config.limits.maxNodesTotal !== undefined) {
     progress("Static nodes count against limits.maxNodesTotal too; --kubeconfig includes them.");
   }
@@ -43,10 +47,10 @@ export async function plan(options: PlanOptions): Promise<void> {
   const batches = [
     ...files.podSets,
     ...geassBatchesOf(files, platform),
-    ...(cluster && pending ? await pendingBatchesOf(cluster) : []),
+    ...(cluster && pending ? pendingBatchesOf(await cluster.unscheduledPods()) : []),
   ];
-  const { daemons: running = [] } = cluster ? await loadOf(cluster.allPods()) : {};
-  const planned = planFor(batches, [...files.daemons, ...running], market);
+  const { daemons } = await loadWith(files, opened);
+  const planned = planFor(batches, daemons, market);
   report(options, planReportOf(planned, batches, market), describePlan);
   if (planned.unplaced.length > 0) process.exitCode = 1;
 }
@@ -58,20 +62,4 @@ function geassBatchesOf({ workloads }: Manifests, platform: Platform): Batch[] {
       const { copies, placement, requests } = claimOf(workload, platform, "operator");
       return { name: titleOf(workload), count: copies, needs: needsOf(placement, requests) };
     });
-}
-
-/** Pods that ask for the same are taken together, under the name of the first. */
-async function pendingBatchesOf(cluster: Cluster): Promise<Batch[]> {
-  const batches = new Map<string, Batch>();
-  for (const pod of await cluster.unscheduledPods()) {
-    if (!isWorkload(pod) || pod.deletesAt !== undefined) continue;
-    const { requests, nodeSelector, affinity, tolerations } = pod;
-    const needs = { requests, nodeSelector, affinity, tolerations };
-    const key = JSON.stringify(needs);
-    const { name, count } = batches.get(key) ?? { name: `${pod.namespace}/${pod.name}`, count: 0 };
-    batches.set(key, { name, count: count + 1, needs });
-  }
-  return [...batches.values()].map((batch) => {
-    return { ...batch, name: `Pod ${batch.name}${batch.count > 1 ? " and its like" : ""}` };
-  });
 }

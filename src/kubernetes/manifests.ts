@@ -1,19 +1,20 @@
 import type { z } from "zod";
 import type { GeassCluster, Organization, Project } from "../placement/geass/platform.js";
 import type { Workload } from "../placement/geass/workload.js";
-import type { PodNeeds } from "../placement/pod.js";
+import type { Daemon, PodNeeds, Tenant } from "../placement/pod.js";
 import type { Findings } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
 import { child, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
 import { valueOf } from "../yaml/value.js";
 import * as geass from "./geass/schemas.js";
-import { POD_OWNERS, type PodSet } from "./pod-owners.js";
+import { POD_OWNERS, type PodOwner } from "./pod-owners.js";
 
 /** What the files hold that bears on capacity. */
 export interface Manifests {
-  podSets: (PodSet & { name: string })[];
-  daemons: PodNeeds[];
+  podSets: { name: string; count: number; needs: PodNeeds; tenant: Tenant }[];
+  /** `anyNamespace`: the manifest states none. */
+  daemons: (Daemon & { anyNamespace: boolean })[];
   workloads: Workload[];
   projects: Project[];
   organizations: Organization[];
@@ -21,6 +22,8 @@ export interface Manifests {
   haReports: z.infer<typeof geass.haReportSchema>[];
   /** The kinds that were passed over. */
   skipped: Set<string>;
+  /** What was passed over because it needs no node now, such as `suspended Job`. */
+  idle: Set<string>;
 }
 
 interface Found {
@@ -28,8 +31,11 @@ interface Found {
   /** `group/Kind` */
   type: string;
   kind: string;
+  namespace: string | undefined;
   name: string;
 }
+
+type Owner = Found & { value: PodOwner };
 
 /** As with `kubectl apply`, an object replaces an earlier one of its kind, namespace and name. */
 export function readManifests(
@@ -40,9 +46,9 @@ export function readManifests(
   for (const { name: file, bytes } of files) {
     const documents = parseYaml(decodeText(bytes), file, findings) ?? [];
     for (const found of documents.flatMap((tree) => objectsIn(tree, findings))) {
-      const namespace = textOf(child(found.tree, "metadata", "namespace"));
+      const { type, namespace = "default", name } = found;
       const named = textOf(child(found.tree, "metadata", "name")) !== undefined;
-      objects.set(named ? JSON.stringify([found.type, namespace, found.name]) : found, found);
+      objects.set(named ? JSON.stringify([type, namespace, name]) : found, found);
     }
   }
   const unread = new Set(objects.values());
@@ -59,11 +65,17 @@ export function readManifests(
     read(`${groupOf(geass.GEASS_API)}/${kind}`, schema).map(({ value }) => value);
 
   const owners = [...POD_OWNERS].flatMap(([type, schema]) => read(type, schema));
+  const active = withoutDependents(owners.filter(({ value }) => !value.idle));
+  const idle = owners.flatMap(({ kind, value }) => (value.idle ? `${value.idle} ${kind}` : []));
   return {
-    podSets: owners
+    podSets: active
       .filter(({ kind }) => kind !== "DaemonSet")
-      .map(({ kind, name, value }) => ({ ...value, name: `${kind} ${name}` })),
-    daemons: owners.filter(({ kind }) => kind === "DaemonSet").map(({ value }) => value.needs),
+      .map(({ kind, name, value: { count, pod } }) => {
+        return { name: `${kind} ${name}`, count, needs: pod, tenant: pod };
+      }),
+    daemons: active
+      .filter(({ kind }) => kind === "DaemonSet")
+      .map(({ name, namespace, value }) => ({ ...value.pod, name, anyNamespace: !namespace })),
     workloads: [
       ...ofGeass("GeassApp", geass.appSchema),
       ...ofGeass("GeassDatabase", geass.databaseSchema),
@@ -73,7 +85,16 @@ export function readManifests(
     clusters: ofGeass("GeassCluster", geass.clusterSchema),
     haReports: ofGeass("GeassHAReadiness", geass.haReportSchema),
     skipped: new Set([...unread].map(({ kind }) => kind)),
+    idle: new Set(idle),
   };
+}
+
+/** `kubectl get all` lists a Deployment, its ReplicaSets and their Pods, which are the same pods. */
+function withoutDependents(all: readonly Owner[]): Owner[] {
+  const idOf = ({ kind, name }: { kind: string; name: string }, { pod }: PodOwner): string =>
+    `${kind}/${pod.namespace}/${name}`;
+  const present = new Set(all.map((it) => idOf(it, it.value)));
+  return all.filter(({ value }) => !value.makers.some((maker) => present.has(idOf(maker, value))));
 }
 
 /** The items of a typed list, such as a PodList, need not repeat their kind. */
@@ -92,7 +113,8 @@ function objectsIn(tree: Tree, findings: Findings, list?: Tree): Found[] {
   }
   const name = ["name", "generateName"].map((key) => textOf(child(tree, "metadata", key)));
   const type = `${groupOf(apiVersion)}/${kind}`;
-  return [{ tree, type, kind, name: name[0] ?? name[1] ?? "(unnamed)" }];
+  const namespace = textOf(child(tree, "metadata", "namespace")) || undefined;
+  return [{ tree, type, kind, namespace, name: name[0] ?? name[1] ?? "(unnamed)" }];
 }
 
 function groupOf(apiVersion: string): string {

@@ -1,84 +1,110 @@
 // The built-in kinds that make pods, as a manifest states them.
 import { z } from "zod";
-import { HOSTNAME_LABEL } from "../placement/names.js";
-import { meets, type PodNeeds } from "../placement/pod.js";
-import { count, listOf, section } from "./fields.js";
-import { podNeedsOf, podSpec, requirementsOf } from "./pods.js";
+import type { PodTemplate } from "../placement/pod.js";
+import { count, listOf, optionalText, section, toggle } from "./fields.js";
+import { podSpec, podTemplateOf } from "./pods.js";
 
-export interface PodSet {
+export interface PodOwner {
   count: number;
-  needs: PodNeeds;
-  onePerNode: boolean;
+  pod: PodTemplate;
+  /** Why it needs no node now, as a word to put before its kind. */
+  idle: string | undefined;
+  /** The objects whose count includes this one's pods, the nearest first. */
+  makers: { kind: string; name: string }[];
 }
 
-const labels = z.record(z.string(), z.string()).optional();
-const expression = z.object({ key: z.string(), operator: z.string(), values: listOf(z.string()) });
-const selector = z.object({ matchLabels: labels, matchExpressions: listOf(expression) });
-const term = z.object({ topologyKey: z.string().optional(), labelSelector: selector.optional() });
-
-const repulsion = z.object({
-  metadata: section({ labels }),
-  spec: z.object({
-    containers: z.array(z.object({ ports: listOf(z.object({ hostPort: count.optional() })) }), {
-      error: ({ input }) => (input === undefined ? "is required" : undefined),
-    }),
-    affinity: section({
-      podAntiAffinity: section({ requiredDuringSchedulingIgnoredDuringExecution: listOf(term) }),
-    }),
-  }),
+const labels = z.record(z.string(), z.string()).default({});
+const reference = z.object({ kind: z.string(), name: z.string(), controller: toggle.optional() });
+const metadata = section({
+  namespace: optionalText,
+  labels,
+  deletionTimestamp: optionalText,
+  ownerReferences: listOf(reference),
+});
+const spec = podSpec.refine(({ containers }) => containers, {
+  path: ["containers"],
+  error: "is required",
+});
+const template = z.object({ metadata, spec });
+const jobSpec = z.object({
+  parallelism: count.default(1),
+  completions: count.optional(),
+  suspend: toggle.optional(),
+  template,
 });
 
-/** Two readings of one pod: what it asks of a node, and whether it shuns its own kind. */
-const template = z.unknown().transform((pod, context): Omit<PodSet, "count"> => {
-  const asked = z.object({ spec: podSpec }).safeParse(pod);
-  const shunned = asked.success ? repulsion.safeParse(pod) : asked;
-  if (asked.success && shunned.success) {
-    return { needs: podNeedsOf(asked.data.spec), onePerNode: shunsItself(shunned.data) };
-  }
-  for (const { path, message } of shunned.error?.issues ?? []) {
-    context.addIssue({ code: "custom", path, message });
-  }
-  return z.NEVER;
-});
+type Metadata = z.infer<typeof metadata>;
+type Pods = Pick<PodOwner, "count"> & { template: z.infer<typeof template>; idle?: string };
 
-function shunsItself({ metadata, spec }: z.infer<typeof repulsion>): boolean {
-  const terms = spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution;
-  return (
-    spec.containers.some(({ ports }) => ports.some(({ hostPort }) => hostPort)) ||
-    terms.some(
-      ({ topologyKey, labelSelector }) =>
-        topologyKey === HOSTNAME_LABEL &&
-        labelSelector !== undefined &&
-        requirementsOf(labelSelector).every((it) => meets(metadata.labels ?? {}, it)),
-    )
+/** Other controllers, such as a Spark driver's pod, do not count the pods that they own. */
+const MAKERS = new Set(["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job"]);
+
+function ownerOf(own: Metadata, { count: pods, template: made, idle }: Pods): PodOwner {
+  const place = { namespace: own.namespace ?? "default", labels: made.metadata.labels };
+  const gated = made.spec.schedulingGates?.length ? "gated" : undefined;
+  return {
+    count: pods,
+    pod: podTemplateOf(place, made.spec),
+    idle: own.deletionTimestamp ? "terminating" : (idle ?? gated),
+    makers: makersOf(own),
+  };
+}
+
+function makersOf({ ownerReferences, labels: { "pod-template-hash": hash } }: Metadata) {
+  const maker = ownerReferences.find(({ kind, controller }) => controller && MAKERS.has(kind));
+  if (!maker) return [];
+  // A list may leave out the ReplicaSet, whose name is its Deployment's and the hash.
+  if (maker.kind !== "ReplicaSet" || !hash || !maker.name.endsWith(`-${hash}`)) return [maker];
+  return [maker, { kind: "Deployment", name: maker.name.slice(0, -hash.length - 1) }];
+}
+
+function podsOfJob(job: z.infer<typeof jobSpec>, suspend = job.suspend): Pods {
+  const pods = Math.min(job.parallelism, job.completions ?? Infinity);
+  return { count: pods, template: job.template, idle: suspend ? "suspended" : undefined };
+}
+
+const pod = template.extend({ status: section({ phase: optionalText }) }).transform((it) => {
+  const finished = it.status.phase === "Succeeded" || it.status.phase === "Failed";
+  const bound = it.metadata.ownerReferences.some(
+    ({ kind, controller }) => controller && (kind === "DaemonSet" || kind === "Node"),
   );
-}
+  const idle = finished ? "finished" : bound ? "DaemonSet or static" : undefined;
+  return ownerOf(it.metadata, { count: 1, template: it, idle });
+});
 
 const replicated = z
-  .object({ spec: z.object({ replicas: count.default(1), template }) })
-  .transform(({ spec }): PodSet => ({ ...spec.template, count: spec.replicas }));
+  .object({ metadata, spec: z.object({ replicas: count.default(1), template }) })
+  .transform((it) => ownerOf(it.metadata, { count: it.spec.replicas, template: it.spec.template }));
 
+const conditions = listOf(z.object({ type: z.string(), status: z.string() }));
 const job = z
-  .object({
-    spec: z.object({ parallelism: count.default(1), completions: count.optional(), template }),
-  })
-  .transform(({ spec }): PodSet => {
-    return { ...spec.template, count: Math.min(spec.parallelism, spec.completions ?? Infinity) };
+  .object({ metadata, spec: jobSpec, status: section({ conditions }) })
+  .transform((it) => {
+    const finished = it.status.conditions.some(
+      ({ type, status }) => status === "True" && (type === "Complete" || type === "Failed"),
+    );
+    return ownerOf(it.metadata, { ...podsOfJob(it.spec), ...(finished && { idle: "finished" }) });
   });
 
+const cronJob = z
+  .object({
+    metadata,
+    spec: z.object({ suspend: toggle.optional(), jobTemplate: z.object({ spec: jobSpec }) }),
+  })
+  .transform(({ metadata: own, spec: { suspend, jobTemplate } }) =>
+    ownerOf(own, podsOfJob(jobTemplate.spec, suspend || jobTemplate.spec.suspend)),
+  );
+
 /** By API group and kind. */
-export const POD_OWNERS: ReadonlyMap<string, z.ZodType<PodSet>> = new Map<
+export const POD_OWNERS: ReadonlyMap<string, z.ZodType<PodOwner>> = new Map<
   string,
-  z.ZodType<PodSet>
+  z.ZodType<PodOwner>
 >([
-  ["/Pod", template.transform((pod) => ({ ...pod, count: 1 }))],
+  ["/Pod", pod],
   ["apps/Deployment", replicated],
   ["apps/StatefulSet", replicated],
   ["apps/ReplicaSet", replicated],
   ["apps/DaemonSet", replicated],
   ["batch/Job", job],
-  [
-    "batch/CronJob",
-    z.object({ spec: z.object({ jobTemplate: job }) }).transform(({ spec }) => spec.jobTemplate),
-  ],
+  ["batch/CronJob", cronJob],
 ]);

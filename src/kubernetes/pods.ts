@@ -1,11 +1,21 @@
 import { z } from "zod";
 import { HOSTNAME_LABEL } from "../placement/names.js";
-import type { Resources } from "../placement/node.js";
-import type { Pod, PodNeeds, Requirement } from "../placement/pod.js";
+import type { Labels, Resources } from "../placement/node.js";
+import type { AntiAffinity, HostPort, Pod, PodNeeds } from "../placement/pod.js";
+import type { PodTemplate, Requirement } from "../placement/pod.js";
 import { parseBytes, parseMillicores } from "../units/quantity.js";
+import { count, toggle } from "./fields.js";
 import { readyCondition, type Condition, type KubeObject, type LabelSelector } from "./objects.js";
 
 const list = <T extends z.ZodType>(item: T) => z.array(item).nullish();
+
+/** Kubernetes minds the case of these words. */
+const oneOf = (...words: string[]) =>
+  z.string().refine((word) => words.includes(word), {
+    error: ({ input }) =>
+      `${JSON.stringify(input)} is not one of ${words.filter(Boolean).join(", ")}`,
+  });
+const SET_OPERATORS = ["In", "NotIn", "Exists", "DoesNotExist"];
 
 const quantity = z
   .union([z.string(), z.number()], "must be a quantity such as 500m or 2Gi")
@@ -17,16 +27,44 @@ export const quantities = z
   .object({ cpu: quantity, memory: quantity, "ephemeral-storage": quantity })
   .nullish();
 const resources = z.object({ requests: quantities, limits: quantities }).nullish();
-const container = z.object({ resources, restartPolicy: z.string().nullish() });
-const requirement = z.object({ key: z.string(), operator: z.string(), values: list(z.string()) });
+const port = z.object({
+  containerPort: count.nullish(),
+  hostPort: count.nullish(),
+  hostIP: z.string().nullish(),
+  protocol: oneOf("", "TCP", "UDP", "SCTP").nullish(),
+});
+const container = z.object({ resources, restartPolicy: z.string().nullish(), ports: list(port) });
+const requirement = z.object({
+  key: z.string(),
+  operator: oneOf(...SET_OPERATORS, "Gt", "Lt"),
+  values: list(z.string()),
+});
 const term = z.object({ matchExpressions: list(requirement), matchFields: list(requirement) });
 const required = z.object({ nodeSelectorTerms: list(term) }).nullish();
 const nodeAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: required });
+const expression = z.object({
+  key: z.string(),
+  operator: oneOf(...SET_OPERATORS),
+  values: z.array(z.string()).optional(),
+});
+const labelSelector = z.object({
+  matchLabels: z.record(z.string(), z.string()).optional(),
+  matchExpressions: z.array(expression).optional(),
+});
+const podTerm = z.object({
+  topologyKey: z.string().nullish(),
+  labelSelector: labelSelector.nullish(),
+  matchLabelKeys: list(z.string()),
+  mismatchLabelKeys: list(z.string()),
+  namespaces: list(z.string()),
+  namespaceSelector: labelSelector.nullish(),
+});
+const podAntiAffinity = z.object({ requiredDuringSchedulingIgnoredDuringExecution: list(podTerm) });
 const toleration = z.object({
   key: z.string().nullish(),
-  operator: z.string().nullish(),
+  operator: oneOf("", "Equal", "Exists", "Gt", "Lt").nullish(),
   value: z.string().nullish(),
-  effect: z.string().nullish(),
+  effect: oneOf("", "NoSchedule", "PreferNoSchedule", "NoExecute").nullish(),
 });
 export const podSpec = z.object({
   containers: list(container),
@@ -34,8 +72,12 @@ export const podSpec = z.object({
   resources,
   overhead: quantities,
   nodeSelector: z.record(z.string(), z.string()).nullish(),
-  affinity: z.object({ nodeAffinity: nodeAffinity.nullish() }).nullish(),
+  affinity: z
+    .object({ nodeAffinity: nodeAffinity.nullish(), podAntiAffinity: podAntiAffinity.nullish() })
+    .nullish(),
   tolerations: list(toleration),
+  hostNetwork: toggle.nullish(),
+  schedulingGates: list(z.unknown()),
 });
 
 type PodSpec = z.infer<typeof podSpec>;
@@ -62,7 +104,6 @@ export function podNeedsOf(spec: unknown): PodNeeds {
 
 export function podOf({ metadata, spec, status }: PodObject): Pod {
   const owner = metadata.ownerReferences?.find((reference) => reference.controller);
-  const containers = [...(spec.containers ?? []), ...(spec.initContainers ?? [])];
   return {
     name: metadata.name,
     namespace: metadata.namespace ?? "",
@@ -73,15 +114,32 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
     nodeName: spec.nodeName ?? "",
     phase: status?.phase ?? "Pending",
     ready: readyCondition(status)?.status === "True",
+    gated: Boolean(spec.schedulingGates?.length),
     deletesAt: metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined,
-    controller: owner && { kind: owner.kind, uid: owner.uid },
+    controller: owner && { kind: owner.kind, name: owner.name, uid: owner.uid },
     claims: (spec.volumes ?? []).flatMap((volume) =>
       volume.ephemeral
         ? `${metadata.name}-${volume.name}`
         : (volume.persistentVolumeClaim?.claimName ?? []),
     ),
-    summedRequests: containers.map(requestsOf).reduce(sum, amountsOf(spec.overhead)),
+    hostPorts: hostPortsOf(spec),
+    antiAffinity: antiAffinityOf(spec, metadata.labels ?? {}),
+    summedRequests: summedRequests(spec),
     // Last: after a leading spread V8 makes a layout for each pod, which only a full collection frees.
+    ...needsOf(spec),
+  };
+}
+
+export function podTemplateOf(
+  { namespace, labels }: Pick<PodTemplate, "namespace" | "labels">,
+  spec: PodSpec,
+): PodTemplate {
+  return {
+    namespace,
+    labels,
+    hostPorts: hostPortsOf(spec),
+    antiAffinity: antiAffinityOf(spec, labels),
+    summedRequests: summedRequests(spec),
     ...needsOf(spec),
   };
 }
@@ -116,6 +174,48 @@ function needsOf(spec: PodSpec): PodNeeds {
 
 function requirementOf({ key, operator, values }: z.infer<typeof requirement>): Requirement {
   return { key, operator, values: values ?? [] };
+}
+
+/** Most pods have no host port and no anti-affinity, and all of those share this list. */
+const NONE: readonly never[] = [];
+
+function hostPortsOf({ containers, initContainers, hostNetwork }: PodSpec): readonly HostPort[] {
+  const sidecars = (initContainers ?? []).filter((init) => init.restartPolicy === "Always");
+  const held: HostPort[] = [];
+  for (const { ports } of [...(containers ?? []), ...sidecars]) {
+    for (const { hostPort, containerPort, hostIP, protocol } of ports ?? NONE) {
+      const number = hostPort || (hostNetwork && containerPort);
+      const address = !hostIP || hostIP === "0.0.0.0" ? "" : hostIP;
+      if (number) held.push({ port: number, protocol: protocol || "TCP", address });
+    }
+  }
+  return held.length > 0 ? held : NONE;
+}
+
+function antiAffinityOf({ affinity }: PodSpec, labels: Labels): readonly AntiAffinity[] {
+  const terms = affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+  if (!terms) return NONE;
+  const byOwnLabels = (operator: string, keys?: string[] | null): Requirement[] =>
+    Object.entries(labels)
+      .filter(([key]) => keys?.includes(key))
+      .map(([key, value]) => ({ key, operator, values: [value] }));
+  return terms.flatMap((it) => {
+    if (it.topologyKey !== HOSTNAME_LABEL || !it.labelSelector) return [];
+    return {
+      selector: [
+        ...requirementsOf(it.labelSelector),
+        ...byOwnLabels("In", it.matchLabelKeys),
+        ...byOwnLabels("NotIn", it.mismatchLabelKeys),
+      ],
+      namespaces: it.namespaces ?? NONE,
+      namespaceSelector: it.namespaceSelector ? requirementsOf(it.namespaceSelector) : undefined,
+    };
+  });
+}
+
+function summedRequests(spec: PodSpec): Resources {
+  const containers = [...(spec.containers ?? []), ...(spec.initContainers ?? [])];
+  return containers.map(requestsOf).reduce(sum, amountsOf(spec.overhead));
 }
 
 function scheduledRequests(spec: PodSpec): Resources {

@@ -25,25 +25,56 @@ export interface PodNeeds {
   tolerations: readonly Toleration[];
 }
 
-/** The fields of a Kubernetes Pod that the program reads. */
-export interface Pod extends PodNeeds {
-  name: string;
+export interface HostPort {
+  port: number;
+  protocol: string;
+  /** Empty for every address of the node. */
+  address: string;
+}
+
+/** A required pod anti-affinity by host name. With no namespace given, it means the pod's own. */
+export interface AntiAffinity {
+  selector: readonly Requirement[];
+  namespaces: readonly string[];
+  namespaceSelector: readonly Requirement[] | undefined;
+}
+
+/** What decides whether a pod may share a node with another. */
+export interface Tenant {
   namespace: string;
+  labels: Labels;
+  hostPorts: readonly HostPort[];
+  antiAffinity: readonly AntiAffinity[];
+}
+
+/** What is known of a pod before it exists. */
+export interface PodTemplate extends PodNeeds, Tenant {
+  /** As Geass counts: containers, every init container and overhead, all added up. */
+  summedRequests: Resources;
+}
+
+/** A DaemonSet, as the pod that it would put on a new node. */
+export interface Daemon extends PodTemplate {
+  name: string;
+}
+
+/** The fields of a Kubernetes Pod that the program reads. */
+export interface Pod extends PodTemplate {
+  name: string;
   uid: string;
   createdAt: number;
-  labels: Labels;
   annotations: Labels;
   /** Empty until scheduled. */
   nodeName: string;
   phase: string;
   ready: boolean;
+  /** It has scheduling gates, so neither the scheduler nor CA looks at it. */
+  gated: boolean;
   /** When the grace period of a terminating pod ends. */
   deletesAt: number | undefined;
-  controller: { kind: string; uid: string } | undefined;
+  controller: { kind: string; name: string; uid: string } | undefined;
   /** The names of its PersistentVolumeClaims. */
   claims: readonly string[];
-  /** As Geass counts: containers, every init container and overhead, all added up. */
-  summedRequests: Resources;
 }
 
 export function isFinished(pod: Pod): boolean {

@@ -1,16 +1,17 @@
 import { requestsOn } from "../placement/geass/load.js";
 import { addResources, NO_RESOURCES } from "../placement/node.js";
 import type { NodeResources, NodeShape, Resources } from "../placement/node.js";
-import type { PodNeeds } from "../placement/pod.js";
+import type { PodNeeds, Tenant } from "../placement/pod.js";
 import { whyNotOn } from "../placement/scheduling.js";
+import { whyApart } from "../placement/sharing.js";
 
 /** Pods that are all alike. */
 export interface Batch {
   name: string;
   count: number;
   needs: PodNeeds;
-  /** They keep away from each other, by anti-affinity or by a host port. */
-  onePerNode?: boolean;
+  /** Without it, they share a node with any pod. */
+  tenant?: Tenant;
 }
 
 export interface Packing {
@@ -25,14 +26,18 @@ export interface Packing {
 interface Run {
   nodes: number;
   free: NodeResources;
+  /** One for each batch that has pods there. */
+  tenants: readonly Tenant[];
 }
 
 const PACKED = ["millicores", "memoryBytes", "storageBytes"] as const;
 
 export function copiesIn(free: NodeResources, requests: Resources): number {
-  const asked = PACKED.filter((key) => requests[key] > 0);
-  const limits = asked.map((key) => Math.floor(free[key] / requests[key]));
-  return Math.max(0, Math.min(free.pods, ...limits));
+  let copies = free.pods;
+  for (const key of PACKED) {
+    if (requests[key] > 0) copies = Math.min(copies, Math.floor(free[key] / requests[key]));
+  }
+  return Math.max(0, copies);
 }
 
 /** The node as other pods find it, once its DaemonSets have taken their share. */
@@ -56,7 +61,7 @@ export function pack(batches: readonly Batch[], node: NodeShape, maxNodes = Infi
 
   const pods = fitting.reduce((sum, { count }) => sum + count, 0);
   const nodes = Math.min(maxNodes, pods);
-  let runs: Run[] = [{ nodes, free: node.allocatable }];
+  let runs: Run[] = [{ nodes, free: node.allocatable, tenants: [] }];
   let total = NO_RESOURCES;
   const placed = new Map<Batch, number>();
   for (const batch of fitting.toSorted((a, b) => size(b) - size(a))) {
@@ -71,22 +76,26 @@ export function pack(batches: readonly Batch[], node: NodeShape, maxNodes = Infi
 }
 
 function fill(before: readonly Run[], batch: Batch): { runs: Run[]; placed: number } {
-  const { requests } = batch.needs;
+  const { needs, tenant } = batch;
+  const { requests } = needs;
+  const repels = (other: Tenant): boolean => Boolean(tenant && whyApart(tenant, other));
+  const most = tenant && repels(tenant) ? 1 : Infinity;
   const runs: Run[] = [];
   let left = batch.count;
   for (const run of before) {
     const { nodes, free } = run;
-    const each = left && Math.min(copiesIn(free, requests), batch.onePerNode ? 1 : Infinity);
-    if (each === 0) {
+    const each = left && Math.min(copiesIn(free, requests), most);
+    if (each === 0 || run.tenants.some(repels)) {
       runs.push(run);
       continue;
     }
+    const tenants = tenant ? [...run.tenants, tenant] : run.tenants;
     const whole = Math.min(nodes, Math.floor(left / each));
     const rest = whole < nodes ? left - whole * each : 0;
     const parts = [
-      { nodes: whole, free: addResources(free, requests, -each) },
-      { nodes: Math.sign(rest), free: addResources(free, requests, -rest) },
-      { nodes: nodes - whole - Math.sign(rest), free },
+      { nodes: whole, free: addResources(free, requests, -each), tenants },
+      { nodes: Math.sign(rest), free: addResources(free, requests, -rest), tenants },
+      { nodes: nodes - whole - Math.sign(rest), free, tenants: run.tenants },
     ];
     runs.push(...parts.filter((part) => part.nodes > 0));
     left -= whole * each + rest;

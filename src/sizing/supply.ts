@@ -1,6 +1,6 @@
-import { checkCapacity, type Claim } from "../placement/geass/capacity.js";
+import { checkCapacity, CHECKED, type Claim } from "../placement/geass/capacity.js";
 import { exclusionOf, type Host } from "../placement/geass/eligibility.js";
-import { requestsOn, type Load } from "../placement/geass/load.js";
+import { addTo, requestsOn, type Load } from "../placement/geass/load.js";
 import { needsOf } from "../placement/geass/platform.js";
 import { addResources, NO_RESOURCES } from "../placement/node.js";
 import type { NodeResources, NodeShape } from "../placement/node.js";
@@ -23,11 +23,20 @@ type Remedy = { option: Option; reason: string } | { obstacles: string[] };
  */
 export class Supply {
   readonly #hosts: Host[];
-  readonly #load: Load & { byNode: Map<string, NodeResources>; waiting: PodNeeds[] };
+  readonly #load: Load & {
+    byNode: Map<string, NodeResources>;
+    scheduledByNode: Map<string, NodeResources>;
+    waiting: PodNeeds[];
+  };
 
-  constructor(hosts: readonly Host[], { byNode, waiting, daemons }: Load) {
+  constructor(hosts: readonly Host[], { byNode, scheduledByNode, waiting, daemons }: Load) {
     this.#hosts = [...hosts];
-    this.#load = { byNode: new Map(byNode), waiting: [...waiting], daemons };
+    this.#load = {
+      byNode: new Map(byNode),
+      scheduledByNode: new Map(scheduledByNode),
+      waiting: [...waiting],
+      daemons,
+    };
   }
 
   /** Counts servers that are on their way. */
@@ -35,7 +44,8 @@ export class Supply {
     for (let added = 0; added < count; added++) {
       const name = `(new ${this.#hosts.length})`;
       this.#hosts.push({ ...template, name, ready: true, cordoned: false });
-      this.#load.byNode.set(name, requestsOn(this.#load.daemons, [template]));
+      this.#load.byNode.set(name, this.#summedDaemonsOn(template));
+      this.#load.scheduledByNode.set(name, requestsOn(this.#load.daemons, [template]));
     }
   }
 
@@ -51,11 +61,12 @@ export class Supply {
   }
 
   take(claim: Claim): void {
-    const { byNode, waiting } = this.#load;
+    const { byNode, scheduledByNode, waiting } = this.#load;
     let left = claim.copies;
     for (const { name, copies } of this.#places(claim)) {
       const taken = Math.min(left, copies);
-      byNode.set(name, addResources(byNode.get(name) ?? NO_RESOURCES, claim.requests, taken));
+      addTo(byNode, name, claim.requests, taken);
+      addTo(scheduledByNode, name, claim.requests, taken);
       left -= taken;
     }
     const unplaced = addResources(NO_RESOURCES, claim.requests, left);
@@ -101,16 +112,25 @@ export class Supply {
     const unfit = whyNotPacked({ needs: needsOf(claim.placement, claim.requests) }, node);
     if (unfit !== undefined) return `cannot hold one copy: ${unfit}`;
 
+    const each = addResources(template.allocatable, this.#summedDaemonsOn(template), -1);
+    if (CHECKED.some((key) => claim.requests[key] > 0 && each[key] <= 0)) {
+      return "is filled by its DaemonSets as Geass counts them, with every init container";
+    }
+
     // Pods that are waiting count against the workload as soon as one of its nodes admits them.
     const withOne = new Supply(this.#hosts, this.#load);
     withOne.expect(template, 1);
     const { lacking } = checkCapacity(claim, withOne.#hosts, withOne.#load);
-    const { allocatable: each } = node;
     const more = (key: keyof typeof lacking): number =>
       lacking[key] && Math.ceil(lacking[key] / each[key]);
     const homeless = claim.copies - this.placeable(claim);
-    const toPack = Math.ceil(homeless / copiesIn(each, claim.requests));
+    const toPack = Math.ceil(homeless / copiesIn(node.allocatable, claim.requests));
     return Math.max(toPack, 1 + more("millicores"), 1 + more("memoryBytes"));
+  }
+
+  #summedDaemonsOn(template: NodeShape): NodeResources {
+    const summed = this.#load.daemons.map((it) => ({ ...it, requests: it.summedRequests }));
+    return requestsOn(summed, [template]);
   }
 
   #passes(claim: Claim): boolean {
@@ -126,7 +146,8 @@ export class Supply {
     return this.#hosts
       .filter((host) => !exclusionOf(placement, host))
       .map(({ name, allocatable }) => {
-        const free = addResources(allocatable, this.#load.byNode.get(name) ?? NO_RESOURCES, -1);
+        const used = this.#load.scheduledByNode.get(name) ?? NO_RESOURCES;
+        const free = addResources(allocatable, used, -1);
         return { name, copies: copiesIn(free, requests) };
       });
   }

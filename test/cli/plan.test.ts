@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
-import { deployment } from "../support/cluster.js";
+import { deployment, pod } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";
 import { hetznerOverHttp } from "../support/hetzner.js";
+import { daemonSet, shunning } from "../support/pod-specs.js";
 import { runCommand } from "../support/processes.js";
 import { pool } from "../support/world.js";
 
@@ -13,6 +14,12 @@ const plan = (args, env = NO_TOKEN) => runCommand(["plan", ...args], env);
 function filesFor(document, manifest) {
   const config = writeConfig(document, { "pods.yaml": manifest });
   return ["--config", config, "-f", join(dirname(config), "pods.yaml")];
+}
+
+async function reportFor(document, objects) {
+  const manifest = objects.map((it) => stringify(it)).join("---\n");
+  const { status, stdout } = await plan([...filesFor(document, manifest), "--output=json"]);
+  return { status, ...JSON.parse(stdout) };
 }
 
 describe("plan", () => {
@@ -59,6 +66,33 @@ describe("plan", () => {
     const asked = project.requests("GET /servers").length;
     expect((await plan([...args, "--sandbox"], env)).status).toBe(0);
     expect(project.requests("GET /servers")).toHaveLength(asked);
+  });
+
+  const listening = (port) => ({ containers: [{ name: "main", ports: [port] }] });
+  const three = (make, spec) =>
+    ["a", "b", "c"].map((name) => make(name, { labels: { tier: "db" }, spec }));
+  const onHost = { hostNetwork: true, ...listening({ containerPort: 443 }) };
+  it.each([
+    ["the host's network", [deployment("ingress", { replicas: 3, spec: onHost })]],
+    ["one host port", three(pod, listening({ hostPort: 80 }))],
+    ["an anti-affinity to a shared label", three(deployment, shunning({ tier: "db" }))],
+  ])("gives three pods with %s a node each", async (_, objects) => {
+    const { purchases } = await reportFor({ pools: [pool()] }, objects);
+    expect(purchases).toMatchObject([{ nodes: 3, pods: 3 }]);
+  });
+
+  it("finds no node for a pod whose host port a DaemonSet holds", async () => {
+    const objects = [pod("web", { spec: onHost }), daemonSet("ingress", { spec: onHost })];
+    const reason = "host port 443 keeps the pod apart from DaemonSet ingress";
+    expect(await reportFor({ pools: [pool()] }, objects)).toMatchObject({
+      status: 1,
+      groups: [{ nodes: 0, barred: [{ workload: "Pod web", reason }] }],
+    });
+  });
+
+  it("buys nothing for manifests whose pods are all finished", async () => {
+    const finished = { ...pod("done"), status: { phase: "Succeeded" } };
+    expect(await reportFor({ pools: [pool()] }, [finished])).toMatchObject({ status: 0, pods: 0 });
   });
 
   it("lists the prices and the most that the config can cost, given no pods", async () => {

@@ -60,25 +60,48 @@ describe("manifests", () => {
     [pod("one"), 1],
     [{ apiVersion: "v1", kind: "PodList", items: [template] }, 1],
   ])("count the pods of case %#", (object, count) => {
-    expect(read(yamlOf(object)).podSets).toMatchObject([{ count, onePerNode: false }]);
+    expect(read(yamlOf(object)).podSets).toMatchObject([{ count }]);
   });
 
-  it("tell which pods keep away from their own kind", () => {
-    const shunning = (name) => {
-      const term = {
-        topologyKey: "kubernetes.io/hostname",
-        labelSelector: { matchLabels: { app: name } },
-      };
-      const podAntiAffinity = { requiredDuringSchedulingIgnoredDuringExecution: [term] };
-      return { spec: { affinity: { podAntiAffinity } } };
-    };
-    const hostPort = { spec: { containers: [{ ports: [{ hostPort: 80 }] }] } };
-    const all = [
-      deployment("a", shunning("a")),
-      deployment("b", shunning("a")),
-      deployment("c", hostPort),
-    ];
-    expect(read(yamlOf(...all)).podSets.map((it) => it.onePerNode)).toEqual([true, false, true]);
+  const made = (object, kind, name, more = {}) => ({
+    ...object,
+    metadata: { ...object.metadata, ownerReferences: [{ kind, name, controller: true }], ...more },
+  });
+  const replicaSet = made({ ...deployment("web-5f"), kind: "ReplicaSet" }, "Deployment", "web");
+  const replica = made(pod("p", { labels: { "pod-template-hash": "5f" } }), "ReplicaSet", "web-5f");
+  const job = (spec = {}) => owner("batch/v1", "Job", { template, ...spec });
+  const cronJob = (spec = {}) => owner("batch/v1", "CronJob", { jobTemplate: job(), ...spec });
+  const namesIn = (all) => read(yamlOf(...all)).podSets.map(({ name }) => name);
+
+  it.each([
+    [[replica, replicaSet, deployment("web")], ["Deployment web"]],
+    [[replica, deployment("web")], ["Deployment web"]],
+    [[replica, replicaSet], ["ReplicaSet web-5f"]],
+    [
+      [replica, deployment("web", { namespace: "other" })],
+      ["Pod p", "Deployment web"],
+    ],
+    [[cronJob(), made(job(), "CronJob", "x"), made(pod("p"), "Job", "x")], ["CronJob x"]],
+    [[cronJob({ suspend: true }), made(job(), "CronJob", "x")], ["Job x"]],
+    [
+      [pod("driver"), made(pod("p"), "Pod", "driver")],
+      ["Pod driver", "Pod p"],
+    ],
+  ])("count a pod once when its owner is there too, case %#", (all, names) => {
+    expect(namesIn(all)).toEqual(names);
+  });
+
+  it.each([
+    ["finished Pod", { ...pod("p"), status: { phase: "Succeeded" } }],
+    ["finished Pod", { ...pod("p"), status: { phase: "Failed" } }],
+    ["finished Job", { ...job(), status: { conditions: [{ type: "Complete", status: "True" }] } }],
+    ["suspended Job", job({ suspend: true })],
+    ["suspended CronJob", cronJob({ suspend: true })],
+    ["gated Pod", pod("p", { spec: { schedulingGates: [{ name: "quota" }] } })],
+    ["terminating Pod", made(pod("p"), "Job", "x", { deletionTimestamp: "2026-01-01T00:00:00Z" })],
+    ["DaemonSet or static Pod", made(pod("p"), "DaemonSet", "agent")],
+  ])("pass over a %s", (what, object) => {
+    expect(read(yamlOf(object))).toMatchObject({ podSets: [], idle: new Set([what]), faults: [] });
   });
 
   it("keep DaemonSets apart, and do not take another group's Deployment for one", () => {
@@ -94,7 +117,19 @@ describe("manifests", () => {
   });
 
   const annotations = { "geass.dev/node-placement": "{eu" };
+  const nodeSelectorTerms = [{ matchExpressions: [{ key: "disk", operator: "in" }] }];
+  const nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } };
   it.each([
+    [
+      pod("a", { spec: { affinity: { nodeAffinity } } }),
+      "operator",
+      '"in" is not one of In, NotIn, Exists, DoesNotExist, Gt, Lt',
+    ],
+    [
+      pod("a", { spec: { tolerations: [{ operator: "exists" }] } }),
+      "operator",
+      '"exists" is not one of Equal, Exists',
+    ],
     [deployment("a", { replicas: "three" }), "three", "spec.replicas: must be a whole number"],
     [deployment("a", { replicas: 1e9 }), "replicas", "spec.replicas: must be a whole number"],
     [app("a", { replicas: -1 }), "-1", "spec.replicas: must be a whole number"],

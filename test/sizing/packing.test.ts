@@ -11,14 +11,25 @@ const batch = (count, cpu, memory = 0, nodeSelector = {}) => ({
   needs: { requests: resources(cpu, memory), nodeSelector, affinity: [], tolerations: [] },
 });
 
+const holding = (...ports) => ({
+  namespace: "default",
+  labels: {},
+  hostPorts: ports.map((port) => ({ port, protocol: "TCP", address: "" })),
+  antiAffinity: [],
+});
+
 /** The same method, a pod at a time. */
 function oneByOne(batches, maxNodes) {
-  const pods = batches.flatMap(({ count, needs }) => Array(count).fill(needs.requests));
+  const pods = batches.flatMap(({ count, needs, tenant }) =>
+    Array(count).fill({ ...needs.requests, ports: tenant.hostPorts.map(({ port }) => port) }),
+  );
+  const distinct = (ports) => new Set(ports).size === ports.length;
   const size = (pod) => pod.millicores / 100 + pod.memoryBytes / 100;
   const nodes = [];
   for (const pod of pods.toSorted((a, b) => size(b) - size(a))) {
     const holds = (all) =>
       all.length <= 10 &&
+      distinct(all.flatMap(({ ports }) => ports)) &&
       ["millicores", "memoryBytes"].every((key) => all.reduce((n, p) => n + p[key], 0) <= 100);
     const home = nodes.find((others) => holds([...others, pod]));
     if (home) home.push(pod);
@@ -30,10 +41,11 @@ function oneByOne(batches, maxNodes) {
 describe("packing", () => {
   it("comes to the same as placing each pod in turn", () => {
     const amount = fc.integer({ min: 0, max: 110 });
-    const batches = fc.array(fc.tuple(fc.nat(25), amount, amount), { maxLength: 6 });
+    const ports = fc.subarray([80, 443, 53], { maxLength: 2 });
+    const batches = fc.array(fc.tuple(ports, fc.nat(25), amount, amount), { maxLength: 6 });
     fc.assert(
       fc.property(batches, fc.nat(40), (rows, maxNodes) => {
-        const all = rows.map((row) => batch(...row));
+        const all = rows.map(([held, ...row]) => ({ ...batch(...row), tenant: holding(...held) }));
         expect(pack(all, node, maxNodes)).toMatchObject(oneByOne(all, maxNodes));
       }),
       { seed: 1, numRuns: 300 },
@@ -55,7 +67,7 @@ describe("packing", () => {
   });
 
   it("gives pods that shun each other a node each, and leaves out those that may not run", () => {
-    const batches = [{ ...batch(3, 1), onePerNode: true }, batch(2, 1, 0, { gpu: "yes" })];
+    const batches = [{ ...batch(3, 1), tenant: holding(80) }, batch(2, 1, 0, { gpu: "yes" })];
     expect(pack(batches, node)).toMatchObject({ nodeCount: 3, podCount: 3 });
   });
 

@@ -26,9 +26,8 @@ export async function manifestsOf(paths: readonly string[] = []): Promise<Manife
   const manifests = readManifests(files, findings);
   const faults = [...findings.faults].map(printable);
   if (faults.length > 0) throw new Error(listFaults("The manifests have", faults));
-  if (manifests.skipped.size > 0) {
-    progress(printable(`Passed over: ${[...manifests.skipped].join(", ")}`));
-  }
+  const passed = [...manifests.skipped, ...manifests.idle];
+  if (passed.length > 0) progress(printable(`Passed over: ${passed.join(", ")}`));
   return manifests;
 }
 

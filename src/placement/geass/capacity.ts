@@ -71,7 +71,7 @@ export function operatorRefusal(
   return waved ? undefined : refusal;
 }
 
-const CHECKED = ["millicores", "memoryBytes"] as const;
+export const CHECKED = ["millicores", "memoryBytes"] as const;
 
 function shortageOf({ requests }: Claim, found: Omit<Verdict, "refusal">): Shortage | undefined {
   const { eligible, leftOut, total, available } = found;

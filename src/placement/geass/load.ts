@@ -1,37 +1,75 @@
-import { addResources, NO_RESOURCES, type NodeResources, type NodeShape } from "../node.js";
-import { isFinished, type Pod, type PodNeeds } from "../pod.js";
+import { addResources, NO_RESOURCES } from "../node.js";
+import type { NodeResources, NodeShape, Resources } from "../node.js";
+import { isFinished, type Daemon, type Pod, type PodNeeds } from "../pod.js";
 import { whyNotAdmitted } from "../scheduling.js";
 
-/** What pods request, as Geass adds it up. It is all that is kept of a cluster's pods. */
+/** What pods request. It is all that is kept of a cluster's pods. */
 export interface Load {
+  /** As Geass adds it up, for its verdict. */
   byNode: ReadonlyMap<string, NodeResources>;
+  /** As the scheduler does, for finding a pod a node. */
+  scheduledByNode: ReadonlyMap<string, NodeResources>;
   /** Pods that have no node. Those with the same selector and tolerations are added together. */
   waiting: readonly PodNeeds[];
-  /** One pod of each DaemonSet, since a new node will run those too. */
-  daemons: readonly PodNeeds[];
+  /** A new node will run these too. */
+  daemons: readonly Daemon[];
 }
 
-export const NO_LOAD: Load = { byNode: new Map(), waiting: [], daemons: [] };
+export const NO_LOAD: Load = {
+  byNode: new Map(),
+  scheduledByNode: new Map(),
+  waiting: [],
+  daemons: [],
+};
 
-export async function loadOf(pods: AsyncIterable<Pod> | Iterable<Pod>): Promise<Load> {
+/** A DaemonSet that is not given is known by its pods, which do not show its node affinity. */
+export async function loadOf(
+  pods: AsyncIterable<Pod> | Iterable<Pod>,
+  daemonSets: readonly Daemon[] = [],
+): Promise<Load> {
   const byNode = new Map<string, NodeResources>();
+  const scheduledByNode = new Map<string, NodeResources>();
   const waiting = new Map<string, PodNeeds & { requests: NodeResources }>();
-  const daemons = new Map<string, PodNeeds>();
+  const stated = new Map(daemonSets.map((it) => [`${it.namespace}/${it.name}`, it]));
+  const daemons = new Map(stated);
   for await (const pod of pods) {
     if (isFinished(pod) || pod.deletesAt !== undefined) continue;
     const { nodeName, nodeSelector, tolerations, controller, summedRequests } = pod;
-    // Geass does not look at affinity, and a DaemonSet's names only the pod's own node.
-    const needs = { requests: summedRequests, nodeSelector, tolerations, affinity: [] };
-    if (controller?.kind === "DaemonSet") daemons.set(controller.uid, needs);
+    if (controller?.kind === "DaemonSet") {
+      const id = `${pod.namespace}/${controller.name}`;
+      daemons.set(id, daemonOf(pod, controller.name, stated.get(id)));
+    }
     if (nodeName === "") {
       const key = JSON.stringify([nodeSelector, tolerations]);
-      const before = waiting.get(key)?.requests ?? NO_RESOURCES;
-      waiting.set(key, { ...needs, requests: addResources(before, summedRequests) });
+      const requests = addResources(waiting.get(key)?.requests ?? NO_RESOURCES, summedRequests);
+      // Geass does not look at affinity.
+      waiting.set(key, { requests, nodeSelector, tolerations, affinity: [] });
     } else {
-      byNode.set(nodeName, addResources(byNode.get(nodeName) ?? NO_RESOURCES, summedRequests));
+      addTo(byNode, nodeName, summedRequests);
+      addTo(scheduledByNode, nodeName, pod.requests);
     }
   }
-  return { byNode, waiting: [...waiting.values()], daemons: [...daemons.values()] };
+  return {
+    byNode,
+    scheduledByNode,
+    waiting: [...waiting.values()],
+    daemons: [...daemons.values()],
+  };
+}
+
+/** The size is the pod's, since admission may add to it. Its affinity names only its own node. */
+function daemonOf(pod: Pod, name: string, stated: Daemon | undefined): Daemon {
+  const { requests, summedRequests } = pod;
+  return { ...(stated ?? { ...pod, name, affinity: [] }), requests, summedRequests };
+}
+
+export function addTo(
+  byNode: Map<string, NodeResources>,
+  node: string,
+  requests: Resources,
+  count = 1,
+): void {
+  byNode.set(node, addResources(byNode.get(node) ?? NO_RESOURCES, requests, count));
 }
 
 /** What those of the pods request that at least one of the nodes admits. */

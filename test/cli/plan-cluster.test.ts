@@ -1,0 +1,97 @@
+import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
+import { KubeError } from "../../src/kubernetes/api.js";
+import { create, deployment, pod } from "../support/cluster.js";
+import { writeConfig } from "../support/config.js";
+import { app, sized } from "../support/geass.js";
+import { operatorOf } from "../support/operator.js";
+import { daemonPod, daemonSet, initSteps, onlyWith, shunning } from "../support/pod-specs.js";
+import { createWorld, pool } from "../support/world.js";
+
+/** A cx43 has 7950m for pods. The static nodes have no label `disk`, and the pool has. */
+const DOCUMENT = { pools: [pool({ max: 20, labels: { disk: "ssd" } })] };
+
+async function clusterWith(...objects) {
+  const world = await createWorld(DOCUMENT);
+  await create(world.api, ...objects);
+  const operator = await operatorOf(world);
+  async function run(command, manifests) {
+    const files = manifests.length > 0 ? ["-f", "-"] : [];
+    const config = `--config=${writeConfig(DOCUMENT)}`;
+    const args = [...command, ...files, config, "--sandbox", "--output=json"];
+    const { child, exited } = operator.start(args);
+    child.stdin.on("error", () => {}).end(manifests.map((it) => stringify(it)).join("---\n"));
+    const { stdout, stderr } = await exited;
+    return { ...JSON.parse(stdout), stderr };
+  }
+  return {
+    api: world.api,
+    plan: (...manifests) => run(["plan", "--pending"], manifests),
+    check: (...manifests) => run(["geass", "check"], manifests),
+  };
+}
+
+const running = (options) => [daemonSet("agent", options), daemonPod("agent", "static-1", options)];
+const web = deployment("web", { replicas: 4, cpu: "5" });
+
+describe("plan, with a cluster's DaemonSets", () => {
+  it.each([
+    ["one that may run there", running({ cpu: "3" }), 0],
+    ["one that has no pod yet", [daemonSet("agent", { cpu: "3", spec: onlyWith("disk") })], 0],
+    ["a pod larger than its template", [daemonSet("agent", {}), running({ cpu: "3" })[1]], 0],
+    ["one whose affinity keeps it away", running({ cpu: "3", spec: onlyWith("gpu") }), 4],
+    ["init steps that run one by one", running({ spec: initSteps("2", "2") }), 4],
+  ])("leaves the right room for %s", async (_, objects, nodes) => {
+    const cluster = await clusterWith(...objects);
+    expect((await cluster.plan(web)).groups).toMatchObject([{ nodes }]);
+  });
+
+  it.each([
+    ["monitoring", 4],
+    [undefined, 4],
+    ["other", 0],
+  ])("replaces one with the manifest's, whose namespace is %s", async (namespace, nodes) => {
+    const cluster = await clusterWith(...running({ cpu: "2", namespace: "monitoring" }));
+    const given = { ...daemonSet("agent", { cpu: "2" }), metadata: { name: "agent", namespace } };
+    expect((await cluster.plan(web, given)).groups).toMatchObject([{ nodes }]);
+  });
+
+  it("goes by their pods, and says so, when it may not list them", async () => {
+    const { api, plan } = await clusterWith(...running({ cpu: "3" }));
+    const request = api.request.bind(api);
+    api.request = async (method, path, body) => {
+      if (path.includes("/daemonsets")) throw new KubeError(403, "forbidden");
+      return request(method, path, body);
+    };
+    expect(await plan(web)).toMatchObject({
+      groups: [{ nodes: 0 }],
+      stderr: expect.stringContaining("may not list DaemonSets"),
+    });
+  });
+});
+
+describe("plan --pending", () => {
+  const nodeSelector = { disk: "ssd" };
+  const three = (spec) =>
+    ["a", "b", "c"].map((name) =>
+      pod(name, { labels: { tier: "db" }, spec: { nodeSelector, ...spec } }),
+    );
+
+  it.each([
+    ["nothing between them", {}, 3, 1],
+    ["one host port", { containers: [{ name: "main", ports: [{ hostPort: 80 }] }] }, 3, 3],
+    ["an anti-affinity", shunning({ tier: "db" }), 3, 3],
+    ["scheduling gates", { schedulingGates: [{ name: "quota" }] }, 0, 0],
+  ])("counts the nodes for three pods with %s", async (_, spec, pods, nodes) => {
+    const cluster = await clusterWith(...three(spec));
+    expect(await cluster.plan()).toMatchObject({ pods, groups: [{ nodes }] });
+  });
+});
+
+describe("geass check", () => {
+  it("does not charge a new node for a DaemonSet that will not run there", async () => {
+    const cluster = await clusterWith(...running({ cpu: "3", spec: onlyWith("gpu") }));
+    const { workloads } = await cluster.check(app("web", sized("7", "1Gi")));
+    expect(workloads).toMatchObject([{ fits: false, growth: { purchase: { nodes: 1 } } }]);
+  });
+});

@@ -1,0 +1,45 @@
+// Parts of a pod's spec that say where it may run, and a DaemonSet with one of its pods.
+import { deployment, pod } from "./cluster.js";
+
+export function shunning(matchLabels, term = {}) {
+  const terms = [
+    { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels }, ...term },
+  ];
+  return {
+    affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: terms } },
+  };
+}
+
+export function requiring(term) {
+  const required = { nodeSelectorTerms: [term] };
+  return {
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } },
+  };
+}
+
+export const onlyWith = (key) => requiring({ matchExpressions: [{ key, operator: "Exists" }] });
+
+export const initSteps = (...cpus) => ({
+  initContainers: cpus.map((cpu, i) => ({
+    name: `init-${i}`,
+    image: "pause",
+    resources: { requests: { cpu } },
+  })),
+});
+
+export function daemonSet(name, options) {
+  const { spec, ...object } = deployment(name, options);
+  return {
+    ...object,
+    kind: "DaemonSet",
+    spec: { selector: spec.selector, template: spec.template },
+  };
+}
+
+/** As the DaemonSet controller makes it, with an affinity to its node in place of the template's. */
+export function daemonPod(name, nodeName, options) {
+  const matchFields = [{ key: "metadata.name", operator: "In", values: [nodeName] }];
+  const spec = { ...options.spec, nodeName, ...requiring({ matchFields }) };
+  const owner = { kind: "DaemonSet", name, uid: name };
+  return pod(`${name}-${nodeName}`, { ...options, owner, spec });
+}
