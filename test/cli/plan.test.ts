@@ -68,6 +68,33 @@ describe("plan", () => {
     expect(project.requests("GET /servers")).toHaveLength(asked);
   });
 
+  const limits = { maxMonthlyCost: 70 };
+  const web = deployment("web", { replicas: 4, cpu: "5" });
+
+  it("leaves the room that another pool's min will take", async () => {
+    const reserved = pool({ name: "reserved", min: 3, max: 3, taints: ["x=y:NoSchedule"] });
+    expect(await reportFor({ limits, pools: [pool(), reserved] }, [web])).toMatchObject({
+      status: 1,
+      groups: [
+        { room: { count: 1 }, forMin: 0 },
+        { room: { count: 3 }, forMin: 3 },
+      ],
+      purchases: [{ group: "workers", nodes: 1 }],
+      unplaced: [{ pods: 3, ceilings: [{ limit: "maxMonthlyCost" }] }],
+    });
+  });
+
+  it("puts pods on the nodes of a pool's own min, and counts those once", async () => {
+    const pools = [pool({ min: 3, max: 3 }), pool({ name: "more" })];
+    expect(await reportFor({ limits, expander: "LeastNodes", pools }, [web])).toMatchObject({
+      status: 0,
+      purchases: [
+        { group: "workers", nodes: 3 },
+        { group: "more", nodes: 1 },
+      ],
+    });
+  });
+
   const listening = (port) => ({ containers: [{ name: "main", ports: [port] }] });
   const three = (make, spec) =>
     ["a", "b", "c"].map((name) => make(name, { labels: { tier: "db" }, spec }));

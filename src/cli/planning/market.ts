@@ -1,4 +1,4 @@
-import type { Config } from "../../config/model.js";
+import type { Config, Pool } from "../../config/model.js";
 import { blueprintsOf, type Blueprint } from "../../fleet/blueprint.js";
 import { CAPACITIES } from "../../fleet/blueprints.js";
 import { loadCatalog, type Catalog } from "../../fleet/catalog.js";
@@ -15,6 +15,7 @@ import { CLUSTER_UID_LABEL, ZONE_LABEL } from "../../placement/names.js";
 import type { Node, NodeShape } from "../../placement/node.js";
 import { systemClock as clock } from "../../runtime/clock.js";
 import { SandboxProject } from "../../sandbox/hetzner/project.js";
+import type { Room } from "../../sizing/ceilings.js";
 import type { ExpanderSettings, Option } from "../../sizing/expanders.js";
 import type { Offer } from "../../sizing/offer.js";
 import type { Market } from "../../sizing/plan.js";
@@ -44,7 +45,11 @@ type Holding = Pick<Instance, "pool" | "footprint" | "networkId">;
 
 /** The offers that the provider would make now, from one reading. Nothing is ever written. */
 export class DryRunMarket implements Market {
+  /** By node group: what the provider would buy for the pools' min before anything else. */
+  readonly minimums = new Map<string, number>();
   readonly #holdings: Holding[];
+  /** Those of the minimums that no purchase has used yet. */
+  readonly #unused = new Map<string, Holding[]>();
   readonly #nodesBySite = new Map<string, number>();
 
   private constructor(
@@ -54,6 +59,7 @@ export class DryRunMarket implements Market {
   ) {
     this.#holdings = holdings;
     for (const node of nodes) this.#countAtSite(node, 1);
+    for (const pool of reading.config.pools) this.#keepMinimum(pool);
   }
 
   static async read(source: MarketSource): Promise<DryRunMarket> {
@@ -98,9 +104,7 @@ export class DryRunMarket implements Market {
   }
 
   offers(): Offer[] {
-    const { blueprints, config, neighbours } = this.reading;
-    const usage = usageOf(this.#holdings, neighbours);
-    return blueprints.map((it) => ({ ...it, room: roomOf(it, config.limits, usage) }));
+    return this.reading.blueprints.map((it) => ({ ...it, room: this.#roomOf(it, it.id) }));
   }
 
   /** A tie goes to the first option, so that the same question gets the same answer. */
@@ -110,10 +114,39 @@ export class DryRunMarket implements Market {
 
   buy({ offer, nodeCount }: Option): void {
     const blueprint = this.reading.blueprints.find(({ id }) => id === offer.id);
-    if (!blueprint?.recipe || !blueprint.template) throw new Error(`${offer.id} is not for sale`);
-    const holding = { pool: offer.pool, ...detailsOfOrder(blueprint, blueprint.recipe) };
-    for (let bought = 0; bought < nodeCount; bought++) this.#holdings.push(holding);
-    this.#countAtSite(blueprint.template, nodeCount);
+    if (!blueprint) throw new Error(`${offer.id} is not for sale`);
+    const used = this.#unused.get(offer.id)?.splice(0, nodeCount) ?? [];
+    this.#holdings.push(...used, ...this.#order(blueprint, nodeCount - used.length));
+  }
+
+  /** In the provider's order: pool by pool, and in each as the expander ranks its groups. */
+  #keepMinimum({ name, min }: Pool): void {
+    let lacking = min - this.#holdings.filter(({ pool }) => pool === name).length;
+    const blueprints = this.reading.blueprints
+      .filter(({ pool }) => pool === name)
+      .toSorted((a, b) => Number(a.flaggedUnavailable) - Number(b.flaggedUnavailable));
+    for (const blueprint of blueprints) {
+      const count = Math.min(lacking, this.#roomOf(blueprint).count);
+      if (count <= 0) continue;
+      this.minimums.set(blueprint.id, count);
+      this.#unused.set(blueprint.id, this.#order(blueprint, count));
+      lacking -= count;
+    }
+  }
+
+  /** Servers for a min take room from every group but `usedBy`, whose pods would run on them. */
+  #roomOf(blueprint: Blueprint, usedBy?: string): Room {
+    const { config, neighbours } = this.reading;
+    const kept = [...this.#unused].flatMap(([id, holdings]) => (id === usedBy ? [] : holdings));
+    return roomOf(blueprint, config.limits, usageOf([...this.#holdings, ...kept], neighbours));
+  }
+
+  #order(blueprint: Blueprint, count: number): Holding[] {
+    const { id, pool, recipe, template } = blueprint;
+    if (!recipe || !template) throw new Error(`${id} is not for sale`);
+    this.#countAtSite(template, count);
+    const holding = { pool, ...detailsOfOrder(blueprint, recipe) };
+    return Array.from({ length: count }, () => holding);
   }
 
   #countAtSite({ labels: { [ZONE_LABEL]: site } }: NodeShape, count: number): void {

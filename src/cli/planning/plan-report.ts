@@ -15,6 +15,8 @@ interface GroupReport extends OfferName, Cost {
   /** The idle shares, from 0 to 1. Null if no pod may run there. */
   waste: { cpu: number; memory: number } | null;
   room: Room;
+  /** The nodes that the provider would buy here for the pool's min, whatever the pods. */
+  forMin: number;
   barred: { workload: string; reason: string }[];
 }
 
@@ -36,14 +38,14 @@ interface PlanReport {
 export function planReportOf(
   { estimates, purchases, unplaced }: Plan,
   batches: readonly Batch[],
-  { reading }: DryRunMarket,
+  { reading, minimums }: DryRunMarket,
 ): PlanReport {
   return {
     estimate: true,
     sandbox: reading.sandbox,
     currency: reading.catalog.pricing.currency,
     pods: batches.reduce((sum, { count }) => sum + count, 0),
-    groups: estimates.map(groupReportOf),
+    groups: estimates.map((it) => groupReportOf(it, minimums.get(it.offer.id) ?? 0)),
     purchases: purchases.map(purchaseOf),
     total: costOf(purchases.map(({ option }) => option)),
     unplaced: unplaced.map(({ batch, count, blocked }) => ({
@@ -54,7 +56,7 @@ export function planReportOf(
   };
 }
 
-function groupReportOf(estimate: Estimate): GroupReport {
+function groupReportOf(estimate: Estimate, forMin: number): GroupReport {
   const { offer, podCount: pods, nodeCount: nodes, barred } = estimate;
   return {
     ...nameOf(offer),
@@ -63,6 +65,7 @@ function groupReportOf(estimate: Estimate): GroupReport {
     waste: nodes > 0 ? (wasteOf(estimate) ?? null) : null,
     ...costOf([estimate]),
     room: offer.room,
+    forMin,
     barred: barred.map(({ batch, reason }) => ({ workload: batch, reason })),
   };
 }
@@ -73,7 +76,7 @@ export function describePlan(plan: PlanReport): string {
   const header = ["GROUP", "TYPE", "PODS", "NODES", "ROOM", "IDLE CPU", "IDLE MEMORY", "MONTHLY"];
   const paragraphs = [
     table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
-    [...barsOf(groups), ...groups.flatMap(ceilingOf)],
+    [...barsOf(groups), ...groups.flatMap(minimumOf), ...groups.flatMap(ceilingOf)],
     [
       ...purchases.map((it) => `For ${counted(it.pods, "pod")}, ${purchaseText(it, currency)}`),
       ...(purchases.length > 1 ? [`In all: ${costText(total, currency)}`] : []),
@@ -108,6 +111,11 @@ function barsOf(groups: readonly GroupReport[]): string[] {
     }
   }
   return [...groupsByBar].map(([bar, ids]) => `${ids.join(", ")} cannot run ${bar}`);
+}
+
+function minimumOf({ group, forMin }: GroupReport): string[] {
+  if (forMin === 0) return [];
+  return [`${group} takes room for ${counted(forMin, "node")} in any case, to reach its min`];
 }
 
 function ceilingOf({ group, nodes, room }: GroupReport): string[] {
