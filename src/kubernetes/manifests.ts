@@ -3,6 +3,7 @@ import type { GeassCluster, Organization, Project } from "../placement/geass/pla
 import type { Workload } from "../placement/geass/workload.js";
 import type { Daemon, PodNeeds, Tenant } from "../placement/pod.js";
 import type { Findings } from "../yaml/findings.js";
+import { joinJsonStream } from "../yaml/json-stream.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
 import { child, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
@@ -44,7 +45,7 @@ export function readManifests(
 ): Manifests {
   const objects = new Map<unknown, Found>();
   for (const { name: file, bytes } of files) {
-    const documents = parseYaml(decodeText(bytes), file, findings) ?? [];
+    const documents = parseYaml(joinJsonStream(decodeText(bytes)), file, findings) ?? [];
     for (const found of documents.flatMap((tree) => objectsIn(tree, findings))) {
       const { type, namespace = "default", name } = found;
       const named = textOf(child(found.tree, "metadata", "name")) !== undefined;

@@ -56,8 +56,9 @@ export function chooseOption<T extends Option>(
 export function wasteOf(option: Option): { cpu: number; memory: number } | undefined {
   const { offer, nodeCount, requests } = option;
   if (!offer.template) return undefined;
+  // A pool's `allocatable` can promise more than the server has.
   const idle = (used: number, each: number): number =>
-    each > 0 ? (each * nodeCount - used) / (each * nodeCount) : 1;
+    each > 0 ? Math.max(0, each * nodeCount - used) / (each * nodeCount) : 1;
   return {
     cpu: idle(requests.millicores, offer.template.capacity.millicores),
     memory: idle(requests.memoryBytes, offer.template.capacity.memoryBytes),

@@ -55,7 +55,10 @@ export function parseYaml(text: string, file: string, findings: Findings): Tree[
 }
 
 function explain(errors: readonly YAMLError[], text: string): [offset: number, advice: string][] {
+  const isJson = /^\s*[[{]/.test(text);
   for (const [pattern, advice] of HIDDEN_SLIPS) {
+    // JSON may be indented with tabs.
+    if (isJson && advice === TAB_ADVICE) continue;
     const offset = text.search(pattern);
     if (offset >= 0) return [[offset, advice]];
   }

@@ -117,6 +117,12 @@ describe("plan", () => {
     });
   });
 
+  it("has no idle share below 0 where allocatable is above the server's size", async () => {
+    const pools = [pool({ allocatable: { cpu: 16 } })];
+    const { groups } = await reportFor({ pools }, [pod("large", { cpu: "12" })]);
+    expect(groups).toMatchObject([{ nodes: 1, waste: { cpu: 0 } }]);
+  });
+
   it("buys nothing for manifests whose pods are all finished", async () => {
     const finished = { ...pod("done"), status: { phase: "Succeeded" } };
     expect(await reportFor({ pools: [pool()] }, [finished])).toMatchObject({ status: 0, pods: 0 });

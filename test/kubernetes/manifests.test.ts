@@ -11,6 +11,7 @@ function read(...contents) {
   return { ...readManifests(files, findings), faults: [...findings.faults] };
 }
 const yamlOf = (...objects) => objects.map((object) => stringify(object)).join("---\n");
+const streamOf = (objects) => objects.map((it) => `${JSON.stringify(it, null, "\t")}\n`).join("");
 const { template } = deployment("x").spec;
 const owner = (apiVersion, kind, spec) => ({ apiVersion, kind, metadata: { name: "x" }, spec });
 
@@ -43,6 +44,13 @@ describe("manifests", () => {
     ["empty documents and comments", `---\n# Source: chart\n---\n${clean}---\n`],
     ["a List", yamlOf(list)],
     ["JSON with tabs", JSON.stringify(list, null, "\t")],
+    ["JSON objects, a line each", objects.map((it) => JSON.stringify(it)).join("\n")],
+    ["JSON objects with tabs", streamOf(objects)],
+    [
+      "braces in the strings of JSON objects",
+      streamOf(objects.map((it) => ({ note: '"}\\', ...it }))),
+    ],
+    ["YAML in braces", objects.map((it) => `${JSON.stringify(it)} # }\n`).join("---\n")],
     ["a JSON array", JSON.stringify(objects)],
     ["YAML 1.1's yes", clean.replaceAll(": true", ": Yes")],
     ["keys left empty", clean.replace("  replicas: 2", "  autoscaling:\n  runOn:\n  replicas: 2")],
@@ -115,6 +123,18 @@ describe("manifests", () => {
   it("take a service without deploy.enabled for a draft", () => {
     expect(read(yamlOf(geassObject("GeassApp", "web"))).workloads[0].draft).toBe(true);
   });
+
+  it.each([
+    ['"replicas": 2', '"replicas": -2', "must be a whole number"],
+    ['"replicas": 2,', '"replicas": 2,,', "quotes and brackets"],
+  ])(
+    "name the line of a fault in JSON objects, and do not blame tabs: %s",
+    (right, wrong, message) => {
+      const text = streamOf(objects).replace(right, wrong);
+      const line = text.split("\n").findIndex((it) => it.includes(wrong)) + 1;
+      expect(read(text).faults).toEqual([expect.stringMatching(`^0.yaml:${line}:.*${message}`)]);
+    },
+  );
 
   const annotations = { "geass.dev/node-placement": "{eu" };
   const nodeSelectorTerms = [{ matchExpressions: [{ key: "disk", operator: "in" }] }];
