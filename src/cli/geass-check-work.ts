@@ -14,8 +14,9 @@ import { Supply } from "../sizing/supply.js";
 import { counted } from "../units/count.js";
 import type { CheckOptions } from "./geass.js";
 import { progress, report } from "./output.js";
+import { platformOf, workloadsOf } from "./planning/geass-objects.js";
 import { loadWith } from "./planning/load.js";
-import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { manifestsOf } from "./planning/manifests.js";
 import { DryRunMarket } from "./planning/market.js";
 import { purchaseOf, purchaseText, type Purchase } from "./planning/purchases.js";
 import { printable, printableLines } from "./printable.js";
@@ -61,8 +62,10 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
   }
   const { kube, cluster } = await openCluster(options);
   const namespace = options.geassNamespace ?? config?.geass.namespace ?? GEASS_NAMESPACE;
-  const [platform, nodes, load] = await Promise.all([
-    platformOf(files, new GeassClient(kube, namespace)),
+  const geass = new GeassClient(kube, namespace);
+  const [platform, given, nodes, load] = await Promise.all([
+    platformOf(files, geass),
+    workloadsOf(files, geass),
     cluster.listNodes(),
     loadWith(files, { kube, cluster }),
   ]);
@@ -73,7 +76,7 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
     config && (await DryRunMarket.read({ config, live, requiredTags, sandbox: options.sandbox }));
   const growthFor = market && growerOf(market, scene);
 
-  const workloads = files.workloads
+  const workloads = given
     .filter(({ external }) => !external)
     .map((workload) => {
       const checked = check(workload, scene);

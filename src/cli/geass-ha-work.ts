@@ -5,7 +5,8 @@ import { named } from "../placement/geass/platform.js";
 import { GEASS_NAMESPACE } from "../placement/names.js";
 import type { HaOptions } from "./geass.js";
 import { report, table } from "./output.js";
-import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { platformOf } from "./planning/geass-objects.js";
+import { manifestsOf } from "./planning/manifests.js";
 import { openCluster } from "./wiring/clients.js";
 
 interface HaReport extends HaReadiness {

@@ -1,14 +1,14 @@
 import { GeassClient } from "../kubernetes/geass/client.js";
-import type { Manifests } from "../kubernetes/manifests.js";
 import { claimOf } from "../placement/geass/capacity.js";
 import { needsOf, requiredTagsOf, type Platform } from "../placement/geass/platform.js";
-import { titleOf } from "../placement/geass/workload.js";
+import { titleOf, type Workload } from "../placement/geass/workload.js";
 import type { Batch } from "../sizing/packing.js";
 import { planFor } from "../sizing/plan.js";
 import { progress, report } from "./output.js";
 import type { PlanOptions } from "./plan.js";
+import { platformOf, workloadsOf } from "./planning/geass-objects.js";
 import { loadWith } from "./planning/load.js";
-import { manifestsOf, platformOf } from "./planning/manifests.js";
+import { manifestsOf } from "./planning/manifests.js";
 import { DryRunMarket } from "./planning/market.js";
 import { pendingBatchesOf } from "./planning/pending.js";
 import { describePlan, planReportOf } from "./planning/plan-report.js";
@@ -46,7 +46,7 @@ export async function plan(options: PlanOptions): Promise<void> {
 
   const batches = [
     ...files.podSets,
-    ...geassBatchesOf(files, platform),
+    ...geassBatchesOf(await workloadsOf(files, geass), platform),
     ...(cluster && pending ? pendingBatchesOf(await cluster.unscheduledPods()) : []),
   ];
   const { daemons } = await loadWith(files, opened);
@@ -55,7 +55,7 @@ export async function plan(options: PlanOptions): Promise<void> {
   if (planned.unplaced.length > 0) process.exitCode = 1;
 }
 
-function geassBatchesOf({ workloads }: Manifests, platform: Platform): Batch[] {
+function geassBatchesOf(workloads: readonly Workload[], platform: Platform): Batch[] {
   return workloads
     .filter(({ external }) => !external)
     .map((workload) => {

@@ -3,7 +3,7 @@ import { stringify } from "yaml";
 import { KubeError } from "../../src/kubernetes/api.js";
 import { create, deployment, pod } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";
-import { app, sized } from "../support/geass.js";
+import { app, apply, database, geassObject, project, sized } from "../support/geass.js";
 import { operatorOf } from "../support/operator.js";
 import { daemonPod, daemonSet, initSteps, onlyWith, shunning } from "../support/pod-specs.js";
 import { createWorld, pool } from "../support/world.js";
@@ -89,6 +89,41 @@ describe("plan --pending", () => {
 });
 
 describe("geass check", () => {
+  const recordedIn = (region) => ({
+    annotations: { "geass.dev/node-placement": JSON.stringify({ region }) },
+  });
+  const regionsOf = ({ workloads }) => workloads.map(({ placement }) => placement.region);
+
+  it("judges a database that exists in the region that Geass recorded, as plan does", async () => {
+    const { api, check, plan } = await clusterWith();
+    await apply(api, project("shop", { region: "eu" }));
+    await apply(api, database("orders", {}, recordedIn("us")));
+    await apply(api, database("moved", {}, recordedIn("us")));
+    await apply(api, database("faulty", {}, recordedIn("US")));
+    const given = [
+      app("orders"),
+      database("orders"),
+      database("moved", {}, recordedIn("ap")),
+      database("new"),
+      database("faulty"),
+    ];
+    const [checked, planned] = await Promise.all([check(...given), plan(database("orders"))]);
+    expect(regionsOf(checked)).toEqual(["eu", "us", "ap", "eu", "eu"]);
+    expect(checked.stderr).toContain("GeassDatabase faulty: the cluster's cannot be read");
+    expect(planned.groups[0].barred[0].reason).toContain("topology.kubernetes.io/region=us");
+  });
+
+  it("keeps the default cluster when the files repeat another", async () => {
+    const { api, check } = await clusterWith();
+    await apply(api, project("shop"));
+    await apply(api, geassObject("GeassCluster", "default", { defaultRegion: "eu" }));
+    const staging = await apply(
+      api,
+      geassObject("GeassCluster", "staging", { defaultRegion: "us" }),
+    );
+    expect(regionsOf(await check(database("orders"), staging))).toEqual(["eu"]);
+  });
+
   it("does not charge a new node for a DaemonSet that will not run there", async () => {
     const cluster = await clusterWith(...running({ cpu: "3", spec: onlyWith("gpu") }));
     const { workloads } = await cluster.check(app("web", sized("7", "1Gi")));

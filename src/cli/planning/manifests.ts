@@ -1,10 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readFileStart, startLoading } from "../../config/input.js";
-import type { GeassClient } from "../../kubernetes/geass/client.js";
 import { readManifests, type Manifests } from "../../kubernetes/manifests.js";
-import { named, type Platform } from "../../placement/geass/platform.js";
-import { titleOf } from "../../placement/geass/workload.js";
 import { MIB } from "../../units/quantity.js";
 import { Findings, listFaults } from "../../yaml/findings.js";
 import { progress } from "../output.js";
@@ -29,31 +26,6 @@ export async function manifestsOf(paths: readonly string[] = []): Promise<Manife
   const passed = [...manifests.skipped, ...manifests.idle];
   if (passed.length > 0) progress(printable(`Passed over: ${passed.join(", ")}`));
   return manifests;
-}
-
-/** The files' objects come before the cluster's, and so replace those of the same name. */
-export async function platformOf(files: Manifests, geass?: GeassClient): Promise<Platform> {
-  const live = (await geass?.platform()) ?? { projects: [], organizations: [], clusters: [] };
-  const platform = {
-    projects: merged(files.projects, live.projects),
-    organizations: merged(files.organizations, live.organizations),
-    // A manifest states no conditions, so those stay the cluster's.
-    clusters: merged(files.clusters, live.clusters).map((cluster) => {
-      const { ready, addonsReady } = named(live.clusters, cluster.name) ?? cluster;
-      return { ...cluster, ready, addonsReady };
-    }),
-  };
-  for (const workload of files.workloads) {
-    if (workload.project === "" || named(platform.projects, workload.project)) continue;
-    const missing = `there is no GeassProject ${workload.project} in the files${geass ? " or the cluster" : ""}`;
-    const effect = "its region and required tags are not applied";
-    progress(printable(`warning: ${titleOf(workload)}: ${missing}, so ${effect}`));
-  }
-  return platform;
-}
-
-function merged<T extends { name: string }>(first: readonly T[], second: readonly T[]): T[] {
-  return [...first, ...second.filter(({ name }) => !named(first, name))];
 }
 
 /** As kubectl does, a folder stands for the manifests directly in it. */
