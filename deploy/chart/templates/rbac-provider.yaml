@@ -33,6 +33,9 @@ rules:
   - apiGroups: [geass.geass.dev]
     resources: [geassapps, geassdatabases, geassprojects, geassclusters, geassorganizations]
     verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
   {{- if eq (include "hetzner-autoscaler.config.toggle" $geass.retry) "true" }}
   - apiGroups: [geass.geass.dev]
     resources: [geassapps/status, geassdatabases/status]

@@ -1,6 +1,7 @@
 import type { Fleet } from "../../fleet/fleet.js";
 import type { Entry } from "../../fleet/journal.js";
 import { during } from "../../fleet/term.js";
+import { listDaemonSets } from "../../kubernetes/daemon-sets.js";
 import { GeassClient, type Unreadable } from "../../kubernetes/geass/client.js";
 import { loadOf } from "../../placement/geass/load.js";
 import { requiredTagsOf } from "../../placement/geass/platform.js";
@@ -67,7 +68,8 @@ export function startGeass(fleet: Fleet): void {
   async function review(demands: readonly WorkloadDemand[], geass: GeassClient): Promise<void> {
     const now = { at: term.clock.now(), situation: situationOf(fleet, demands) };
     if (now.situation === reviewed.situation && now.at - reviewed.at < REVIEW_AFTER_MS) return;
-    const load = await loadOf(term.cluster.allPods());
+    const daemonSets = await listDaemonSets(term.kube);
+    const load = await loadOf(term.cluster.allPods(), daemonSets);
     const parts = { fleet, geass, load, receipts };
     const unmet = await fleet.turns.betweenLoops(() =>
       config.current.geass.enabled ? buyFor(demands, parts) : [],

@@ -45,6 +45,7 @@ export function neededPermissions(namespace: string, geass: GeassSettings): Perm
     ...rule("coordination.k8s.io", ["leases"], ["create"], { namespace }),
     ...rule("coordination.k8s.io", ["leases"], ["get", "update"], own),
     ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
+    ...(geass.enabled ? rule("apps", ["daemonsets"], ["list"]) : []),
     ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),
   ];
 }

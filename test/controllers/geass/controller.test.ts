@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from "../../../src/runtime/clock.js";
 import { create, pod } from "../../support/cluster.js";
 import * as geass from "../../support/geass.js";
 import { app, apply, database, gaveUp, project, refused, sized } from "../../support/geass.js";
+import { daemonPod, daemonSet, onlyWith } from "../../support/pod-specs.js";
 import { createWorld, pool } from "../../support/world.js";
 
 const eu = (overrides = {}) => pool({ placement: { region: "eu" }, ...overrides });
@@ -74,6 +75,15 @@ describe("a workload that Geass refused", () => {
     await apply(world.api, app("web", sized("5", "1Gi", 3)), refused());
     await settle(world);
     expect(world.servers()).toHaveLength(3);
+  });
+
+  it("is not charged for a DaemonSet whose node affinity keeps it off the pool", async () => {
+    const world = await worldWith();
+    const agent = { cpu: "3", spec: onlyWith("gpu") };
+    await create(world.api, daemonSet("agent", agent), daemonPod("agent", "static-1", agent));
+    await apply(world.api, app("web", sized("7", "1Gi")), refused());
+    await settle(world);
+    expect(world.servers()).toHaveLength(1);
   });
 
   it("gets room for the DaemonSets and the waiting pods too", async () => {
