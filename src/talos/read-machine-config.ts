@@ -16,8 +16,11 @@ import { MAX_USER_DATA_BYTES, packUserData, unpackUserData } from "./user-data.j
 /** Judged by the text, so that a Talos config with a slip in it is refused and not passed on. */
 const TALOS_MARK =
   /(^\s?|[{,])["']?machine["']?\s*:|^[ \t]*["']?(api)?version["']?: *["']?v1alpha1\b/im;
-/** A talosconfig, a kubeconfig or Talos's secrets bundle. */
-const CREDENTIALS_MARK = /^(contexts|trustdinfo):/m;
+/** A talosconfig, a kubeconfig or Talos's secrets bundle, as YAML or JSON. */
+const CREDENTIALS_MARK = /(^|\n)(contexts|trustdinfo):|^\s*\{.*"(contexts|trustdinfo)"\s*:/s;
+/** How cloud-init's formats begin. The files that they write may look like anything. */
+const CLOUD_INIT_MARK =
+  /^\s*(#!|#cloud-(config|boothook)|## *template: *jinja|Content-Type:|MIME-Version:)/i;
 
 const UNMANAGED = {
   isTalos: false,
@@ -46,11 +49,12 @@ export function readMachineConfig(
 ): MachineConfig | undefined {
   const at = { file, key: "" };
   const text = unpackUserData(bytes);
+  const isCloudInit = CLOUD_INIT_MARK.test(text ?? "");
   if (text === undefined) {
     findings.fault(at, "is gzip that is damaged or unpacks to over 1 MiB; give the YAML itself");
-  } else if (CREDENTIALS_MARK.test(text)) {
+  } else if (!isCloudInit && CREDENTIALS_MARK.test(text)) {
     findings.fault(at, "holds an administrator's credentials; give the worker's machine config");
-  } else if (/^#(cloud-config|!)/.test(text) || !TALOS_MARK.test(text)) {
+  } else if (isCloudInit || !TALOS_MARK.test(text)) {
     // The API takes text, so bytes of any other kind travel as what they decode to.
     return foreignUserData(isUtf8(bytes) ? Buffer.from(bytes).toString() : text, at, findings);
   } else {

@@ -171,6 +171,20 @@ describe("user data", () => {
   });
 });
 
+describe("user data for cloud-init", () => {
+  it.each([
+    "#!/bin/bash",
+    "#cloud-boothook",
+    "## template: jinja\n#!/bin/sh",
+    'Content-Type: multipart/mixed; boundary="b"\n\n--b\n\n#!/bin/sh',
+  ])("is passed on whatever files it writes: %j", (head) => {
+    const text = `${head}\ncat > discovery.conf <<EOF\nkind: Config\ncontexts: null\nmachine: a\nEOF\n`;
+    const { config, faults } = read(text);
+    expect(faults).toEqual([]);
+    expect(config.render(NODE)).toBe(text);
+  });
+});
+
 describe("a config that cannot be used", () => {
   it.each([
     [
@@ -193,6 +207,8 @@ describe("a config that cannot be used", () => {
     [gzipSync(Buffer.alloc(2 * MIB)), /over 1 MiB/],
     [`#!/bin/sh\n${"x".repeat(32_768)}`, /Hetzner takes 32768/],
     ["context: prod\ncontexts:\n  prod: {}\n", /administrator's credentials/],
+    ["# prod\napiVersion: v1\nkind: Config\ncontexts: []\n", /administrator's credentials/],
+    ['{\n  "kind": "Config",\n  "contexts": []\n}', /administrator's credentials/],
     ["\n", /is empty/],
   ])("is refused with its cause and none of its secrets (%#)", (text, cause) => {
     const { faults } = read(text);
