@@ -22,6 +22,8 @@ const SETTINGS = {
   config: ["machine.kubelet.extraConfig", "KubeletConfig", "config"],
   labels: ["machine.nodeLabels", "KubeNodeConfig", "labels"],
   taints: ["machine.nodeTaints", "KubeNodeConfig", "taints"],
+  nodeIP: ["machine.kubelet.nodeIP", "KubeNodeConfig", "nodeIP"],
+  interfaces: ["machine.network.interfaces"],
   hostname: ["machine.network.hostname", "HostnameConfig", "hostname"],
   externalCloudProvider: ["cluster.externalCloudProvider.enabled"],
   disks: ["machine.disks"],

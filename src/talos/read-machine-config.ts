@@ -10,6 +10,7 @@ import { Documents, kindOf } from "./documents.js";
 import { parseKubeletImage } from "./kubelet-image.js";
 import { isStartupTaint, liftIdentity } from "./lift.js";
 import type { MachineConfig } from "./machine-config.js";
+import { forEveryServer } from "./one-machine.js";
 import { DEFAULT_RESERVES, reservesOf } from "./reserves.js";
 import { MAX_USER_DATA_BYTES, packUserData, unpackUserData } from "./user-data.js";
 
@@ -120,7 +121,7 @@ function isWorker(trees: readonly Tree[], at: Origin, findings: Findings): boole
 }
 
 function talosConfig(original: Documents, findings: Findings): MachineConfig {
-  const shared = withoutServerIdentity(original.without("disks"), findings);
+  const shared = forEveryServer(original, findings);
   const { documents, moved, ownTaints } = liftIdentity(shared, findings);
   const { repository, version, flavour } = parseKubeletImage(textOf(documents.get("image")));
   const unversioned = withTaints(documents, ownTaints).with("image", [], repository + flavour);
@@ -151,23 +152,4 @@ function withTaints(documents: Documents, taints: readonly Taint[]): Documents {
   const unique = [...new Map(taints.map((taint) => [taintId(taint), taint])).values()];
   const list = unique.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }));
   return list.length === 0 ? documents : documents.with("config", ["registerWithTaints"], list);
-}
-
-/** A config copied from one machine can name it. Without these, a Node is named after its server. */
-function withoutServerIdentity(original: Documents, findings: Findings): Documents {
-  const hostname = original.get("hostname");
-  let documents = textOf(hostname) ? original.withoutKind("HostnameConfig") : original;
-  for (const [setting, ...keys] of [
-    ["hostname"],
-    ["args", "hostname-override"],
-    ["args", "provider-id"],
-    ["config", "providerID"],
-  ] as const) {
-    const stated = original.get(setting, ...keys);
-    if (stated && textOf(stated)) {
-      findings.warn(stated.at, "is left out of the user data, since every server would share it");
-    }
-    documents = documents.without(setting, ...keys);
-  }
-  return documents;
 }

@@ -132,11 +132,65 @@ describe("user data", () => {
   it.each([
     machine({ network: { hostname: "worker-1" } }),
     kubelet({ extraArgs: { "hostname-override": "worker-1" } }),
+    kubelet({ extraArgs: { "node-ip": "10.0.1.5" } }),
+    kubelet({ extraArgs: { "node-ip": ["10.0.1.5", "fd00::5"] } }),
     kubelet({ extraConfig: { providerID: "hcloud://1" } }),
     workerConfig() + document("HostnameConfig", { hostname: "worker-1", auto: "off" }),
   ])("leaves out what would give every server one identity (%#)", (text) => {
     expect(rendered(text, NONE)).toEqual([parse(workerConfig())]);
     expect(read(text).warnings).toEqual([expect.stringContaining("every server would share it")]);
+  });
+
+  const link = (fields) => machine({ network: { interfaces: [{ interface: "eth1", ...fields }] } });
+  const beside = (kind, fields) => workerConfig() + document(kind, { name: "a", ...fields });
+  const on = (match) => ({ provisioning: { diskSelector: { match } } });
+  const whole = (text) => parseAllDocuments(text).map((each) => each.toJS());
+
+  it.each([
+    link({ addresses: ["10.0.1.5/24"] }),
+    link({ cidr: "10.0.1.5/24" }),
+    link({ vlans: [{ vlanId: 4, addresses: ["10.0.1.5/24"] }] }),
+    beside("LinkConfig", { addresses: [{ address: "10.0.1.5/24" }] }),
+    beside("VLANConfig", { addresses: [{ address: "10.0.1.5/24" }] }),
+    kubelet({ nodeIP: { validSubnets: ["10.0.1.5/32"] } }),
+  ])("warns of a fixed address, and keeps it (%#)", (text) => {
+    expect(rendered(text, NONE)).toEqual(whole(text));
+    expect(read(text).warnings).toEqual([
+      expect.stringMatching(/^worker.yaml:\d+:.*every server would share it/),
+    ]);
+  });
+
+  it.each([
+    beside("UserVolumeConfig", on("!system_disk")),
+    beside("UserVolumeConfig", on("disk.size > 10u * GB && system_disk == false")),
+    beside("RawVolumeConfig", on('disk.dev_path == "/dev/sdb"')),
+    beside("SwapVolumeConfig", on('disk.transport == "nvme"')),
+    beside("ExistingVolumeConfig", { discovery: { volumeSelector: { match: "true" } } }),
+  ])("leaves out a volume on another disk (%#)", (text) => {
+    expect(rendered(text, NONE)).toEqual([parse(workerConfig())]);
+    expect(read(text).warnings).toEqual([expect.stringContaining("this volume is left out")]);
+  });
+
+  it("moves a system volume to the system disk, with its encryption", () => {
+    const encryption = { provider: "luks2" };
+    const text = beside("VolumeConfig", { ...on("!system_disk"), encryption });
+    expect(rendered(text, NONE)).toEqual(whole(beside("VolumeConfig", { encryption })));
+    expect(read(text).warnings).toEqual([expect.stringContaining("on the system disk")]);
+  });
+
+  it.each([
+    link({ dhcp: true }),
+    link({ interface: "lo", addresses: ["169.254.2.53/32"] }),
+    link({ dummy: true, addresses: ["169.254.2.53/32"] }),
+    beside("DummyLinkConfig", { addresses: [{ address: "169.254.2.53/32" }] }),
+    kubelet({ extraArgs: { "node-ip": "::" } }),
+    kubelet({ nodeIP: { validSubnets: ["10.0.0.0/8", "!10.0.0.3/32", "fd00::/32"] } }),
+    beside("UserVolumeConfig", on("system_disk")),
+    beside("UserVolumeConfig", { volumeType: "directory" }),
+    beside("SwapVolumeConfig", on("disk.dev_path == '/dev/sda'")),
+  ])("keeps, without a word, what suits every server (%#)", (text) => {
+    expect(rendered(text, NONE)).toEqual(whole(text));
+    expect(read(text).warnings).toEqual([]);
   });
 
   it("leaves each scalar as Go would have read it", () => {

@@ -8,6 +8,23 @@ import { findProgram } from "../support/programs.js";
 
 const talosctl = findProgram("talosctl");
 
+const COPIED = `
+machine:
+  kubelet: { extraArgs: { node-ip: 10.0.1.5 } }
+---
+{ apiVersion: v1alpha1, kind: LinkConfig, name: eth1, addresses: [{ address: 10.0.1.5/24 }] }
+---
+apiVersion: v1alpha1
+kind: UserVolumeConfig
+name: data
+provisioning: { diskSelector: { match: "!system_disk" }, minSize: 10GB }
+---
+apiVersion: v1alpha1
+kind: VolumeConfig
+name: EPHEMERAL
+provisioning: { diskSelector: { match: "!system_disk" } }
+`;
+
 function generate(...flags) {
   const args = ["gen", "config", "test", "https://127.0.0.1:6443", "-t", "worker", "-o", "-"];
   return execFileSync(talosctl, [...args, ...flags], { encoding: "utf8", stdio: "pipe" });
@@ -66,6 +83,7 @@ describe.skipIf(!talosctl)("talosctl validate (skipped without talosctl)", () =>
       () =>
         `${workerConfig()}---\n{ apiVersion: v1alpha1, kind: HostnameConfig, auto: "off", hostname: a }`,
     ],
+    ["a config with one machine's address and disks", () => generate("--config-patch", COPIED)],
   ])("accepts user data made from %s", (_, worker) => {
     expect(validate(userDataFrom(worker()))).toBe("valid");
   });
