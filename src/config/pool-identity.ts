@@ -1,8 +1,8 @@
 import type { Identity } from "../placement/identity.js";
-import { CSI_LOCATION_LABEL, NODE_GROUP_LABEL, OUR_DOMAIN } from "../placement/names.js";
 import { taintId, type Taint } from "../placement/node.js";
 import { inDomain, LONGHORN_DISK_LABEL } from "../talos/label-syntax.js";
 import { isStartupTaint } from "../talos/lift.js";
+import { whyReserved } from "../talos/reserved-keys.js";
 import type { Place } from "./place.js";
 import type { StatedPool } from "./schema.js";
 
@@ -40,15 +40,11 @@ export function poolIdentityOf(
   const lasting = imported.flatMap((each) => each.taints).filter((taint) => !isStartupTaint(taint));
   const importedLabels = imported.flatMap((each) => Object.entries(each.labels));
   return {
-    labels: { ...Object.fromEntries(importedLabels.filter(([key]) => !isOurs(key))), ...labels },
+    labels: { ...Object.fromEntries(importedLabels), ...labels },
     taints: [
       ...new Map([...lasting.map((taint) => [taintId(taint), taint] as const), ...taints]).values(),
     ],
   };
-}
-
-export function isOurs(key: string): boolean {
-  return key === NODE_GROUP_LABEL || inDomain(key, OUR_DOMAIN);
 }
 
 function checkOwner(key: string, place: Place): boolean {
@@ -58,14 +54,7 @@ function checkOwner(key: string, place: Place): boolean {
 }
 
 function objectionTo(key: string): string | undefined {
-  if (inDomain(key, "topology.kubernetes.io", "geass.dev")) {
-    return "is set through the pool's placement; use its region, zone or tags";
-  }
-  if (inDomain(key, "kubernetes.io", "k8s.io")) {
-    return "is in a domain that belongs to Kubernetes; use a key of your own, such as example.com/role";
-  }
-  if (key === CSI_LOCATION_LABEL || inDomain(key, "instance.hetzner.cloud")) {
-    return "is set by Hetzner's controllers; remove it";
-  }
-  return isOurs(key) ? "is set by the autoscaler itself; remove it" : undefined;
+  const reason = whyReserved(key);
+  if (reason || !inDomain(key, "kubernetes.io", "k8s.io")) return reason;
+  return "is in a domain that belongs to Kubernetes; use a key of your own, such as example.com/role";
 }

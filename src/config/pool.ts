@@ -1,9 +1,10 @@
 import { inDomain } from "../talos/label-syntax.js";
+import { isOurs } from "../talos/reserved-keys.js";
 import { KSAIL_NODE_LABELS } from "./ksail.js";
 import type { HetznerSettings, Pool, ScaleDown } from "./model.js";
 import { offeringsOf } from "./offerings.js";
 import type { Place } from "./place.js";
-import { isOurs, poolIdentityOf } from "./pool-identity.js";
+import { poolIdentityOf } from "./pool-identity.js";
 import { checkUserData, talosOf } from "./pool-talos.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import type { StatedConfig, StatedPool } from "./schema.js";

@@ -11,8 +11,6 @@ export const LONGHORN_DISK_LABEL = "node.longhorn.io/create-default-disk";
 
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const DOMAIN_PART = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
-const KUBELET_LABEL =
-  /^((beta\.)?kubernetes\.io\/(os|arch)|beta\.kubernetes\.io\/instance-type|(topology|failure-domain\.beta)\.kubernetes\.io\/(region|zone))$/;
 
 export function isLabelKey(key: string): boolean {
   const [name = "", domain, ...more] = key.split("/").reverse();
@@ -31,12 +29,11 @@ export function inDomain(key: string, ...domains: string[]): boolean {
   return domains.some((domain) => prefix === domain || prefix.endsWith(`.${domain}`));
 }
 
-/** What NodeRestriction lets a node give itself, less the hostname, which no two may share. */
+/** What NodeRestriction lets a node give itself, less the facts about its machine and place. */
 export function kubeletMaySet(key: string): boolean {
   return (
     !inDomain(key, "kubernetes.io", "k8s.io") ||
-    inDomain(key, "node.kubernetes.io", "kubelet.kubernetes.io") ||
-    KUBELET_LABEL.test(key)
+    inDomain(key, "node.kubernetes.io", "kubelet.kubernetes.io")
   );
 }
 

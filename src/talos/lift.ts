@@ -5,6 +5,7 @@ import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
 import * as syntax from "./label-syntax.js";
+import { isOurs, whyReserved } from "./reserved-keys.js";
 
 /** A label or a taint as another tool's config states it. */
 interface Stated {
@@ -81,6 +82,8 @@ export function readLabels(stated: readonly Stated[], findings: Findings): Label
     const value = rest.join("=");
     if (!syntax.isLabelKey(key) || !syntax.isLabelValue(value)) {
       findings.fault(at, "not a Kubernetes label; write one as in example.com/tier=web");
+    } else if (isLeftOut(key, at, findings)) {
+      continue;
     } else if (!syntax.kubeletMaySet(key)) {
       findings.fault(at, `a pool's workers cannot give themselves the label ${key}; remove it`);
     } else if (key !== syntax.LONGHORN_DISK_LABEL) {
@@ -95,6 +98,14 @@ export function readTaints(stated: readonly Stated[], findings: Findings): Taint
     const taint = syntax.parseTaint(text);
     const effects = syntax.TAINT_EFFECTS.join(", ");
     if (!taint) findings.fault(at, `not a taint; it needs a key and one of ${effects}`);
-    return taint ? [taint] : [];
+    return taint && !isLeftOut(taint.key, at, findings) ? [taint] : [];
   });
+}
+
+/** What was true of the machine that a config came from need not be true of a pool's. */
+function isLeftOut(key: string, at: Origin, findings: Findings): boolean {
+  const reason = whyReserved(key);
+  // Ours are written anew on every node, so nothing is lost.
+  if (reason && !isOurs(key)) findings.warn(at, `is left out: ${key} ${reason}`);
+  return reason !== undefined;
 }

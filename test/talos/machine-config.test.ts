@@ -11,6 +11,7 @@ import { WORKER_SECRETS, workerConfig } from "../support/config.js";
 
 const NONE = { labels: {}, taints: [] };
 const HIPAA = { key: "tag.geass.dev/hipaa", value: "compliance", effect: "NoSchedule" };
+const GPU = { key: "gpu", value: "yes", effect: "NoSchedule" };
 const NODE = { labels: { team: "ml", "tag.geass.dev/hipaa": "true" }, taints: [HIPAA] };
 
 function read(text) {
@@ -59,14 +60,43 @@ describe("user data", () => {
     const cilium = { key: "node.cilium.io/agent-not-ready", effect: "NoExecute" };
     const own = { key: "own", value: "x", effect: "NoSchedule" };
     const text = kubelet({
-      extraConfig: { registerWithTaints: [cilium, own, { ...HIPAA, value: "old" }] },
+      extraConfig: { registerWithTaints: [cilium, own, { ...GPU, value: "old" }] },
     });
-    expect(rendered(text)[0].machine.kubelet.extraConfig.registerWithTaints).toEqual([
-      cilium,
-      own,
-      HIPAA,
-    ]);
-    expect(read(text).config.lastingTaints).toEqual([own, { ...HIPAA, value: "old" }]);
+    const [edited] = rendered(text, { labels: {}, taints: [GPU] });
+    expect(edited.machine.kubelet.extraConfig.registerWithTaints).toEqual([cilium, own, GPU]);
+    expect(read(text).config.lastingTaints).toEqual([own, { ...GPU, value: "old" }]);
+  });
+
+  it.each([
+    ["kubernetes.io/arch", "serverType"],
+    ["beta.kubernetes.io/os", "serverType"],
+    ["kubernetes.io/hostname", "one machine"],
+    ["node.kubernetes.io/instance-type", "serverType"],
+    ["topology.kubernetes.io/region", "placement"],
+    ["failure-domain.beta.kubernetes.io/zone", "placement"],
+    ["csi.hetzner.cloud/location", "Hetzner's controllers"],
+    ["instance.hetzner.cloud/provided-by", "Hetzner's controllers"],
+    ["tag.geass.dev/hipaa", "placement"],
+  ])("leaves out the label %s, and says where it stands", (key, advice) => {
+    for (const text of [
+      machine({ nodeLabels: { [key]: "x", "node.kubernetes.io/role": "web" } }),
+      kubelet({ extraArgs: { "node-labels": `${key}=x,node.kubernetes.io/role=web` } }),
+    ]) {
+      const { config, faults, warnings } = read(text);
+      expect([faults, config.moved.labels]).toEqual([[], { "node.kubernetes.io/role": "web" }]);
+      expect(warnings).toEqual([expect.stringMatching(`^worker.yaml:\\d+:.*${key} .*${advice}`)]);
+    }
+  });
+
+  it.each([
+    { nodeTaints: { [HIPAA.key]: "compliance:NoSchedule" } },
+    { kubelet: { extraConfig: { registerWithTaints: [HIPAA] } } },
+  ])("leaves out a tag's taint with its label (%#)", (fields) => {
+    const text = machine({ nodeLabels: { [HIPAA.key]: "true" }, ...fields });
+    const { config, warnings } = read(text);
+    expect([config.moved, config.lastingTaints]).toEqual([NONE, []]);
+    expect(rendered(text, NONE)).toEqual([parse(workerConfig())]);
+    expect(warnings).toHaveLength(2);
   });
 
   it("never makes a start-up taint one that the pool would put back", () => {
@@ -273,7 +303,7 @@ describe("a config that cannot be used", () => {
   it("gets a fault, whatever is typed into it, or else renders", () => {
     const text = machine({
       nodeLabels: { a: "b" },
-      kubelet: { extraConfig: { maxPods: 9, registerWithTaints: [HIPAA] } },
+      kubelet: { extraConfig: { maxPods: 9, registerWithTaints: [GPU] } },
     });
     const slip = fc.string({
       unit: fc.constantFrom(..." \n:-[]{}&*!|>'\"#,?a1".split("")),
@@ -283,7 +313,7 @@ describe("a config that cannot be used", () => {
       const { config, faults } = read(text.slice(0, at) + typed + text.slice(at + cut));
       if (faults.length > 0 || !config.isTalos) return;
       const again = read(config.render(NODE));
-      expect([again.faults, again.config.moved.labels]).toEqual([[], NODE.labels]);
+      expect([again.faults, again.config.moved.labels]).toEqual([[], { team: "ml" }]);
     });
     fc.assert(property, { numRuns: 500 });
   });
@@ -345,7 +375,7 @@ machine:
       kubelet({ image: "mirror/kubelet:v1.34.3" }),
       kubelet({ extraConfig: { maxPods: 50 } }),
       kubelet({ extraConfig: { maxPods: "50" } }),
-      kubelet({ extraConfig: { registerWithTaints: [HIPAA] } }),
+      kubelet({ extraConfig: { registerWithTaints: [GPU] } }),
       machine({ network: { nameservers: ["a", "b"] } }),
       machine({ network: { nameservers: ["b", "a"] } }),
       workerConfig() + document("HostnameConfig", { auto: "stable" }),
