@@ -1,5 +1,11 @@
 import type { Identity } from "../placement/identity.js";
-import { readLabels, readTaints, statedLabels, statedTaints } from "../talos/lift.js";
+import {
+  isStartupTaint,
+  readLabels,
+  readTaints,
+  statedLabels,
+  statedTaints,
+} from "../talos/lift.js";
 import type { Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeBase64, decodeText } from "../yaml/text.js";
@@ -12,13 +18,16 @@ interface UserData {
   bytes: Uint8Array;
   /** Names it in messages. */
   source: string;
+  /** Generators write a pool's labels and taints both into its user data and beside it. */
+  restated?: Identity;
 }
 
 export interface InTreeSettings {
   /** In our keys, given what the files state. */
   layer(stated: Tree): Tree;
   userData(pool: string): UserData | undefined;
-  identity(pool: string): Identity;
+  /** The labels and taints of the pool's entry in the JSON, if it has one. */
+  identity(pool: string): Identity | undefined;
 }
 
 /** The pools of `--nodes=min:max:type:location:name`. */
@@ -69,6 +78,16 @@ export function readInTree(loading: Loading): InTreeSettings {
     };
   }
 
+  function identity(pool: string): Identity | undefined {
+    const entry = poolOf(pool);
+    if (!entry) return undefined;
+    const taints = readTaints(statedTaints(looseChild(entry, "taints")), findings);
+    return {
+      labels: readLabels(statedLabels(looseChild(entry, "labels")), findings),
+      taints: taints.filter((taint) => !isStartupTaint(taint)),
+    };
+  }
+
   return {
     layer: (stated) =>
       treeOf(
@@ -90,17 +109,16 @@ export function readInTree(loading: Loading): InTreeSettings {
       ),
     userData(pool) {
       const own = filled(looseChild(poolOf(pool), "cloudInit"));
-      if (own)
-        return { bytes: Buffer.from(textOf(own) ?? ""), source: `${own.at.file} (${own.at.key})` };
+      if (own) {
+        const source = `${own.at.file} (${own.at.key})`;
+        return { bytes: Buffer.from(textOf(own) ?? ""), source, restated: identity(pool) };
+      }
       // An older value can linger beside the JSON, and is no longer kept up to date.
       const shared = json ? undefined : textOf(variable("HCLOUD_CLOUD_INIT"));
       if (shared === undefined) return undefined;
       return { bytes: decodeBase64(shared) ?? Buffer.from(shared), source: "HCLOUD_CLOUD_INIT" };
     },
-    identity: (pool) => ({
-      labels: readLabels(statedLabels(looseChild(poolOf(pool), "labels")), findings),
-      taints: readTaints(statedTaints(looseChild(poolOf(pool), "taints")), findings),
-    }),
+    identity,
   };
 }
 

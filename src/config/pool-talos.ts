@@ -66,7 +66,9 @@ function machineConfigOf(
   let machineConfig = machineConfigs.get(source);
   if (!machineConfig) {
     const bytes = given?.bytes ?? context.read(source, place.origin);
-    machineConfig = (bytes && readMachineConfig(bytes, source, findings)) ?? ABSENT_MACHINE_CONFIG;
+    machineConfig =
+      (bytes && readMachineConfig(bytes, source, findings, given?.restated)) ??
+      ABSENT_MACHINE_CONFIG;
     machineConfigs.set(source, machineConfig);
   }
   return machineConfig;

@@ -1,6 +1,5 @@
 import { inDomain } from "../talos/label-syntax.js";
 import { isOurs } from "../talos/reserved-keys.js";
-import { KSAIL_NODE_LABELS } from "./ksail.js";
 import type { HetznerSettings, Pool, ScaleDown } from "./model.js";
 import { offeringsOf } from "./offerings.js";
 import type { Place } from "./place.js";
@@ -23,17 +22,17 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
     (key) =>
       place.at(block, key).or(root.at(block, key));
   const talos = talosOf(pool, within("talos"), context);
-  const imported = [
-    { labels: ksail ? KSAIL_NODE_LABELS : {}, taints: [] },
-    talos.machineConfig.moved,
-    inTree.identity(name),
-  ];
+  const imports = {
+    fromKsail: ksail !== undefined,
+    moved: talos.machineConfig.moved,
+    inTree: inTree.identity(name),
+  };
   const resolved: Pool = {
     name,
     min,
     max,
     offerings: offeringsOf(pool, place),
-    ...poolIdentityOf(pool, imported, place),
+    ...poolIdentityOf(pool, imports, place),
     scaleDown: { ...scaleDownOf(stated), ...scaleDownOf(pool) },
     allocatable: defined({
       millicores: allocatable.cpu,

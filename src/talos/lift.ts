@@ -1,6 +1,6 @@
 import type { Identity } from "../placement/identity.js";
 import { STARTUP_TAINT_PREFIX, UNINITIALIZED_TAINT } from "../placement/names.js";
-import type { Labels, Taint } from "../placement/node.js";
+import { taintId, type Labels, type Taint } from "../placement/node.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
@@ -25,10 +25,12 @@ export function isStartupTaint({ key }: Taint): boolean {
 
 /**
  * Takes the labels and taints out of a machine config. Talos would keep writing its `nodeLabels`
- * over our edits, and a worker is not allowed to apply its `nodeTaints` at all.
+ * over our edits, and a worker is not allowed to apply its `nodeTaints` at all. What is in
+ * `restated` is only taken out, so that the source which restates it can also withdraw it.
  */
 export function liftIdentity(
   documents: Documents,
+  restated: Identity,
   findings: Findings,
 ): { documents: Documents; moved: Identity; ownTaints: Taint[] } {
   const labels = readLabels(
@@ -47,6 +49,10 @@ export function liftIdentity(
   const listed = statedTaints(documents.get("config", "registerWithTaints"));
   const registered = readTaints(flag.length > 0 ? flag : listed, findings);
 
+  const restatedIds = new Set(restated.taints.map(taintId));
+  const isOnlyHere = (taint: Taint): boolean => !restatedIds.has(taintId(taint));
+  const onlyHere = Object.entries(labels).filter(([key]) => !Object.hasOwn(restated.labels, key));
+
   const rest = documents
     .without("labels")
     .without("taints")
@@ -55,8 +61,11 @@ export function liftIdentity(
     .without("config", "registerWithTaints");
   return {
     documents: rest.uses("KubeNodeConfig") ? rest : rest.withoutKind("KubeNodeConfig"),
-    moved: { labels, taints: nodeTaints.filter((taint) => !isStartupTaint(taint)) },
-    ownTaints: [...registered, ...nodeTaints.filter(isStartupTaint)],
+    moved: {
+      labels: Object.fromEntries(onlyHere),
+      taints: nodeTaints.filter((taint) => isOnlyHere(taint) && !isStartupTaint(taint)),
+    },
+    ownTaints: [...registered.filter(isOnlyHere), ...nodeTaints.filter(isStartupTaint)],
   };
 }
 

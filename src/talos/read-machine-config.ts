@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import type { Identity } from "../placement/identity.js";
 import { taintId, type Taint } from "../placement/node.js";
 import { messageOf } from "../runtime/log.js";
 import type { Findings, Origin } from "../yaml/findings.js";
@@ -42,11 +43,15 @@ export const ABSENT_MACHINE_CONFIG: MachineConfig = {
   },
 };
 
-/** Takes YAML, or base64 or gzip of it. Undefined, with a fault, for what cannot be used. */
+/**
+ * Takes YAML, or base64 or gzip of it. Undefined, with a fault, for what cannot be used. Labels and
+ * taints that another source has `restated` are left to that source.
+ */
 export function readMachineConfig(
   bytes: Uint8Array,
   file: string,
   findings: Findings,
+  restated: Identity = { labels: {}, taints: [] },
 ): MachineConfig | undefined {
   const at = { file, key: "" };
   const text = unpackUserData(bytes);
@@ -61,7 +66,7 @@ export function readMachineConfig(
   } else {
     const trees = parseYaml(text, file, findings);
     if (trees && isWorker(trees, at, findings)) {
-      return ifItFits(talosConfig(new Documents(trees), findings), at, findings);
+      return ifItFits(talosConfig(new Documents(trees), restated, findings), at, findings);
     }
   }
   return undefined;
@@ -120,9 +125,9 @@ function isWorker(trees: readonly Tree[], at: Origin, findings: Findings): boole
   return false;
 }
 
-function talosConfig(original: Documents, findings: Findings): MachineConfig {
+function talosConfig(original: Documents, restated: Identity, findings: Findings): MachineConfig {
   const shared = forEveryServer(original, findings);
-  const { documents, moved, ownTaints } = liftIdentity(shared, findings);
+  const { documents, moved, ownTaints } = liftIdentity(shared, restated, findings);
   const { repository, version, flavour } = parseKubeletImage(textOf(documents.get("image")));
   const unversioned = withTaints(documents, ownTaints).with("image", [], repository + flavour);
   return {

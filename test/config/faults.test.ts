@@ -108,6 +108,7 @@ pools:
     [withPool({ placement: { tags: ["gpu", { name: "gpu" }] } }), "gpu is listed twice"],
     [withPool({ labels: Object.fromEntries(many(21, (i) => [`l${i}`, "x"])) }), "at most 20"],
     [withPool({ labels: { "node-role.kubernetes.io/worker": "" } }), "belongs to Kubernetes"],
+    [withPool({ labels: { "node.kubernetes.io/role": "a" } }), "use a key of your own"],
     [withPool({ labels: { "a.k8s.io/x": "" } }), "belongs to Kubernetes"],
     [withPool({ labels: { "tag.geass.dev/gpu": "true" } }), "the pool's placement"],
     [withPool({ labels: { "hcloud/node-group": "x" } }), "the autoscaler itself"],

@@ -44,6 +44,57 @@ const JSON_ENV = {
   HCLOUD_FIREWALL: "outer",
 };
 
+describe("a pool's labels and taints in the JSON", () => {
+  const GPU = { key: "gpu", value: "yes", effect: "NoSchedule" };
+  const CILIUM = { key: "node.cilium.io/agent-not-ready", effect: "NoExecute" };
+  const SHARED = { "ksail.io/autoscaled": "true", shared: "all" };
+
+  /** As generators write it: beside the user data, and in it again. */
+  function switched(fields, tainting: object = { nodeTaints: { gpu: "yes:NoSchedule" } }) {
+    const labels = { "ksail.io/autoscaled": "true", work: "gpu" };
+    const machine = { nodeLabels: { ...labels, shared: "all" }, ...tainting };
+    const entry = { cloudInit: workerConfig({ machine }), labels, taints: [GPU, CILIUM] };
+    const env = { HCLOUD_CLUSTER_CONFIG: JSON.stringify({ nodeConfigs: { workers: entry } }) };
+    const document = { talos: { machineConfig: undefined }, pools: [{ ...POOL, ...fields }] };
+    const { config, warnings } = load(document, {}, { env });
+    return { ...config.pools[0], warnings: warnings.filter((text) => !/is tainted/.test(text)) };
+  }
+
+  it("count while the pool states none", () => {
+    const { labels, taints, warnings } = switched({});
+    expect([labels, taints, warnings]).toEqual([{ ...SHARED, work: "gpu" }, [GPU], []]);
+  });
+
+  it("give way to the pool's, with a warning, and the worker config's others stay", () => {
+    const { labels, taints, warnings } = switched({ labels: {}, taints: ["gpu=yes:NoExecute"] });
+    expect([labels, taints]).toEqual([SHARED, [{ ...GPU, effect: "NoExecute" }]]);
+    expect(warnings).toEqual([
+      expect.stringMatching(/pools\[0\].labels: .* do not get work;/),
+      expect.stringMatching(/pools\[0\].taints: .* do not get gpu:NoSchedule;/),
+    ]);
+  });
+
+  it("change their values without a warning", () => {
+    const { labels, taints, warnings } = switched({ labels: { work: "cpu" } });
+    expect([labels, taints, warnings]).toEqual([{ ...SHARED, work: "cpu" }, [GPU], []]);
+  });
+
+  it("leave registerWithTaints too, and no node becomes outdated", () => {
+    const tainting = { kubelet: { extraConfig: { registerWithTaints: [GPU, CILIUM] } } };
+    const pool = switched({ taints: [] }, tainting);
+    const { machineConfig } = pool.talos;
+    const { kubelet } = parse(machineConfig.render(pool)).machine;
+    expect(kubelet.extraConfig.registerWithTaints).toEqual([CILIUM]);
+    expect(machineConfig.lastingTaints).toEqual([]);
+    expect(machineConfig.digest).toBe(switched({}, tainting).talos.machineConfig.digest);
+  });
+
+  it("let the pool go on using node.kubernetes.io", () => {
+    const labels = { "node.kubernetes.io/role": "burst" };
+    expect(switched({ labels }).labels).toEqual({ ...SHARED, ...labels });
+  });
+});
+
 describe("the in-tree provider's settings", () => {
   it("are enough without any file", () => {
     const [pool] = poolsOf({

@@ -35,6 +35,25 @@ const loadKsail = (parts, rest = {}) => load(ksailFile(parts), OVERLAY, { ...BOT
 const ksailFaults = (parts) => faultsOf(ksailFile(parts), OVERLAY, BOTH);
 
 describe("a KSail file", () => {
+  it("keeps a pool's keys under node.kubernetes.io, unless they are Kubernetes' own", () => {
+    const using = (key) => ({
+      node: {
+        pools: [{ ...POOL, labels: { [key]: "a" }, taints: [{ key, effect: "NoExecute" }] }],
+      },
+    });
+    expect(loadKsail(using("node.kubernetes.io/role")).config.pools[0]).toMatchObject({
+      labels: { "node.kubernetes.io/role": "a" },
+      taints: [{ key: "node.kubernetes.io/role" }],
+    });
+    for (const key of [
+      "node.kubernetes.io/instance-type",
+      "node.kubernetes.io/unschedulable",
+      "node-role.kubernetes.io/worker",
+    ]) {
+      expect(ksailFaults(using(key))).toHaveLength(2);
+    }
+  });
+
   it("brings KSail's defaults, names and node label", () => {
     const { config, warnings } = loadKsail({});
     expect(warnings).toEqual([]);
