@@ -11,6 +11,7 @@ import { parseYaml } from "../yaml/parse.js";
 import { decodeBase64, decodeText } from "../yaml/text.js";
 import { child, itemsOf, looseChild, textOf, treeOf, type Data, type Tree } from "../yaml/tree.js";
 import type { Loading } from "./input.js";
+import { SNAPSHOT_KEYS } from "./schema.js";
 
 // The settings of the cluster-autoscaler's own Hetzner provider. They fill what the files leave out.
 
@@ -124,7 +125,7 @@ export function readInTree(loading: Loading): InTreeSettings {
 
 /** An id in an old Secret must not pin a pool whose files name the snapshot by its schematic. */
 export function namesImage(stated: Tree): boolean {
-  return ["image", "schematicId", "extensions"].some((key) => child(stated, "talos", key));
+  return SNAPSHOT_KEYS.some((key) => child(stated, "talos", key));
 }
 
 function readClusterConfig(

@@ -7,15 +7,27 @@ import { schematicIdOf } from "../talos/schematic.js";
 import type { Offering, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
-import type { StatedPool } from "./schema.js";
+import { SNAPSHOT_KEYS, type StatedPool } from "./schema.js";
 
-export function talosOf(pool: StatedPool, where: Where, context: Resolving): TalosSettings {
-  const stated = { ...context.stated.talos, ...pool.talos };
-  const { image = {}, version, kubernetesVersion, buildSnapshots = false } = stated;
-  // A pool's own extensions beat a schematic id from the top level.
-  const statedId = pool.talos?.extensions ? pool.talos.schematicId : stated.schematicId;
-  const extensions = statedId ? [] : [...new Set(stated.extensions)].sort();
-  const schematicId = statedId ?? (stated.extensions && schematicIdOf(extensions));
+/** A pool that names its own snapshot inherits no other name, which could only contradict it. */
+export function talosOf(pool: StatedPool, place: Place, context: Resolving): TalosSettings {
+  const namesOwn = SNAPSHOT_KEYS.some((key) => place.at("talos", key).stated);
+  const inherits = (key: string): boolean => !namesOwn || !SNAPSHOT_KEYS.includes(key);
+  const where: Where = (key) => {
+    const own = place.at("talos", key);
+    return inherits(key) ? own.or(context.root.at("talos", key)) : own;
+  };
+  const inherited = Object.entries(context.stated.talos ?? {}).filter(([key]) => inherits(key));
+  const stated: NonNullable<StatedPool["talos"]> = {
+    ...Object.fromEntries(inherited),
+    ...pool.talos,
+  };
+  const { image = {}, version, kubernetesVersion } = stated;
+  const extensions = stated.schematicId ? [] : [...new Set(stated.extensions)].sort();
+  const schematicId = stated.schematicId ?? (stated.extensions && schematicIdOf(extensions));
+  // The top level's wish to build does not concern a pool that brings its own image.
+  const buildSnapshots =
+    (namesOwn && !schematicId ? pool.talos?.buildSnapshots : stated.buildSnapshots) ?? false;
   const images = typeof image === "string" ? { amd64: image, arm64: image } : image;
 
   const schematic = where("schematicId").or(where("extensions"));

@@ -17,11 +17,8 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
   if (pool.max !== undefined && min > max) {
     place.at("min").fault(`${min} is above the pool's max of ${max}; lower min or raise max`);
   }
-  const within =
-    (block: string): Where =>
-    (key) =>
-      place.at(block, key).or(root.at(block, key));
-  const talos = talosOf(pool, within("talos"), context);
+  const inHetzner: Where = (key) => place.at("hetzner", key).or(root.at("hetzner", key));
+  const talos = talosOf(pool, place, context);
   const imports = {
     fromKsail: ksail !== undefined,
     moved: talos.machineConfig.moved,
@@ -41,7 +38,7 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
       pods: allocatable.pods,
     }),
     talos,
-    hetzner: hetznerOf({ ...stated.hetzner, ...pool.hetzner }, within("hetzner")),
+    hetzner: hetznerOf({ ...stated.hetzner, ...pool.hetzner }, inHetzner),
   };
   checkUserData(resolved, stated.cluster ?? "", place);
   return resolved;

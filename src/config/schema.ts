@@ -46,6 +46,9 @@ const placement = section({
   tags: list(tag, 16),
 });
 
+/** The keys of `talos` that name a snapshot. */
+export const SNAPSHOT_KEYS: readonly string[] = ["image", "schematicId", "extensions"];
+
 const talos = section({
   machineConfig: v
     .matching("the path of a file", /^.{1,500}$/)

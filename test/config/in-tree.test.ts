@@ -209,6 +209,12 @@ describe("the in-tree provider's settings", () => {
     expect(pools[0].talos.image).toEqual({});
   });
 
+  it.each([JSON_ENV, { HCLOUD_IMAGE: "7" }])("nor one that has its own schematic (%#)", (env) => {
+    const own = { ...POOL, name: "own", talos: { version: "v1.12.6", extensions: [] } };
+    const { pools } = load({ talos: { image: undefined }, pools: [own, POOL] }, {}, { env }).config;
+    expect(pools.map(({ talos }) => talos.image.amd64 !== undefined)).toEqual([false, true]);
+  });
+
   it("pass other user data on unchanged, with a warning", () => {
     const script = "#cloud-config\r\nmachine: x\r\nruncmd: [join]\r\n";
     const { config, warnings } = load(

@@ -218,6 +218,21 @@ describe("snapshots", () => {
     );
   });
 
+  it("gives a pool with its own schematic no image from the top level", () => {
+    const top = { talos: { image: "1234", version: "1.12.6" } };
+    expect(poolOf({ talos: { extensions: [] } }, top).talos.image).toEqual({});
+    expect(poolOf({ talos: { schematicId: "a".repeat(64) } }, top).talos.image).toEqual({});
+    expect(poolOf({ talos: { version: "1.12.5" } }, top).talos.image.amd64).toBe("1234");
+  });
+
+  it("gives a pool with its own image no schematic from the top level, and builds none", () => {
+    const top = { talos: { ...talos, version: "1.12.6", extensions: [], buildSnapshots: true } };
+    const own = poolOf({ talos: { image: "1234" } }, top).talos;
+    expect(own).toMatchObject({ version: "v1.12.6", buildSnapshots: false });
+    expect(own.schematicId).toBeUndefined();
+    expect(poolOf({ talos: { extensions: ["a/b"] } }, top).talos.buildSnapshots).toBe(true);
+  });
+
   it("prefers a stated id, unless the pool has extensions of its own", () => {
     const top = {
       talos: { ...talos, schematicId: "A".repeat(64), extensions: ["siderolabs/zfs"] },
