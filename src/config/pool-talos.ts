@@ -31,7 +31,8 @@ export function talosOf(pool: StatedPool, place: Place, context: Resolving): Tal
   const images = typeof image === "string" ? { amd64: image, arm64: image } : image;
 
   const schematic = where("schematicId").or(where("extensions"));
-  const unnamed = where("image").stated ? stated.image && !images.amd64 && !images.arm64 : true;
+  const namesNoArch = ["amd64", "arm64"].every((arch) => !where("image").at(arch).stated);
+  const unnamed = typeof stated.image !== "string" && namesNoArch;
   if (schematic.stated && !where("version").stated) {
     schematic.fault("needs talos.version beside it, to find the snapshot");
   } else if (!schematic.stated && buildSnapshots) {

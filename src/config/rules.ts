@@ -1,6 +1,7 @@
 import { identityOf } from "../placement/identity.js";
 import { barsPods } from "../placement/node.js";
 import { HOUR } from "../runtime/clock.js";
+import { GIB } from "../units/quantity.js";
 import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";
 import type { Config, Pool } from "./model.js";
@@ -43,6 +44,8 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
       );
   }
   checkCeilings(config, ksail, root.at("limits"));
+  checkBinary(config.limits.maxMemoryBytes, root.at("limits", "maxMemory"));
+  checkBinary(config.limits.maxDiskBytes, root.at("limits", "maxDisk"));
   for (const [index, pool] of pools.entries()) {
     const pin = root.at("pools", index, "talos", "version").or(root.at("talos", "version"));
     checkVersions(pool, pin);
@@ -93,6 +96,15 @@ function checkCeilings(
           `build; set maxNodesTotal to ${serverLimit - 1} or raise serverLimit`,
       );
   }
+}
+
+/** `64GB` falls just short of four of Hetzner's "16 GB" servers. */
+function checkBinary(bytes: number | undefined, place: Place): void {
+  if (bytes === undefined || bytes % 1e8 !== 0 || bytes % GIB === 0) return;
+  place.warn(
+    `is ${(bytes / GIB).toFixed(1)}Gi, and a gigabyte in Hetzner's catalogue counts as 1Gi; ` +
+      `did you mean ${bytes / 1e9}Gi?`,
+  );
 }
 
 /** Talos 1.10 to 1.14 each run six Kubernetes releases, from 18 to 23 minors ahead of their own. */

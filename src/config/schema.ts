@@ -54,7 +54,7 @@ const talos = section({
     .matching("the path of a file", /^.{1,500}$/)
     .describe("The path of the worker config, relative to this file."),
   image: z
-    .union([section({ amd64: v.nameOrId, arm64: v.nameOrId }), v.nameOrId])
+    .union([section({ amd64: v.imageReference, arm64: v.imageReference }), v.imageReference])
     .describe("A snapshot id, an image name or a label selector. The newest match wins."),
   version: v.version.describe("The Talos version that the snapshot must be labelled with."),
   kubernetesVersion: v.version.describe("Sets the tag of the kubelet's image."),
@@ -97,8 +97,8 @@ export const poolSchema = section({
   taints: list(taint, 10),
   allocatable: section({
     cpu: v.millicores,
-    memory: v.nodeSize,
-    ephemeralStorage: v.nodeSize,
+    memory: v.nodeMemory,
+    ephemeralStorage: v.nodeStorage,
     pods: v.positiveCount,
   }).describe("What a node has room for, in place of the estimate."),
   ...scaleDown,

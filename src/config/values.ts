@@ -2,6 +2,7 @@ import { isIPv4 } from "node:net";
 import { Cron } from "croner";
 import { z } from "zod";
 import { isLabelKey, isLabelValue } from "../talos/label-syntax.js";
+import { isImageReference } from "../talos/snapshots.js";
 import { formatDuration, parseDuration } from "../units/duration.js";
 import { parseMoney } from "../units/money.js";
 import { formatBytes, GIB, MIB, parseBytes, parseMillicores } from "../units/quantity.js";
@@ -125,9 +126,12 @@ export const money = value(
 );
 
 /** The floor catches `128` and `128m`, which Kubernetes would read as bytes and as millibytes. */
-function size(leastBytes: number): Value<number> {
+function size(leastBytes: number, mostBytes = Number.MAX_SAFE_INTEGER): Value<number> {
+  const upTo = mostBytes < Number.MAX_SAFE_INTEGER ? `to ${formatBytes(mostBytes)}` : "or more";
   return value(
-    `a size of ${formatBytes(leastBytes)} or more; write it with its unit, as in 128Gi`,
+    (text) =>
+      `a size of ${formatBytes(leastBytes)} ${upTo}; write it with its unit, as in ` +
+      `${/^[1-9]\d{0,2}$/.test(text) ? text : 128}Gi`,
     (text) => {
       const spelt = text.replace(
         / ?([kmgt])(i?)b?$/i,
@@ -135,18 +139,28 @@ function size(leastBytes: number): Value<number> {
           (/k/i.test(unit) && !binary ? "k" : unit.toUpperCase()) + binary.toLowerCase(),
       );
       const bytes = /\dm$/.test(text) ? 0 : (parseBytes(spelt) ?? 0);
-      return bytes >= leastBytes && Number.isSafeInteger(bytes) ? bytes : undefined;
+      return bytes >= leastBytes && bytes <= mostBytes ? bytes : undefined;
     },
     NUMERIC,
   );
 }
 
-export const nodeSize = size(MIB);
 export const fleetSize = size(GIB);
 
+// Several times Hetzner's largest server, so that only a wrong unit is caught.
+export const nodeMemory = size(128 * MIB, 1024 * GIB);
+export const nodeStorage = size(128 * MIB, 8192 * GIB);
+const MAX_CORES = 192;
+
 export const millicores = value(
-  "an amount of CPU such as 4 or 3900m",
-  (text) => (/^[\d.]{1,10}m?$/.test(text) ? parseMillicores(text) || undefined : undefined),
+  (text) =>
+    /^[1-9]\d{2,4}$/.test(text)
+      ? `an amount of CPU that a server has; did you mean ${text}m?`
+      : `an amount of CPU up to ${MAX_CORES}, such as 4 or 3900m`,
+  (text) => {
+    const amount = /^[\d.]{1,10}m?$/.test(text) ? parseMillicores(text) : undefined;
+    return amount && amount <= MAX_CORES * 1000 ? amount : undefined;
+  },
   NUMERIC,
 );
 
@@ -161,6 +175,12 @@ export function lowerCase(expected: string, pattern: RegExp): Value<string> {
 export const nameOrId = value(
   "a name or an id",
   (text) => (/^[^\p{Cc}]{1,255}$/u.test(text) ? text : undefined),
+  NUMERIC,
+);
+
+export const imageReference = value(
+  "an image id, an image name or a label selector such as os=talos or os in (talos,other)",
+  (text) => (isImageReference(text) ? text : undefined),
   NUMERIC,
 );
 

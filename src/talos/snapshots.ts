@@ -45,6 +45,11 @@ export function snapshotLabels(version: string, schematicId: string): Record<str
   return { [TALOS_LABEL]: version, [SCHEMATIC_LABEL]: shorten(schematicId) };
 }
 
+/** An id or an image name is a single word, and so reads as a selector too. */
+export function isImageReference(text: string): boolean {
+  return "selector" in parseSelector(text);
+}
+
 /** Whether system and app images must be listed too. An id can stand for one, as a name does. */
 export function needsNamedImages(spec: SnapshotSpec): boolean {
   return Object.values(spec.image).some((reference) => WORD.test(reference.trim()));

@@ -335,6 +335,8 @@ describe("warnings", () => {
     [withPool({ location: "fns1" }), "did you mean fsn1?"],
     [withPool({ name: "Workers" }), "is read as workers"],
     [withPool({ taints: ["node.cilium.io/agent-not-ready:PreferNoSchedule"] }), "start-up taint"],
+    [{ limits: { maxMemory: "64GB" }, pools: [POOL] }, "did you mean 64Gi?"],
+    [{ limits: { maxMemory: "125Gi", maxDisk: "2T" }, pools: [POOL] }, "did you mean 2000Gi?"],
     [{ pools: [] }, "there are no pools"],
     [{ recycle: { maxAge: "30m" }, pools: [POOL] }, "is under an hour"],
     [{ enabled: false, pools: [POOL] }, "autoscaling is off"],
