@@ -4,6 +4,7 @@ import { messageOf } from "../runtime/log.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import { ABSENT_MACHINE_CONFIG, readMachineConfig } from "../talos/read-machine-config.js";
 import { schematicIdOf } from "../talos/schematic.js";
+import { isImageId } from "../talos/snapshots.js";
 import type { Offering, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
@@ -11,7 +12,7 @@ import { SNAPSHOT_KEYS, type StatedPool } from "./schema.js";
 
 /** A pool that names its own snapshot inherits no other name, which could only contradict it. */
 export function talosOf(pool: StatedPool, place: Place, context: Resolving): TalosSettings {
-  const namesOwn = SNAPSHOT_KEYS.some((key) => place.at("talos", key).stated);
+  const namesOwn = namesSnapshot(pool, place.at("talos"));
   const inherits = (key: string): boolean => !namesOwn || !SNAPSHOT_KEYS.includes(key);
   const where: Where = (key) => {
     const own = place.at("talos", key);
@@ -60,6 +61,14 @@ export function talosOf(pool: StatedPool, place: Place, context: Resolving): Tal
     kubernetesVersion: machineConfig.isTalos ? kubernetesVersion : undefined,
     buildSnapshots,
   });
+}
+
+/** A selector does not count: it narrows the search for the top level's schematic. */
+function namesSnapshot({ talos }: StatedPool, place: Place): boolean {
+  const { image = {} } = talos ?? {};
+  const images = typeof image === "string" ? [image] : Object.values(image);
+  if (images.length > 0 && images.every(isImageId)) return true;
+  return place.at("schematicId").or(place.at("extensions")).stated;
 }
 
 function machineConfigOf(

@@ -45,6 +45,10 @@ export function snapshotLabels(version: string, schematicId: string): Record<str
   return { [TALOS_LABEL]: version, [SCHEMATIC_LABEL]: shorten(schematicId) };
 }
 
+export function isImageId(reference: string): boolean {
+  return ID.test(reference);
+}
+
 /** An id or an image name is a single word, and so reads as a selector too. */
 export function isImageReference(text: string): boolean {
   return "selector" in parseSelector(text);
@@ -87,7 +91,7 @@ export function chooseImage(
 }
 
 function resolve(images: readonly Image[], reference: string): Image[] | { problem: string } {
-  if (ID.test(reference)) return images.filter(({ id }) => id === Number(reference));
+  if (isImageId(reference)) return images.filter(({ id }) => id === Number(reference));
   const named = images.filter(({ name }) => name === reference);
   if (named.length > 0) return named;
   const parsed = parseSelector(reference);

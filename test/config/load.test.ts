@@ -225,11 +225,12 @@ describe("snapshots", () => {
     expect(poolOf({ talos: { version: "1.12.5" } }, top).talos.image.amd64).toBe("1234");
   });
 
-  it("gives a pool with its own image no schematic from the top level, and builds none", () => {
+  it("gives a pool with its own image id no schematic from the top level, and builds none", () => {
     const top = { talos: { ...talos, version: "1.12.6", extensions: [], buildSnapshots: true } };
     const own = poolOf({ talos: { image: "1234" } }, top).talos;
     expect(own).toMatchObject({ version: "v1.12.6", buildSnapshots: false });
     expect(own.schematicId).toBeUndefined();
+    expect(poolOf({ talos: { image: "team=ml" } }, top).talos.schematicId).toMatch(/^376567/);
     expect(poolOf({ talos: { extensions: ["a/b"] } }, top).talos.buildSnapshots).toBe(true);
   });
 
