@@ -12,6 +12,9 @@ const APPLIED_ANNOTATION = `${names.OUR_DOMAIN}/applied.v1`;
 export const HOLD_ANNOTATION = `${names.OUR_DOMAIN}/holds-scale-down`;
 const PLACEMENT_GROUP_ANNOTATION = `${names.OUR_DOMAIN}/placement-group`;
 
+/** The labels of `machine.nodeLabels`, which Talos puts back for as long as they are listed here. */
+const TALOS_OWNED_ANNOTATION = "talos.dev/owned-labels";
+
 const appliedSchema = z.object({
   labels: z.record(z.string(), z.string()),
   taints: z.array(
@@ -74,6 +77,7 @@ export function changeOf(node: Node, wanted: WantedNode, now: number): NodeChang
   }
   if (wanted.placementGroup) annotations[PLACEMENT_GROUP_ANNOTATION] = wanted.placementGroup;
   setHold(annotations, wanted.hold);
+  takeFromTalos(annotations, labelChange ?? {});
 
   const annotationChange = differenceOf(node.annotations, annotations);
   const change: NodeChange = {
@@ -107,6 +111,13 @@ function setHold(annotations: Record<string, string>, hold: boolean): void {
     delete annotations[names.SCALE_DOWN_DISABLED];
     delete annotations[HOLD_ANNOTATION];
   }
+}
+
+/** An adopted server booted with its pool's labels in its machine config. */
+function takeFromTalos(annotations: Record<string, string>, changed: object): void {
+  const owned = parseStored(z.array(z.string()), annotations[TALOS_OWNED_ANNOTATION]) ?? [];
+  const left = owned.filter((key) => !Object.hasOwn(changed, key));
+  if (left.length < owned.length) annotations[TALOS_OWNED_ANNOTATION] = JSON.stringify(left);
 }
 
 function differenceOf(before: Labels, after: Labels): Record<string, string | null> | undefined {

@@ -1,18 +1,19 @@
-import { z } from "zod";
 import type { Fleet } from "../fleet/fleet.js";
 import { nodeRef } from "../fleet/journal.js";
 import { hasNode, isStarting, isStaying, type NodeMember } from "../fleet/member.js";
 import { providerIdOf } from "../fleet/names.js";
-import { entryOf, type Note } from "../fleet/notes.js";
-import { groupsOfPool, type FleetView } from "../fleet/view.js";
+import type { FleetView } from "../fleet/view.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { providedLabels } from "../placement/identity.js";
 import type { Node } from "../placement/node.js";
 import { isWorkload } from "../placement/pod.js";
 import { MINUTE, SECOND } from "../runtime/clock.js";
+import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
-import { appliedTo, changeOf, keysOf, type Keys } from "./node-change.js";
+import { appliedTo, changeOf } from "./node-change.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
+import { noteRegisteredKeys, registeredKeysOf } from "./registered-keys.js";
+import { RepeatedWrites } from "./repeated-writes.js";
 import { identityOfMember, isHeld } from "./wanted-node.js";
 
 const SWEEP_EVERY_MS = 10 * MINUTE;
@@ -20,17 +21,6 @@ const SWEEP_EVERY_MS = 10 * MINUTE;
 const WRITES_PER_PASS = 20;
 /** A pass walks every server, and a burst changes the fleet hundreds of times a second. */
 const GAP_MS = 50;
-const NO_KEYS: Keys = { labels: [], taints: [] };
-
-/** By pool, what its starting servers may have in their user data. The pool may no longer list it. */
-const REGISTERED: Note<Record<string, Keys>> = {
-  key: "registered.v1",
-  schema: z.record(
-    z.string(),
-    z.object({ labels: z.array(z.string()), taints: z.array(z.string()) }),
-  ),
-  empty: {},
-};
 
 /** Gives each of our Nodes its pool's placement, labels and taints, and keeps them so. */
 export function startNodeSync(fleet: Fleet): void {
@@ -38,6 +28,7 @@ export function startNodeSync(fleet: Fleet): void {
   let sweep = { at: -Infinity, blueprints: fleet.blueprints.current };
   /** Nodes that are right, and whether they were held then. A changed Node is a new object. */
   let checked = new WeakMap<Node, boolean>();
+  const repeats = new RepeatedWrites();
 
   async function pass(): Promise<void> {
     const view = fleet.view();
@@ -45,8 +36,9 @@ export function startNodeSync(fleet: Fleet): void {
     if (blueprints !== sweep.blueprints || view.at - sweep.at >= SWEEP_EVERY_MS) {
       sweep = { at: view.at, blueprints };
       checked = new WeakMap();
-      noteRegistered(fleet, view);
+      noteRegisteredKeys(term.notes, view);
     }
+    term.journal.declare("node sync", repeats.warnings(view.at));
     const members = [...view.members.values()].filter(hasNode).filter(isStaying);
     const writes: Promise<void>[] = [];
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
@@ -54,10 +46,22 @@ export function startNodeSync(fleet: Fleet): void {
       if (checked.get(member.node) === hold || !member.instance.server) continue;
       const change = changeFor(fleet, view, member, hold);
       if (!change) checked.set(member.node, hold);
-      else if (writes.push(write(fleet, member, change)) >= WRITES_PER_PASS) break;
+      else if (!repeats.isResting(member, change, term.clock.now()))
+        writes.push(send(member, change));
+      if (writes.length === WRITES_PER_PASS) break;
     }
-    await Promise.allSettled(writes);
     await Promise.all(writes);
+    if (writes.length === WRITES_PER_PASS) loop.wake();
+  }
+
+  async function send(member: NodeMember, change: NodeChange): Promise<void> {
+    const outcome = await write(fleet, member, change).catch(messageOf);
+    if (outcome === false || term.signal.aborted) return;
+    const error = outcome === true ? undefined : outcome;
+    if (error) term.log.warn({ node: member.node.name, error }, "could not place the node");
+    const restMs = repeats.tried(member, change, { at: term.clock.now(), error });
+    // A system timer can fire a moment early, and the retry would be missed.
+    if (restMs > 0) term.clock.after(restMs + 10, () => loop.wake());
   }
 
   const timing = { intervalMs: 30 * SECOND, retryMs: SECOND, gapMs: GAP_MS };
@@ -71,12 +75,12 @@ function changeFor(
   member: NodeMember,
   hold: boolean,
 ): NodeChange | undefined {
-  const { server, pool, serverType, location, placementGroup } = member.instance;
+  const { server, serverType, location, placementGroup } = member.instance;
   const identity = identityOfMember(view, member, fleet.blueprints.requiredTags);
   if (!identity || !server) return undefined;
   const wanted = {
     identity,
-    registered: entryOf(fleet.term.notes.get(REGISTERED), pool) ?? NO_KEYS,
+    registered: registeredKeysOf(fleet.term.notes, member.instance),
     provided: providedLabels(serverType, location),
     providerID: providerIdOf(server.id),
     placementGroup: placementGroup?.name,
@@ -85,17 +89,24 @@ function changeFor(
   return changeOf(member.node, wanted, view.at);
 }
 
-async function write(fleet: Fleet, member: NodeMember, change: NodeChange): Promise<void> {
+/** False if someone else wrote first. */
+async function write(fleet: Fleet, member: NodeMember, change: NodeChange): Promise<boolean> {
+  const { cluster } = fleet.term;
+  const written = await cluster.changeNode(member.node, change);
+  // Reading it puts the news in the cache, which starts another pass.
+  if (!written) await cluster.getNode(member.node.name);
+  else if (change.labels ?? change.taints) await warnOfEdit(fleet, member, written);
+  return written !== undefined;
+}
+
+async function warnOfEdit(
+  fleet: Fleet,
+  { node, instance }: NodeMember,
+  written: Node,
+): Promise<void> {
   const { cluster, nodes, journal } = fleet.term;
-  const { node, instance } = member;
-  const written = await cluster.changeNode(node, change);
-  if (!written) {
-    // Someone else wrote first. Reading it puts the news in the cache, which starts another pass.
-    await cluster.getNode(node.name);
-    return;
-  }
   const [before, after] = [appliedTo(node), appliedTo(written)];
-  if (!before || !after || (!change.labels && !change.taints)) return;
+  if (!before || !after) return;
 
   const edit = { nodeName: node.name, before, after };
   const warnings = homelessAfter(edit, [...nodes.nodes.values()], fleet.blueprints.requiredTags);
@@ -105,16 +116,4 @@ async function write(fleet: Fleet, member: NodeMember, change: NodeChange): Prom
   }
   const about = { reason: "PlacementChanged", pool: instance.pool, subject: nodeRef(node) };
   for (const message of warnings) journal.record({ ...about, message, warning: true });
-}
-
-function noteRegistered({ term: { notes } }: Fleet, view: FleetView): void {
-  const registered = [...view.pools.keys()].map((pool): [string, Keys] => {
-    const groups = groupsOfPool(view, pool);
-    const all = groups.flatMap(({ blueprint }) => (blueprint ? [keysOf(blueprint.identity)] : []));
-    const unplaced = groups.some((g) => g.members.some(({ node }) => !node || !appliedTo(node)));
-    if (unplaced) all.push(entryOf(notes.get(REGISTERED), pool) ?? NO_KEYS);
-    const union = (kind: keyof Keys): string[] => [...new Set(all.flatMap((keys) => keys[kind]))];
-    return [pool, { labels: union("labels").toSorted(), taints: union("taints").toSorted() }];
-  });
-  notes.set(REGISTERED, Object.fromEntries(registered));
 }
