@@ -7,6 +7,8 @@ import type { Instance } from "./instance.js";
 import type { Note } from "./notes.js";
 import type { Term } from "./term.js";
 
+const REMEMBER_GONE_MS = 24 * HOUR;
+
 export interface Bill {
   hours: number;
   cost: Money;
@@ -42,7 +44,8 @@ export function billOf(createdAt: number, until: number, price: Price | undefine
 
 /** Adds up what each pool has been billed, deleted servers included. */
 export class Billing {
-  readonly #countedUntil = new WeakMap<Instance, number>();
+  /** By server id, since a server that survives its delete comes back as another instance. */
+  readonly #countedUntil = new Map<number, number>();
   readonly #earlierTermsUntil: number;
 
   constructor(
@@ -69,7 +72,11 @@ export class Billing {
     const instances = gone ? [gone, ...this.instances()] : this.instances();
     const { pools, billed } = this.#billsWith(instances, at);
     if (billed.length === 0) return;
-    for (const instance of billed) this.#countedUntil.set(instance, at);
+    for (const { server } of billed) if (server) this.#countedUntil.set(server.id, at);
+    const live = new Set(instances.map(({ server }) => server?.id));
+    for (const [id, until] of this.#countedUntil) {
+      if (!live.has(id) && at - until > REMEMBER_GONE_MS) this.#countedUntil.delete(id);
+    }
     const stored = [...pools].map(
       ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
     );
@@ -96,7 +103,7 @@ export class Billing {
   #newlyBilled(instance: Instance, now: number): Bill {
     const { server, price, orderedAt } = instance;
     if (!server) return { hours: 0, cost: 0n };
-    const from = this.#countedUntil.get(instance) ?? (orderedAt ? 0 : this.#earlierTermsUntil);
+    const from = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#earlierTermsUntil);
     const hourOf = (time: number): number => Math.floor((time - server.createdAt) / HOUR);
     if (hourOf(from) === hourOf(now)) return { hours: 0, cost: 0n };
     const before = billOf(server.createdAt, from, price);

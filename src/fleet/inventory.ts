@@ -104,7 +104,10 @@ export class Inventory {
     for (const { id } of listed) {
       if ((ledger.buriedAt(id) ?? Infinity) >= startedAt - LIST_LAG_MS) continue;
       const server = await this.term.hetzner.getServer(id);
-      if (server && server.status !== "deleting") ledger.unbury(id);
+      if (!server || server.status === "deleting") continue;
+      ledger.unbury(id);
+      const message = `Server ${server.name} was taken to be gone, but still exists and counts again`;
+      this.term.journal.record({ reason: "DeleteFailed", message, warning: true });
     }
   }
 

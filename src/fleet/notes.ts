@@ -32,6 +32,8 @@ export function noteIn<T>(data: Labels, note: Note<T>): T {
 /** What has to outlive a restart and belongs to no one server or Node. Writes follow in the background. */
 export class Notes {
   readonly #values = new Map<string, unknown>();
+  /** What the ConfigMap should hold. */
+  readonly #texts = new Map<string, string>();
   readonly #unsaved = new Map<string, string>();
   readonly #saver: Loop;
   #saving: Promise<unknown> = Promise.resolve();
@@ -56,7 +58,11 @@ export class Notes {
 
   /** The same object until it is set to something else. */
   get<T>(note: Note<T>): T {
-    if (!this.#values.has(note.key)) this.#values.set(note.key, noteIn(this.stored, note));
+    if (!this.#values.has(note.key)) {
+      this.#values.set(note.key, noteIn(this.stored, note));
+      const text = this.stored[note.key];
+      if (text !== undefined) this.#texts.set(note.key, text);
+    }
     return this.#values.get(note.key) as T;
   }
 
@@ -64,8 +70,18 @@ export class Notes {
     const text = JSON.stringify(value);
     if (text === JSON.stringify(this.get(note))) return;
     this.#values.set(note.key, value);
+    this.#texts.set(note.key, text);
     this.#unsaved.set(note.key, text);
     this.#saver.wake();
+  }
+
+  /** Writes again what somebody has deleted, or the next restart would lack it. */
+  restoreMissing(stored: Labels): void {
+    for (const [key, text] of this.#texts) {
+      if (key in stored) continue;
+      this.#unsaved.set(key, text);
+      this.#saver.wake();
+    }
   }
 
   /** For a step that may only be taken once its note is safe. */

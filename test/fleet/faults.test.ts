@@ -286,3 +286,15 @@ it("lets no secret into the log or the Events, even when Hetzner quotes them", a
     expect(said).not.toContain(secret);
   }
 });
+
+it("writes its notes again when their ConfigMap is deleted", async () => {
+  const world = await startWorld({ pools: [pool({ min: 1 })] });
+  await world.pass(5 * MINUTE);
+  await world.crashAndRestart();
+  await world.pass(MINUTE);
+  const before = await world.cluster.readNotes();
+  await world.api.request("DELETE", "/api/v1/namespaces/kube-system/configmaps/hetzner-autoscaler");
+  await world.pass(15 * SECOND);
+  expect(before).toHaveProperty(["capacities.v1"]);
+  expect(await world.cluster.readNotes()).toEqual(before);
+});

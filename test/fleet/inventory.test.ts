@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { pool, startWorld } from "../support/world.js";
 
@@ -45,6 +45,7 @@ describe("a rotated token", () => {
 it("counts a server again that has survived its delete, and deletes it once more", async () => {
   const world = await startWorld({ pools: [pool({ max: 2 })] });
   await world.grow("workers", 2);
+  await world.pass(2 * HOUR);
   const { exchange } = world.project;
   world.project.exchange = async (request, signal) => {
     if (request.method !== "DELETE") return exchange(request, signal);
@@ -55,4 +56,6 @@ it("counts a server again that has survived its delete, and deletes it once more
   await world.until(() => world.provider.instances("workers").length === 1);
   await world.until(() => world.provider.instances("workers").length === 2, 3 * MINUTE);
   await world.until(() => world.servers().length === 1, 20 * MINUTE);
+  expect(world.events("DeleteFailed")).toEqual([expect.stringContaining("still exists")]);
+  expect(world.fleet.billing.byPool.get("workers").hours).toBe(6);
 });

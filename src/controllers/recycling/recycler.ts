@@ -59,6 +59,7 @@ class Recycler {
   /** Returns whether the next pass should follow soon. */
   async pass(): Promise<boolean> {
     const stored = await this.fleet.term.cluster.readNotes();
+    this.fleet.term.notes.restoreMissing(stored);
     const paused = noteIn(stored, PAUSED);
     const answered = this.#answer(noteIn(stored, PING));
     const round = await this.#survey.take(paused);
