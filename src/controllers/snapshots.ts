@@ -5,6 +5,8 @@ import type { Fleet } from "../fleet/fleet.js";
 import type { Entry } from "../fleet/journal.js";
 import type { Note } from "../fleet/notes.js";
 import { Refusal } from "../fleet/provider.js";
+import { ownerLabels } from "../fleet/server-labels.js";
+import { during } from "../fleet/term.js";
 import type { Image } from "../hetzner/resources.js";
 import { HOUR, MINUTE, SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
@@ -24,10 +26,17 @@ const RECENT_LIST_MS = 15 * SECOND;
 /** Well within the time that Kubernetes gives a pod to stop. */
 const LONGEST_GOODBYE_MS = 10 * SECOND;
 
-const attemptsSchema = z.object({ count: z.number(), notBefore: z.number(), error: z.string() });
+const attemptsSchema = z.object({
+  count: z.number(),
+  notBefore: z.number(),
+  error: z.string().optional(),
+});
 type Attempts = z.infer<typeof attemptsSchema>;
 
-/** By order, the builds that have not succeeded. Each is noted first, so that a crash counts too. */
+/**
+ * By order, the recent builds. Each is noted first, so that a crash counts too. So does a success,
+ * or a snapshot that something keeps deleting would be paid for again and again.
+ */
 const ATTEMPTS: Note<Record<string, Attempts>> = {
   key: "snapshot-builds.v1",
   schema: z.record(z.string(), attemptsSchema),
@@ -45,6 +54,13 @@ export class SnapshotBuilder {
   ) {
     const pass = (): Promise<void> => this.#pass();
     startLoop(fleet.term, { name: "building snapshots", intervalMs: 30 * SECOND, pass });
+    // The edit may be the cure, and an old failure must not go on blocking the rollout.
+    const { journal, config } = fleet.term;
+    const forgetTroubles = (): void => {
+      const underWay = journal.declaredBy("snapshots").filter(({ warning }) => !warning);
+      journal.declare("snapshots", underWay);
+    };
+    during(fleet.term, config.onChange(forgetTroubles));
   }
 
   /** Gives a running build a moment to remove its builder. What stays goes at the next start. */
@@ -72,9 +88,9 @@ export class SnapshotBuilder {
     const conditions = problems.map((it): Entry => ({ ...it, reason: "SnapshotUnbuildable" }));
     const due: SnapshotOrder[] = [];
     for (const order of orders) {
-      const failed = attempts[order.key];
-      if (failed && failed.notBefore > clock.now()) conditions.push(pauseOf(order, failed));
-      else due.push(order);
+      const last = attempts[order.key];
+      if (!last || last.notBefore <= clock.now()) due.push(order);
+      else if (last.error !== undefined) conditions.push(pauseOf(order, last));
     }
     const declare = (...more: Entry[]): void => {
       const warnings = conditions.map((entry) => ({ ...entry, warning: true }));
@@ -87,7 +103,9 @@ export class SnapshotBuilder {
 
   #ordersGiven(images: readonly Image[]): Orders {
     const pools = this.fleet.view().config.pools.filter(({ talos }) => talos.buildSnapshots);
-    return snapshotOrdersOf(pools, { ...this.fleet.blueprints.catalog, images });
+    const { blueprints, term } = this.fleet;
+    const project = { ...blueprints.catalog, images, ownerLabels: ownerLabels(term.owner) };
+    return snapshotOrdersOf(pools, project);
   }
 
   /** The fleet's own lists raise the suspicion, so a quiet pass costs no request. */
@@ -139,16 +157,16 @@ export class SnapshotBuilder {
   async #build(order: SnapshotOrder, name: string, reserve: () => void): Promise<void> {
     const { term, blueprints, inventory } = this.fleet;
     const { notes, journal, clock, log } = term;
-    const count = (notes.get(ATTEMPTS)[order.key]?.count ?? 0) + 1;
-    const pauseMs = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (count - 1));
-    const others = Object.fromEntries(
+    const recent = Object.fromEntries(
       Object.entries(notes.get(ATTEMPTS)).filter(
-        ([key, { notBefore }]) => key !== order.key && clock.now() - notBefore < FORGET_AFTER_MS,
+        ([, { notBefore }]) => clock.now() - notBefore < FORGET_AFTER_MS,
       ),
     );
-    const pause = (error: string): void => {
+    const count = (recent[order.key]?.count ?? 0) + 1;
+    const pauseMs = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (count - 1));
+    const pause = (error?: string): void => {
       const attempts = { count, notBefore: clock.now() + pauseMs, error };
-      notes.set(ATTEMPTS, { ...others, [order.key]: attempts });
+      notes.set(ATTEMPTS, { ...recent, [order.key]: attempts });
     };
     pause("it was interrupted");
     await notes.save();
@@ -165,13 +183,19 @@ export class SnapshotBuilder {
         onStep: (step) => log.info({ builder: name }, step),
         onLeftover: (problem) => log.warn({ builder: name }, problem),
       });
-      notes.set(ATTEMPTS, others);
+      pause();
       const message = `Built snapshot ${image.id}: ${describeOrder(order)}`;
       journal.record({ reason: "SnapshotBuilt", message, pool: order.pools[0] });
     } catch (error) {
       pause(messageOf(error));
     }
   }
+}
+
+/** Why a missing snapshot is not on its way, if a build has failed or cannot start. */
+export function buildTroubleOf({ term }: Fleet, pool: string): string | undefined {
+  const troubles = term.journal.declaredBy("snapshots").filter(({ warning }) => warning);
+  return (troubles.find((it) => it.pool === pool) ?? troubles[0])?.message;
 }
 
 function pauseOf(order: SnapshotOrder, { notBefore, error }: Attempts): Entry {

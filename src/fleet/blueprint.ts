@@ -3,7 +3,7 @@ import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { identityOf, registrationOf, type Identity } from "../placement/identity.js";
 import type { Resources } from "../placement/node.js";
 import type { Offer } from "../sizing/offer.js";
-import { chooseImage, imageFacts } from "../talos/snapshots.js";
+import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
 import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
 import { isSold, priceOf, type Catalog } from "./catalog.js";
 import { groupIdOf } from "./names.js";
@@ -25,6 +25,8 @@ export interface Blueprint extends Omit<Offer, "room"> {
   identity: Identity;
   recipe?: Recipe;
   problem?: string;
+  /** What its servers should be built from, also where the type is no longer sold. */
+  record?: BuildRecord;
   /** Set while the pool's snapshot does not exist. Any recipe then has the last good one. */
   missingSnapshot?: { architecture: Architecture; problem: string };
   /** When Hetzner stops selling the type here. */
@@ -69,13 +71,13 @@ function blueprintOf(source: BlueprintSource, pool: Pool, offering: Offering): B
     flaggedUnavailable: here?.available === false,
     retiresAt: here?.unavailableAfter,
   };
-  if (type && isSold(type, location, now)) {
-    return { ...blueprint, ...recipeOf(source, blueprint, type) };
-  }
+  const resolved = type && recipeOf(source, blueprint, type);
+  const record = resolved?.recipe?.record;
+  if (type && isSold(type, location, now)) return { ...blueprint, ...resolved, record };
   const problem = type
     ? `Hetzner does not sell ${serverType} in ${location} (any more)`
     : `Hetzner has no server type ${serverType} (any more)`;
-  return { ...blueprint, problem: `${problem}; choose another serverType or location` };
+  return { ...blueprint, record, problem: `${problem}; choose another serverType or location` };
 }
 
 function recipeOf(
@@ -102,7 +104,8 @@ function recipeOf(
   const { machineConfig, kubernetesVersion } = talos;
   const record: BuildRecord = {
     talos: talosVersion,
-    schematic,
+    // An image without the label is trusted to hold what the config says.
+    schematic: schematic ?? talos.schematicId?.slice(0, SCHEMATIC_LENGTH),
     image: String(image.id),
     kubernetes: kubernetesVersion ?? machineConfig.kubernetesVersion,
     config: machineConfig.digest,

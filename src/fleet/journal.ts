@@ -46,6 +46,10 @@ export class Journal {
     return [...this.#conditions.values()].flatMap((entries) => [...entries.values()]);
   }
 
+  declaredBy(source: string): readonly DatedEntry[] {
+    return [...(this.#conditions.get(source)?.values() ?? [])];
+  }
+
   /** Something happened. A warning that was just given is not repeated. */
   record(entry: Entry): void {
     const at = this.to.clock.now();

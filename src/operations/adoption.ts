@@ -104,7 +104,7 @@ function recordOf(
   { server, node, pool }: Candidate,
   blueprint: Blueprint | undefined,
 ): BuildRecord {
-  const current = { ...blueprint?.recipe?.record, ...statedRecordOf(pool) };
+  const current = { ...blueprint?.record, ...statedRecordOf(pool) };
   const image = catalog.images.find(({ id }) => id === server.imageId);
   const attachments = resolveAttachments(pool.hetzner, server.location, catalog);
   return {

@@ -1,6 +1,7 @@
 import type { Config } from "../config/model.js";
 import { removeLeftovers, type Workplace } from "../fleet/build-leftovers.js";
 import { builderName, buildSnapshot } from "../fleet/build-snapshot.js";
+import { ownerLabels } from "../fleet/server-labels.js";
 import type { Image } from "../hetzner/resources.js";
 import { SECOND, sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
@@ -34,14 +35,23 @@ export async function buildMissing(job: BuildJob): Promise<BuildResult> {
   const serverTypes = await hetzner.listServerTypes();
   const images = await hetzner.listImages(named ? ["snapshot", "system", "app"] : ["snapshot"]);
   const result: BuildResult = { built: [], problems: [] };
+  const project = { serverTypes, images, ownerLabels: ownerLabels(job.owner) };
+  const done = new Set<string>();
   for (;;) {
     // Planned anew each time, since one snapshot can serve pools that select it differently.
-    const { orders, problems } = snapshotOrdersOf(config.pools, { serverTypes, images });
+    const { orders, problems } = snapshotOrdersOf(config.pools, project);
     const [order] = orders;
     if (!order) {
       return { ...result, problems: [...result.problems, ...problems.map((it) => it.message)] };
     }
     const description = describeOrder(order);
+    if (done.has(order.key)) {
+      result.problems.push(
+        `${description} was built, but ${order.pools.join(", ")} cannot boot it`,
+      );
+      return result;
+    }
+    done.add(order.key);
     say(`Building ${description}, for ${order.pools.join(", ")}`);
     let image: Image;
     try {

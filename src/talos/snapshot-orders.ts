@@ -17,6 +17,8 @@ interface Pool {
 interface Project {
   serverTypes: readonly ServerType[];
   images: readonly Image[];
+  /** They go on every snapshot that we build, whatever a selector asks for. */
+  ownerLabels: Labels;
 }
 
 /** A snapshot to be built. */
@@ -39,7 +41,7 @@ export interface Orders {
   problems: { pool: string; message: string }[];
 }
 
-/** The snapshots that the pools lack. One that is being created is not ordered again. */
+/** The snapshots that the pools lack or cannot boot. One that is being created is not ordered again. */
 export function snapshotOrdersOf(pools: readonly Pool[], project: Project): Orders {
   const images = project.images.map((image) =>
     image.status === "creating" ? { ...image, status: "available" } : image,
@@ -49,8 +51,9 @@ export function snapshotOrdersOf(pools: readonly Pool[], project: Project): Orde
   for (const { pool, type } of typesOf(pools, project.serverTypes)) {
     const choice = chooseImage(images, pool.talos, type);
     if ("image" in choice) continue;
-    const order = choice.missing ? orderOf(pool, type) : undefined;
-    if (!order || "problem" in chooseImage([...images, imageOf(order)], pool.talos, type)) {
+    const order = orderOf(pool, type);
+    const built = order ? [imageOf(order, project.ownerLabels)] : [];
+    if (!order || "problem" in chooseImage([...images, ...built], pool.talos, type)) {
       const message = `No build can help pool ${pool.name}: ${choice.problem}`;
       problems.set(`${pool.name}/${type.architecture}`, { pool: pool.name, message });
       continue;
@@ -111,7 +114,9 @@ function orderOf({ name, talos }: Pool, type: ServerType): SnapshotOrder | undef
 }
 
 /** The snapshot as it will be listed. */
-function imageOf({ architecture, labels, maxDiskGb: diskGb }: SnapshotOrder): Image {
+function imageOf(order: SnapshotOrder, ownerLabels: Labels): Image {
+  const { architecture, maxDiskGb: diskGb } = order;
+  const labels = { ...order.labels, ...ownerLabels };
   const blank = { id: -1, name: "", description: "", createdAt: 0 };
   return { ...blank, type: "snapshot", status: "available", architecture, labels, diskGb };
 }

@@ -11,7 +11,7 @@ export const SCHEMATIC_LABEL = `${OUR_DOMAIN}/schematic`;
 const VERSION_LABELS = [TALOS_LABEL, "ksail.io/talos-version", "talos_version"];
 const SCHEMATIC_LABELS = [SCHEMATIC_LABEL, "ksail.io/talos-schematic", "talos_schematic_id"];
 /** No label holds a whole schematic id, and this is the shortest cut in use. */
-const SCHEMATIC_LENGTH = 32;
+export const SCHEMATIC_LENGTH = 32;
 
 const ID = /^\d+$/;
 /** A single word names an image such as `ubuntu-24.04`, or else is a label to look for. */

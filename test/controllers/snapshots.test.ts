@@ -3,6 +3,7 @@ import { SANDBOX_IMAGER } from "../../src/cli/wiring/sandbox.js";
 import { HOUR, MINUTE, SECOND, sleep } from "../../src/runtime/clock.js";
 import { schematicIdOf } from "../../src/talos/schematic.js";
 import { snapshotLabels } from "../../src/talos/snapshots.js";
+import { clientFor } from "../support/hetzner.js";
 import { CLUSTER_UID, createWorld, pool } from "../support/world.js";
 
 const labelsOf = (version) => snapshotLabels(version, schematicIdOf([]));
@@ -173,4 +174,49 @@ describe("building snapshots while serving", () => {
     expect(world.events("BuilderLeft")[0]).toMatch(/protected/);
     expect(bought).toHaveLength(1);
   });
+});
+
+describe("a build that does not bring the pool its snapshot", () => {
+  it("is not begun if the selector asks for another cluster's label", async () => {
+    const { world, bought } = await serving();
+    world.edit(wanting("v1.12.7", { talos: { image: "hetzner-autoscaler/cluster=staging" } }));
+    await world.pass(HOUR);
+    expect(bought).toEqual([]);
+    expect(world.events("SnapshotUnbuildable")[0]).toMatch(/No build can help pool workers/);
+  });
+
+  it("is repeated ever more rarely while something deletes the result", async () => {
+    const { world, old, bought } = await serving();
+    const hetzner = clientFor(world.project, world.clock);
+    world.edit(wanting("v1.12.7"));
+    for (let round = 0; round < 6 * 60; round++) {
+      await world.pass(MINUTE);
+      const built = world.project
+        .snapshots()
+        .filter((it) => it !== old && it.status === "available");
+      for (const { id } of built) await world.clock.run(hetzner.deleteImage(id));
+    }
+    expect(bought.length).toBeGreaterThan(1);
+    expect(bought.length).toBeLessThan(8);
+  });
+
+  it("blocks the rollout, with its error", async () => {
+    const { world, disk } = await serving();
+    await world.grow("workers", 1);
+    disk.error = new Error("the disk is full");
+    world.edit(wanting("v1.12.7"));
+    await world.until(() => world.rollout().state === "blocked", HOUR);
+    expect(world.rollout().nodes[0].detail).toMatch(/failed.*the disk is full/);
+    world.edit(wanting("v1.12.8"));
+    await world.until(() => world.rollout().state !== "blocked", 5 * SECOND);
+  });
+});
+
+it("builds again for a type whose disk is too small for the snapshot", async () => {
+  const world = await createWorld(wanting("v1.12.6"), { furnish: false });
+  world.project.addSnapshot({ labels: labelsOf("v1.12.6"), diskGb: 80 });
+  await world.start();
+  world.edit(wanting("v1.12.6", { pools: [pool({ serverType: "cx23", min: 1 })] }));
+  await world.until(() => world.poolNodes().length === 1);
+  expect(world.project.snapshots().map(({ diskGb }) => diskGb)).toEqual([80, 40]);
 });

@@ -41,6 +41,7 @@ interface Evidence {
   nodes: ReadonlyMap<string, Node>;
   /** Whether a starting server has had all of its time. */
   isOverdue: (member: Member) => boolean;
+  buildTroubleOf: (pool: string) => string | undefined;
 }
 
 /** Every cause but a pool's size, which needs an order among its servers. */
@@ -66,7 +67,7 @@ export function retirementsOf(evidence: Evidence): Retirement[] {
     }
     const blueprint = groupOfInstance(view, member.instance)?.blueprint;
     const why = whyOutdated(member, blueprint, { maxAgeMs: recycle.maxAgeMs, now: view.at });
-    return why ? [{ member, cause: "outdated", why, halt: rolloutHaltOf(view, pool) }] : [];
+    return why ? [{ member, cause: "outdated", why, halt: rolloutHaltOf(evidence, pool) }] : [];
   });
 }
 
@@ -103,11 +104,15 @@ function repairHaltOf({ view, nodes }: Evidence): Obstacle | undefined {
   };
 }
 
-function rolloutHaltOf(view: FleetView, pool: Pool): Obstacle | undefined {
+function rolloutHaltOf({ view, buildTroubleOf }: Evidence, pool: Pool): Obstacle | undefined {
   if (!view.config.recycle.enabled) return pauseBecause("recycle.enabled is false");
   const blueprints = groupsOfPool(view, pool.name).flatMap((group) => group.blueprint ?? []);
   const missing = blueprints.find(({ missingSnapshot }) => missingSnapshot)?.missingSnapshot;
-  if (missing) return { message: missing.problem, passing: pool.talos.buildSnapshots };
+  if (missing && !pool.talos.buildSnapshots) return { message: missing.problem };
+  if (missing) {
+    const message = buildTroubleOf(pool.name);
+    return message ? { message } : { message: "its new snapshot is being built", passing: true };
+  }
   if (blueprints.some(({ recipe }) => recipe)) return undefined;
   return { message: `its pool can buy no server: ${blueprints[0]?.problem}` };
 }

@@ -4,6 +4,7 @@ import type { NodeMember } from "../../fleet/member.js";
 import type { BuildRecord } from "../../fleet/server-labels.js";
 import { digestOf } from "../../runtime/digest.js";
 import { ceilingsOf } from "../../sizing/ceilings.js";
+import { SCHEMATIC_LENGTH } from "../../talos/snapshots.js";
 import { formatDuration } from "../../units/duration.js";
 import { parseVersion } from "../../units/version.js";
 import { REQUEST_ANNOTATION } from "./progress.js";
@@ -12,7 +13,7 @@ import { REQUEST_ANNOTATION } from "./progress.js";
 export function statedRecordOf({ talos }: Pool): BuildRecord {
   const record: BuildRecord = {
     talos: talos.version,
-    schematic: talos.schematicId?.slice(0, 32),
+    schematic: talos.schematicId?.slice(0, SCHEMATIC_LENGTH),
     kubernetes: talos.kubernetesVersion ?? talos.machineConfig.kubernetesVersion,
     config: talos.machineConfig.digest,
   };
@@ -40,7 +41,7 @@ export function whyOutdated(
   const recorded = Object.values(instance.record).some((value) => value !== undefined);
   // A machine config that names no kubelet image leaves the version to Talos.
   const kubernetes = instance.record.kubernetes ?? parseVersion(node.kubeletVersion);
-  const wanted = { ...blueprint.recipe?.record, ...statedRecordOf(blueprint.settings) };
+  const wanted = { ...blueprint.record, ...statedRecordOf(blueprint.settings) };
   const difference = recorded && differenceOf({ ...instance.record, kubernetes }, wanted);
   if (difference) return difference;
   if (REQUEST_ANNOTATION in node.annotations) return "an operator asked for it";

@@ -5,6 +5,7 @@ import type { FleetView } from "../../fleet/view.js";
 import { CA_DELETING_TAINT } from "../../placement/names.js";
 import { hasTaint } from "../../placement/node.js";
 import { MINUTE } from "../../runtime/clock.js";
+import { buildTroubleOf } from "../snapshots.js";
 import {
   pauseBecause,
   retirementsOf,
@@ -56,8 +57,12 @@ export class Survey {
     for (const { instance, joined } of view.members.values()) {
       if (joined) this.#startingSince.delete(instance);
     }
-    const isOverdue = (member: Member): boolean => this.#isOverdue(member, view);
-    return retirementsOf({ view, nodes: this.fleet.term.nodes.nodes, isOverdue });
+    return retirementsOf({
+      view,
+      nodes: this.fleet.term.nodes.nodes,
+      isOverdue: (member) => this.#isOverdue(member, view),
+      buildTroubleOf: (pool) => buildTroubleOf(this.fleet, pool),
+    });
   }
 
   #isOverdue({ instance }: Member, { at, config }: FleetView): boolean {

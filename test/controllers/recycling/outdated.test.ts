@@ -97,3 +97,33 @@ describe("a window", () => {
     expect(nextOpening(windows, Date.parse(now))).toBe(Date.parse(opening));
   });
 });
+
+it("a node of a type that is no longer sold still follows a new snapshot", async () => {
+  const world = await startWorld({
+    pools: [pool({ min: 1, fallbacks: [{ serverType: "cpx42" }] })],
+  });
+  await world.pass(5 * MINUTE);
+  world.project.deprecateType("cx43", "fsn1", world.clock.now());
+  const { id } = world.project.addSnapshot({ labels: { os: "talos", version: "v1.12.7" } });
+  await world.pass(30 * MINUTE);
+  expect(world.servers().map(({ image }) => image.id)).toEqual([id]);
+});
+
+it("a new schematic counts, and a rebuild does not, where snapshots have no label for it", async () => {
+  const configOf = (extensions) => ({
+    talos: { version: "v1.12.6", extensions },
+    pools: [pool({ min: 1 })],
+  });
+  const world = await createWorld(configOf([]), { furnish: false });
+  const build = () => world.project.addSnapshot({ labels: { os: "talos", version: "v1.12.6" } }).id;
+  const images = () => world.servers().map(({ image }) => image.id);
+  const first = build();
+  await world.start();
+  await world.pass(5 * MINUTE);
+  const second = build();
+  await world.pass(30 * MINUTE);
+  expect(images()).toEqual([first]);
+  world.edit(configOf(["siderolabs/iscsi-tools"]));
+  await world.pass(30 * MINUTE);
+  expect(images()).toEqual([second]);
+});
