@@ -11,6 +11,7 @@ extraArgs:
   grpc-expander-url: hetzner-autoscaler.kube-system.svc:8088
   grpc-expander-cert: /etc/hetzner-autoscaler/client/ca.crt
   node-info-cache-expire-time: 1m
+  startup-taint: node.cloudprovider.kubernetes.io/uninitialized
   max-node-provision-time: 20m
   scale-down-unneeded-time: 10m
 

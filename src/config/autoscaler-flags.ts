@@ -1,3 +1,4 @@
+import { UNINITIALIZED_TAINT } from "../placement/names.js";
 import { MINUTE } from "../runtime/clock.js";
 import type { ExpanderName } from "../sizing/offer.js";
 import { formatDuration } from "../units/duration.js";
@@ -15,6 +16,9 @@ export const DEFAULT_WIRING: Wiring = {
   expanderUrl: "127.0.0.1:8088",
   expanderCert: "/etc/hetzner-autoscaler/expander/tls.crt",
 };
+
+/** What CA does without the flags. */
+export const STOCK_SCALE_DOWN = { unneededMs: 10 * MINUTE, utilizationThreshold: 0.5 };
 
 /** What CA goes on with when our expander does not answer. It has nothing like Spread. */
 const BUILT_IN: Record<ExpanderName, readonly string[]> = {
@@ -42,6 +46,8 @@ export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): s
     "grpc-expander-url": expanderUrl,
     "grpc-expander-cert": expanderCert,
     "node-info-cache-expire-time": "1m",
+    // Or CA takes a Node that waits for the CCM as arrived and useless, and buys another each loop.
+    "startup-taint": UNINITIALIZED_TAINT,
     "max-node-provision-time": formatDuration(config.joinTimeoutMs + PROVISION_MARGIN_MS),
     "scale-down-unneeded-time":
       scaleDown.unneededMs === undefined ? undefined : formatDuration(scaleDown.unneededMs),

@@ -1,3 +1,4 @@
+import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import type { Config, Pool } from "../config/model.js";
 import { CA_DELETING_TAINT } from "../placement/names.js";
 import { hasTaint, isHealthy, type Node } from "../placement/node.js";
@@ -92,6 +93,7 @@ export function viewOf(source: ViewSource): FleetView {
     },
   };
   shareOutMinimums(view);
+  holdPatientGroups(view);
   keepHealthyFloor(view, source);
   return view;
 }
@@ -153,6 +155,20 @@ function shareOutMinimums(view: FleetView): void {
   for (const [pool, missing] of unshared) {
     const first = view.groups.get(pool);
     if (first) first.minSize = Math.min(first.maxSize, first.minSize + missing);
+  }
+}
+
+/** While a node starts, its group gives CA no options, and CA's own flags may be less patient. */
+function holdPatientGroups({ groups, config }: FleetView): void {
+  const unneededMs = config.scaleDown.unneededMs ?? STOCK_SCALE_DOWN.unneededMs;
+  const threshold = config.scaleDown.utilizationThreshold ?? STOCK_SCALE_DOWN.utilizationThreshold;
+  for (const group of groups.values()) {
+    const { scaleDown: own, starting, members } = group;
+    const patient =
+      (own.unneededMs ?? 0) > unneededMs || (own.utilizationThreshold ?? 1) < threshold;
+    if (patient && starting && members.some(({ joined }) => joined)) {
+      group.minSize = Math.max(group.minSize, group.targetSize);
+    }
   }
 }
 

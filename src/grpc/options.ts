@@ -1,3 +1,4 @@
+import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import { MINUTE } from "../runtime/clock.js";
 import type { OptionsMessage } from "./messages.js";
 import { durationMsOf, toNanoseconds, toSeconds } from "./times.js";
@@ -15,9 +16,8 @@ export interface GroupOptions {
 
 /** Those of a CA without flags. They stand in for what a request leaves out, as zero would not do. */
 export const STOCK_OPTIONS: GroupOptions = {
-  utilizationThreshold: 0.5,
+  ...STOCK_SCALE_DOWN,
   gpuUtilizationThreshold: 0.5,
-  unneededMs: 10 * MINUTE,
   unreadyMs: 20 * MINUTE,
   provisionMs: 15 * MINUTE,
   zeroOrMaxNodeScaling: false,

@@ -20,7 +20,7 @@ import {
 } from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
 import { CLOUD_PROVIDER } from "./protocol.js";
-import type { Handlers } from "./server.js";
+import { leading, type Handlers } from "./server.js";
 import { periodMsOf } from "./times.js";
 
 const { methods } = CLOUD_PROVIDER;
@@ -51,7 +51,8 @@ const templateReply = memoize((template: NodeShape) => {
 });
 
 /** An error from a read ends CA's loop for every group, so an unknown group reads as empty. */
-export function providerHandlers(provider: () => Provider): Handlers<ProviderCalls> {
+export function providerHandlers(current: () => Provider | undefined): Handlers<ProviderCalls> {
+  const provider = (): Provider => leading(current());
   return {
     Refresh() {
       provider().refresh();
@@ -63,6 +64,9 @@ export function providerHandlers(provider: () => Provider): Handlers<ProviderCal
 
     NodeGroups: () => ({ nodeGroups: provider().groups().map(groupMessage) }),
     NodeGroupForNode({ node }) {
+      // A new CA asks once, before any Refresh, whose nodes to free from an interrupted drain.
+      const id = current() ? undefined : node?.labels[POOL_LABEL];
+      if (id) return { nodeGroup: { id, minSize: 0, maxSize: 0, debug: "not loaded yet" } };
       const group = node && provider().groupOf(node);
       return group ? groupReply(group) : NOT_OURS;
     },

@@ -3,7 +3,7 @@ import { isLoopback, parseAddress } from "./address.js";
 import type { TlsFiles } from "./certificates.js";
 import { CLOUD_PROVIDER } from "./protocol.js";
 import { providerHandlers } from "./provider-handlers.js";
-import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
+import { startServer, type RunningServer, type ServerOptions } from "./server.js";
 
 interface ProviderServerOptions extends ServerOptions {
   tls?: Required<TlsFiles>;
@@ -25,7 +25,7 @@ export async function startProviderServer(options: ProviderServerOptions): Promi
   }
   return startServer(options, {
     service: CLOUD_PROVIDER,
-    handlers: providerHandlers(() => leading(provider())),
+    handlers: providerHandlers(provider),
     maxRequestBytes: MAX_REQUEST_BYTES,
   });
 }

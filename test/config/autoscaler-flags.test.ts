@@ -11,6 +11,7 @@ describe("the cluster-autoscaler's flags", () => {
       "--grpc-expander-url=127.0.0.1:8088",
       "--grpc-expander-cert=/etc/hetzner-autoscaler/expander/tls.crt",
       "--node-info-cache-expire-time=1m",
+      "--startup-taint=node.cloudprovider.kubernetes.io/uninitialized",
       "--max-node-provision-time=20m",
     ]);
   });

@@ -156,6 +156,19 @@ describe("minSize", () => {
     expect(world.provider.group("workers")).toMatchObject({ minSize: 1, maxSize: 1 });
   });
 
+  it.each([
+    [{ scaleDownUnneededTime: "2h" }, 3],
+    [{ scaleDownUtilizationThreshold: 0.2 }, 3],
+    [{ scaleDownUnneededTime: "2m" }, 0],
+  ])("stands in for a pool's %j while a node starts", async (settings, minSize) => {
+    const world = await startWorld({ pools: [pool(settings)] });
+    await world.grow("workers", 2);
+    world.provider.increaseSize("workers", 1);
+    expect(minSizes(world)).toEqual([minSize]);
+    await world.until(() => !world.provider.group("workers").starting);
+    expect(minSizes(world)).toEqual([0]);
+  });
+
   it("keeps a floor of healthy nodes across all groups, which take turns to shrink", async () => {
     const world = await startWorld({ pools: [withFallback()] }, { staticNodes: 1 });
     await world.grow("workers", 2);

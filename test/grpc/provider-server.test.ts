@@ -278,6 +278,17 @@ describe("before this process leads", () => {
     }
   });
 
+  it("names a node's pool by its label, so that a new CA lifts its old taints", async () => {
+    provider = undefined;
+    const node = (labels) => ({ name: "n", providerID: "hcloud://1", labels, annotations: {} });
+    expect(await client.nodeGroupForNode(node({ "hetzner-autoscaler/pool": "a" }))).toMatchObject({
+      id: "a",
+    });
+    await expect(client.nodeGroupForNode(node({}))).rejects.toMatchObject({
+      code: status.UNAVAILABLE,
+    });
+  });
+
   it("reports NOT_SERVING to a health check, for the services that it has", async () => {
     const check = async (service) =>
       fieldAt(await raw.call("/grpc.health.v1.Health/Check", wire({ 1: service })), 1);

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { JOINED_ANNOTATION } from "../../src/fleet/member.js";
+import { CA_DELETING_TAINT } from "../../src/placement/names.js";
 import { create, deployment, scale } from "../support/cluster.js";
 import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { eventually, startStage } from "../support/stage.js";
@@ -16,6 +18,11 @@ async function startAll(binary, document, options = {}, ...flags) {
   await serve.ready();
   const autoscaler = await startAutoscaler(binary, stage, serve.addresses, ...flags);
   return { stage, serve, autoscaler };
+}
+
+async function loopsSeenBy(serve) {
+  const metrics = await (await serve.get("/metrics")).text();
+  return Number(/_count\{[^}]*method="Refresh"[^}]*\} (\d+)/.exec(metrics)?.[1] ?? 0);
 }
 
 withEachAutoscaler((binary) => {
@@ -82,6 +89,36 @@ withEachAutoscaler((binary) => {
     await startAutoscaler(binary, stage, serve.addresses);
     await eventually(() => stage.runningPods("web")).toHaveLength(1);
     expect(stage.project.requests("POST /servers")).toHaveLength(1);
+  });
+
+  it("buys nothing twice while a Node waits for the cloud controller", async () => {
+    const { stage, serve } = await startAll(binary, { pools: [pool()] });
+    const release = stage.nodes.holdCcm();
+    await create(stage.api, deployment("web", { cpu: "5" }));
+    await eventually(async () => (await stage.poolNodes())[0]?.ready).toBe(true);
+    const loops = await loopsSeenBy(serve);
+    await eventually(() => loopsSeenBy(serve)).toBeGreaterThan(loops + 12);
+    release();
+    await eventually(() => stage.runningPods("web")).toHaveLength(1);
+    expect(stage.project.requests("POST /servers")).toHaveLength(1);
+  });
+
+  it("opens a node whose drain a crash cut short, before the provider leads again", async () => {
+    const stage = await startStage({ pools: [pool({ min: 1 })] });
+    const first = await stage.serve();
+    const nodeNow = async () => (await stage.poolNodes())[0];
+    await eventually(async () => (await nodeNow())?.annotations).toHaveProperty([
+      JOINED_ANNOTATION,
+    ]);
+    await first.kill("SIGKILL");
+    const taints = [{ key: CA_DELETING_TAINT, value: "1", effect: "NoSchedule" }];
+    await stage.api.request("PATCH", `/api/v1/nodes/${(await nodeNow()).name}`, {
+      spec: { taints },
+    });
+    const second = await stage.serve();
+    await startAutoscaler(binary, stage, second.addresses);
+    await eventually(async () => (await nodeNow()).taints).toEqual([]);
+    expect(await second.isReady()).toBe(false);
   });
 
   it("goes on scaling beside a removed pool, a retired type and a server that never joins", async () => {

@@ -8,6 +8,7 @@
 - --grpc-expander-url=127.0.0.1:8088
 - --grpc-expander-cert=/etc/hetzner-autoscaler/expander/tls.crt
 - --node-info-cache-expire-time=1m
+- --startup-taint=node.cloudprovider.kubernetes.io/uninitialized
 - --max-node-provision-time={{ include "hetzner-autoscaler.config.duration" (add $joinMs 300000) }}
 {{- if hasKey $config "scaledownunneededtime" }}
 {{- $unneededMs := include "hetzner-autoscaler.config.milliseconds" (list "scaleDownUnneededTime" $config.scaledownunneededtime) }}
