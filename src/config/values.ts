@@ -95,7 +95,8 @@ export const share = value(
   "a number from 0 to 1, such as 0.5",
   (text) => {
     if (!/^(\d{1,3}(\.\d*)?|\.\d+) ?%?$/.test(text)) return undefined;
-    const amount = Number.parseFloat(text) / (text.endsWith("%") ? 100 : 1);
+    // Dividing would make 33.3% 0.33299999999999996.
+    const amount = Number(text.replace(/ ?%$/, "e-2"));
     return amount <= 1 ? amount : undefined;
   },
   NUMERIC,

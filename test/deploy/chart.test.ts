@@ -47,7 +47,7 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
       withSettings({
         Expander: "least-nodes, PRICE,",
         "scale-down-unneeded-time": " 1d 1.5H 250ms",
-        scale_down_utilization_threshold: "35 %",
+        scale_down_utilization_threshold: "33.3 %",
         JoinTimeout: "0.25h",
         capacityBuffers: "Disabled",
         ignoreDaemonSetsUtilization: "yes",
@@ -156,6 +156,13 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
     [{ config: { apiVersion: "ksail.io/v1alpha1" } }, "not a KSail file"],
     [{ config: { expander: "Cheapest" } }, 'config.expander: "Cheapest" is not one of'],
     [{ config: { joinTimeout: 600 } }, "config.joinTimeout"],
+    [{ config: { pools: [{ labels: { cuda: 12.1 } }] } }, "config.pools[0].labels.cuda: Helm has"],
+    [{ config: { pools: [{ taints: [{ value: true }] }] } }, "taints[0].value: Helm has read"],
+    [{ config: { hetzner: { serverLabels: { cc: 83 } } } }, "as 83, which may not be"],
+    [
+      { config: { capacityBuffers: true }, autoscaler: { image: { tag: "v1.33.1" } } },
+      "needs cluster-autoscaler 1.34 or later, not v1.33.1",
+    ],
     [{ token: { value: "secret" } }, "token"],
     [{ replicas: 2 }, "replicas"],
     [{ autoscaler: { enabled: false }, tls: {} }, "tls.secretName is missing"],

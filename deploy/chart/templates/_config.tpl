@@ -67,3 +67,16 @@ provider accepts. Templates return only text, so mappings and lists come back as
 {{- $text := toString . | trim -}}
 {{- divf (regexFind "[\\d.]+" $text) (hasSuffix "%" $text | ternary 100 1) -}}
 {{- end -}}
+
+{{/* Fails on a label's or taint's value that Helm did not keep as text. From a list of path and value. */}}
+{{- define "hetzner-autoscaler.config.checkText" -}}
+{{- $path := first . -}}
+{{- $value := last . -}}
+{{- if kindIs "map" $value -}}
+  {{- range $key, $child := $value }}{{ include "hetzner-autoscaler.config.checkText" (list (print $path "." $key) $child) }}{{ end -}}
+{{- else if kindIs "slice" $value -}}
+  {{- range $index, $child := $value }}{{ include "hetzner-autoscaler.config.checkText" (list (printf "%s[%d]" $path $index) $child) }}{{ end -}}
+{{- else if and (not (kindIs "string" $value)) (not (kindIs "invalid" $value)) (regexMatch "(?i)labels\\.|taints\\[\\d+\\]\\.value$" $path) -}}
+  {{- fail (printf "%s: Helm has read this as %v, which may not be what was typed; put it in quotes" $path $value) -}}
+{{- end -}}
+{{- end -}}

@@ -5,6 +5,7 @@ metadata:
   {{- include "hetzner-autoscaler.metadata" . | nindent 2 }}
 data:
   {{- $config := .Values.config }}
+  {{- include "hetzner-autoscaler.config.checkText" (list "config" $config) }}
   {{- dict "config.yaml" (kindIs "string" $config | ternary $config (print (toYaml $config) "\n")) | toYaml | nindent 2 }}
   # How the cluster-autoscaler reaches the provider.
   cloud-config.yaml: |

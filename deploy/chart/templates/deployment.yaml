@@ -96,6 +96,9 @@ spec:
         {{- if $together }}
         {{- $tag := include "hetzner-autoscaler.autoscaler.tag" . }}
         {{- $flags := include "hetzner-autoscaler.autoscaler.flags" . }}
+        {{- if and (contains "capacity-buffer" $flags) (regexMatch "^v?1\\.([12]\\d|3[0-3])\\." $tag) }}
+        {{- fail (printf "config.capacityBuffers needs cluster-autoscaler 1.34 or later, not %s" $tag) }}
+        {{- end }}
         - name: cluster-autoscaler
           {{- include "hetzner-autoscaler.image" (list .Values.autoscaler.image $tag) | nindent 10 }}
           command: [/cluster-autoscaler]
