@@ -19,6 +19,48 @@ tests:
               summary: No provider leads, so no server is bought or removed.
               runbook: docs/troubleshooting.md#hetznerautoscalernoleader
 
+  - name: HetznerAutoscalerNotCalled
+    interval: 1m
+    input_series:
+      - series: hetzner_autoscaler_leader
+        values: 1x60
+      - series: hetzner_autoscaler_grpc_call_duration_seconds_count{method="Refresh",code="OK"}
+        values: 0+6x30 180x29
+    alert_rule_test:
+      - alertname: HetznerAutoscalerNotCalled
+        eval_time: 40m
+      - alertname: HetznerAutoscalerNotCalled
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels:
+              severity: critical
+            exp_annotations:
+              summary: The cluster-autoscaler does not call, so Pending pods get no servers.
+              runbook: docs/troubleshooting.md#hetznerautoscalernotcalled
+
+  - name: HetznerAutoscalerExpanderUnused
+    interval: 1m
+    input_series:
+      - series: hetzner_autoscaler_certificate_expiry_timestamp_seconds{port="expander"}
+        values: 7776000x60
+      - series: hetzner_autoscaler_grpc_call_duration_seconds_count{method="NodeGroupIncreaseSize",code="OK"}
+        values: _x10 1x50
+      - series: hetzner_autoscaler_grpc_call_duration_seconds_count{method="BestOptions",code="OK"}
+        values: _x30 1x30
+    alert_rule_test:
+      - alertname: HetznerAutoscalerExpanderUnused
+        eval_time: 9m
+      - alertname: HetznerAutoscalerExpanderUnused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels:
+              severity: warning
+            exp_annotations:
+              summary: The cluster-autoscaler buys servers without asking our expander.
+              runbook: docs/troubleshooting.md#hetznerautoscalerexpanderunused
+      - alertname: HetznerAutoscalerExpanderUnused
+        eval_time: 35m
+
   - name: HetznerAutoscalerStandstill
     interval: 1m
     input_series:
@@ -267,7 +309,7 @@ tests:
           - exp_labels:
               severity: warning
             exp_annotations:
-              summary: The config file has a fault, and the next restart will fail on it.
+              summary: The config file has a fault, so its last good version stays in force.
               runbook: docs/troubleshooting.md#hetznerautoscalerconfigfaulty
 
   - name: HetznerAutoscalerCertificateExpiring

@@ -11,6 +11,29 @@ groups:
           summary: No provider leads, so no server is bought or removed.
           runbook: docs/troubleshooting.md#hetznerautoscalernoleader
 
+      - alert: HetznerAutoscalerNotCalled
+        expr: |-
+          max(hetzner_autoscaler_leader) == 1 unless
+            sum(rate(hetzner_autoscaler_grpc_call_duration_seconds_count{method="Refresh"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The cluster-autoscaler does not call, so Pending pods get no servers.
+          runbook: docs/troubleshooting.md#hetznerautoscalernotcalled
+
+      - alert: HetznerAutoscalerExpanderUnused
+        expr: |-
+          count(hetzner_autoscaler_certificate_expiry_timestamp_seconds{port="expander"})
+            and sum(hetzner_autoscaler_grpc_call_duration_seconds_count{method="NodeGroupIncreaseSize"}) > 0
+            unless sum(hetzner_autoscaler_grpc_call_duration_seconds_count{method="BestOptions"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The cluster-autoscaler buys servers without asking our expander.
+          runbook: docs/troubleshooting.md#hetznerautoscalerexpanderunused
+
       - alert: HetznerAutoscalerStandstill
         expr: hetzner_autoscaler_standstill{cause!="enabled"} == 1
         for: 10m
@@ -124,7 +147,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The config file has a fault, and the next restart will fail on it.
+          summary: The config file has a fault, so its last good version stays in force.
           runbook: docs/troubleshooting.md#hetznerautoscalerconfigfaulty
 
       - alert: HetznerAutoscalerCertificateExpiring
@@ -137,7 +160,7 @@ groups:
           runbook: docs/troubleshooting.md#hetznerautoscalercertificateexpiring
 
       - alert: HetznerAutoscalerNeedsAttention
-        expr: hetzner_autoscaler_conditions{reason=~"StrayServers|TypeDeprecated|SnapshotMissing|ProviderIdMismatch"} > 0
+        expr: hetzner_autoscaler_conditions{reason=~"StrayServers|TypeDeprecated|SnapshotMissing|ProviderIdMismatch|PlacementFailing|ScaleDownStuck"} > 0
         for: 1h
         labels:
           severity: info

@@ -58,6 +58,8 @@ export function addServeCommand(program: Command): void {
     .action(async (options: ServeOptions) => {
       // Before the imports, since a container's first process ignores a signal that it has no handler for.
       const interrupted = untilInterrupted();
+      // There is nothing to reload yet, and without a handler it would end the process.
+      process.on("SIGHUP", () => undefined);
       await (await import("./serve-work.js")).serve(options, interrupted);
     });
 }

@@ -1,15 +1,19 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { nodeRef, type Entry } from "../fleet/journal.js";
+import { isStaying, type Member } from "../fleet/member.js";
 import { providerIdOf } from "../fleet/names.js";
 import { isCeiling } from "../fleet/room.js";
-import { isStray, type Owner } from "../fleet/server-labels.js";
+import { isOfEarlierName, isStray, type Owner } from "../fleet/server-labels.js";
 import type { FleetView, Group } from "../fleet/view.js";
-import { CLUSTER_UID_LABEL } from "../placement/names.js";
-import { SECOND } from "../runtime/clock.js";
+import type { Server } from "../hetzner/resources.js";
+import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../placement/names.js";
+import { MINUTE, SECOND } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
 import { counted, firstFew } from "../units/count.js";
 
 const NAMES_SHOWN = 5;
+/** By default CA gives up on a drain after some 12 minutes. */
+const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
 
 /** Says what holds the fleet back. CA passes over a group without room in silence. */
 export function startConditions(fleet: Fleet): void {
@@ -29,29 +33,8 @@ function conditionsOf(view: FleetView, owner: Owner): Entry[] {
     entries.unshift({ reason: "Standstill", message });
   }
 
-  for (const { instance, node } of view.members.values()) {
-    const expected = instance.server && providerIdOf(instance.server.id);
-    if (!expected || !node?.providerID || node.providerID === expected) continue;
-    const message =
-      `Node ${node.name} has the providerID ${node.providerID}, not ${expected}. It is kept, but ` +
-      "Hetzner's CCM cannot match it; remove whatever sets that id from the machine config";
-    const about = { pool: instance.pool, subject: nodeRef(node) };
-    entries.push({ reason: "ProviderIdMismatch", message, ...about });
-  }
-
-  const strays = view.neighbours.servers.filter((server) => isStray(owner, server));
-  if (strays.length > 0) {
-    const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
-    const names = firstFew(
-      strays.map(({ name }) => name),
-      NAMES_SHOWN,
-    );
-    const message =
-      `An earlier cluster named ${owner.cluster} has left ${counted(strays.length, "server")}: ` +
-      `${names}. They are billed and count under serverLimit; to remove them, run ` +
-      `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
-    entries.push({ reason: "StrayServers", message });
-  }
+  for (const member of view.members.values()) entries.push(...nodeConditionsOf(view, member));
+  entries.push(...strayConditionsOf(view, owner), ...renamedConditionsOf(view, owner));
   return entries.map((entry) => ({ warning: true, ...entry }));
 }
 
@@ -78,4 +61,55 @@ function groupConditionsOf(view: FleetView, { id, pool, room, blueprint }: Group
     entries.push({ reason: "TypeDeprecated", message, pool });
   }
   return entries;
+}
+
+function nodeConditionsOf({ at }: FleetView, member: Member): Entry[] {
+  const { instance, node } = member;
+  if (!node || !instance.server) return [];
+  const entries: Entry[] = [];
+  const expected = providerIdOf(instance.server.id);
+  if (node.providerID && node.providerID !== expected) {
+    const message =
+      `Node ${node.name} has the providerID ${node.providerID}, not ${expected}. It is kept, but ` +
+      "Hetzner's CCM cannot match it; remove whatever sets that id from the machine config";
+    entries.push({ reason: "ProviderIdMismatch", message });
+  }
+  // The taint's value is when CA set it, in seconds.
+  const drainBeganAt = Number(node.taints.find(({ key }) => key === CA_DELETING_TAINT)?.value);
+  if (isStaying(member) && at - drainBeganAt * SECOND > LONGEST_CA_DRAIN_MS) {
+    const message =
+      `The cluster-autoscaler closed Node ${node.name} over half an hour ago and has not removed ` +
+      "it, so it is billed and takes no pods; restart the cluster-autoscaler to open it again";
+    entries.push({ reason: "ScaleDownStuck", message });
+  }
+  return entries.map((entry) => ({ ...entry, pool: instance.pool, subject: nodeRef(node) }));
+}
+
+function strayConditionsOf({ neighbours }: FleetView, owner: Owner): Entry[] {
+  const strays = neighbours.servers.filter((server) => isStray(owner, server));
+  if (strays.length === 0) return [];
+  const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
+  const message =
+    `An earlier cluster named ${owner.cluster} has left ${counted(strays.length, "server")}: ` +
+    `${namesOf(strays)}. They are billed and count under serverLimit; to remove them, run ` +
+    `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
+  return [{ reason: "StrayServers", message }];
+}
+
+function renamedConditionsOf({ neighbours }: FleetView, owner: Owner): Entry[] {
+  const left = neighbours.servers.filter((server) => isOfEarlierName(owner, server));
+  if (left.length === 0) return [];
+  const earlier = left[0]?.labels[CLUSTER_LABEL];
+  const message =
+    `This cluster was named ${earlier} when it got ${counted(left.length, "server")}: ` +
+    `${namesOf(left)}. They are billed, but are in no pool and under no cost ceiling; ` +
+    `set cluster back to ${earlier}, or drain and delete them`;
+  return [{ reason: "StrayServers", message }];
+}
+
+function namesOf(servers: readonly Server[]): string {
+  return firstFew(
+    servers.map(({ name }) => name),
+    NAMES_SHOWN,
+  );
 }

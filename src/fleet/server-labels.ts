@@ -52,6 +52,11 @@ export function isStray(owner: Owner, resource: Labelled): boolean {
   return resource.labels[names.CLUSTER_LABEL] === owner.cluster && !isOwnedBy(owner, resource);
 }
 
+/** Made for this very cluster, before its config gave it another name. */
+export function isOfEarlierName(owner: Owner, resource: Labelled): boolean {
+  return resource.labels[names.CLUSTER_UID_LABEL] === owner.uid && !isOwnedBy(owner, resource);
+}
+
 export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
   const { pool, record, price, replaces, demand, claimed } = facts;
   const values = {

@@ -114,6 +114,18 @@ it("gives up a server whose Node somebody deleted, and does not blame its machin
   expect(world.events("ServerGivenUp")).toEqual([expect.stringMatching(/Node has been deleted/)]);
 });
 
+it("reports a node that CA closed and never removed", async () => {
+  const world = await startWorld({ pools: [pool()] });
+  await world.grow("workers", 1);
+  const value = String(Math.floor(world.clock.now() / SECOND));
+  const taints = [{ key: "ToBeDeletedByClusterAutoscaler", value, effect: "NoSchedule" }];
+  await world.cluster.changeNode(world.poolNodes()[0], { taints });
+  await world.pass(29 * MINUTE);
+  expect(world.events("ScaleDownStuck")).toEqual([]);
+  await world.pass(2 * MINUTE);
+  expect(world.events("ScaleDownStuck")).toEqual([expect.stringMatching(/restart the cluster-a/)]);
+});
+
 describe("a Node whose server is gone", () => {
   it.each([false, true])(
     "is removed, and min refilled (provider down meanwhile: %s)",

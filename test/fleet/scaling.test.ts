@@ -261,6 +261,17 @@ describe("what is not ours", () => {
     expect(world.events("StrayServers")[0]).toContain("prod-workers-old");
   });
 
+  it("reports the servers that the cluster got under an earlier name", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    await world.grow("workers", 1);
+    world.process.kill();
+    world.edit({ cluster: "production", pools: [pool()] });
+    await world.start();
+    await world.pass(MINUTE);
+    expect(world.servers()).toHaveLength(1);
+    expect(world.events("StrayServers")).toEqual([expect.stringMatching(/back to prod,/)]);
+  });
+
   it("lets go of a server whose labels were removed just before its delete", async () => {
     const world = await startWorld({ pools: [pool()] });
     await world.grow("workers", 1);

@@ -1,5 +1,5 @@
 import { providerIdOf, serverIdOf } from "../../fleet/names.js";
-import { isOwnedBy, isStray } from "../../fleet/server-labels.js";
+import { isOfEarlierName, isOwnedBy, isStray } from "../../fleet/server-labels.js";
 import type { Server } from "../../hetzner/resources.js";
 import { identityOf } from "../../placement/identity.js";
 import {
@@ -93,11 +93,18 @@ export function checkStrayServers(facts: Both & Pick<Facts, "config">): Verdict[
     return hasNode(server) || pools.has(group);
   });
   const strays = servers.filter((server) => isStray(owner, server));
+  const renamed = servers.filter((server) => isOfEarlierName(owner, server));
   const problems = [
     ...onAny(strays, (names) =>
       warning(
         `Servers of another cluster named ${owner.cluster}, which are still billed: ${names}`,
         `If that cluster is gone, run teardown --earlier with their ${CLUSTER_UID_LABEL} label`,
+      ),
+    ),
+    ...onAny(renamed, (names) =>
+      warning(
+        `Servers that this cluster got under another name, which no pool counts or removes: ${names}`,
+        `Set cluster back to their ${CLUSTER_LABEL} label, or drain and delete them`,
       ),
     ),
     ...onAny(unadopted, (names) =>

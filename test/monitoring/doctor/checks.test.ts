@@ -188,6 +188,18 @@ const FAULTS = [
     found: ["stray-servers", "warning", "still billed: old"],
   },
   {
+    name: "a server from before the cluster was renamed",
+    async harm({ project, api }) {
+      const { metadata } = await api.request("GET", "/api/v1/namespaces/kube-system");
+      const labels = {
+        "hetzner-autoscaler/cluster": "production",
+        "hetzner-autoscaler/cluster-uid": metadata.uid,
+      };
+      project.addServer({ name: "old", labels });
+    },
+    found: ["stray-servers", "warning", /another name.*: old$/],
+  },
+  {
     name: "a server of the in-tree provider",
     harm({ project }) {
       project.addServer({ name: "left", labels: { "hcloud/node-group": "workers" } });
