@@ -9,7 +9,7 @@ import { startLoop } from "../runtime/loop.js";
 export function startCapacities(fleet: Fleet): void {
   const { notes } = fleet.term;
   async function pass(): Promise<void> {
-    const reported = capacitiesOf(fleet.view().members.values());
+    const reported = capacitiesOf(fleet.view().members);
     notes.set(CAPACITIES, { ...notes.get(CAPACITIES), ...Object.fromEntries(reported) });
   }
   startLoop(fleet.term, { name: "learning capacities", intervalMs: 10 * SECOND, pass });

@@ -33,7 +33,7 @@ function conditionsOf(view: FleetView, owner: Owner): Entry[] {
     entries.unshift({ reason: "Standstill", message });
   }
 
-  for (const member of view.members.values()) entries.push(...nodeConditionsOf(view, member));
+  for (const member of view.members) entries.push(...nodeConditionsOf(view, member));
   entries.push(...strayConditionsOf(view, owner), ...renamedConditionsOf(view, owner));
   return entries.map((entry) => ({ warning: true, ...entry }));
 }

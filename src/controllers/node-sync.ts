@@ -39,7 +39,7 @@ export function startNodeSync(fleet: Fleet): void {
       noteRegisteredKeys(term.notes, view);
     }
     term.journal.declare("node sync", repeats.warnings(view.at));
-    const members = [...view.members.values()].filter(hasNode).filter(isStaying);
+    const members = view.members.filter(hasNode).filter(isStaying);
     const writes: Promise<void>[] = [];
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(view, member);

@@ -34,7 +34,7 @@ export function startOrphanNodes(fleet: Fleet): void {
     const { standstill, members } = fleet.view();
     if (standstill) return;
     // A node that has just died may have lost its server, and the next list can be minutes away.
-    const justDied = [...members.values()].some(
+    const justDied = members.some(
       ({ node, joined }) =>
         joined && !node?.ready && (node?.readyChangedAt ?? 0) > fleet.inventory.listedAt,
     );

@@ -110,7 +110,7 @@ function deletionOf(
   ref: NodeRef,
 ): (() => void) | undefined {
   if (fleet.ledger.failure(ref.providerID)) return () => fleet.dropFailure(ref.providerID);
-  const member = view.members.get(fleet.ledger.behind(ref)?.name ?? "");
+  const member = view.member(fleet.ledger.behind(ref)?.name);
   if (!member && !isForeign(fleet, ref)) return undefined;
   // Only the pool has to match: a reload may have renamed the group while CA was draining.
   if (member?.instance.pool !== poolOfGroup(groupId)) {

@@ -50,7 +50,7 @@ export class Billing {
 
   constructor(
     private readonly term: Term,
-    private readonly instances: () => Instance[],
+    private readonly instances: () => readonly Instance[],
   ) {
     this.#earlierTermsUntil = term.notes.get(BILLS).at;
   }
@@ -84,7 +84,10 @@ export class Billing {
   }
 
   /** The stored bills, plus the hours that these instances have started since. */
-  #billsWith(instances: Instance[], now: number): { pools: Map<string, Bill>; billed: Instance[] } {
+  #billsWith(
+    instances: readonly Instance[],
+    now: number,
+  ): { pools: Map<string, Bill>; billed: Instance[] } {
     const stored = Object.entries(this.term.notes.get(BILLS).pools);
     const pools = new Map(
       stored.map(([pool, { hours, cost }]) => [pool, { hours, cost: parseMoney(cost) ?? 0n }]),

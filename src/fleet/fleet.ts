@@ -1,4 +1,3 @@
-import type { Node } from "../placement/node.js";
 import { MINUTE, SECOND } from "../runtime/clock.js";
 import { NO_FOOTPRINT, roomUnder, type Room } from "../sizing/ceilings.js";
 import { Billing } from "./billing.js";
@@ -10,8 +9,9 @@ import { JoinBackoff } from "./join-backoff.js";
 import type { Clearance } from "./launcher.js";
 import { Ledger } from "./ledger.js";
 import { Lifecycle } from "./lifecycle.js";
-import { hasJoined, matchNodes } from "./member.js";
+import { hasJoined } from "./member.js";
 import { randomName } from "./names.js";
+import { NodeMatch } from "./node-match.js";
 import { Refusal } from "./provider.js";
 import { roomOf, usageOf, type Neighbours } from "./room.js";
 import type { Purpose } from "./server-labels.js";
@@ -42,10 +42,10 @@ export class Fleet {
   readonly billing: Billing;
   readonly turns: Turns;
   readonly #ledger: Ledger;
+  readonly #match: NodeMatch;
   readonly #lifecycle: Lifecycle;
   readonly #listeners = new Set<() => void>();
   #view: FleetView | undefined;
-  #matched: { revision: number; nodeOf: ReadonlyMap<Instance, Node> } | undefined;
   #healthyFloor = 0;
 
   private constructor(
@@ -58,8 +58,10 @@ export class Fleet {
     this.turns = new Turns(term);
     this.#ledger = new Ledger(term.clock, {
       change: () => this.#changed(),
+      identity: (instance) => this.#match.reconsider(instance),
       gone: (instance) => this.#gone(instance),
     });
+    this.#match = new NodeMatch(term.clock, this.#ledger, () => term.nodes.nodes.values());
     this.billing = new Billing(term, () => this.#ledger.instances);
     this.#lifecycle = new Lifecycle(term, {
       ledger: this.#ledger,
@@ -101,14 +103,12 @@ export class Fleet {
   view(): FleetView {
     const { clock, config, nodes } = this.term;
     if (this.#view && clock.now() - this.#view.at < VIEW_LIFE_MS) return this.#view;
-    // A heartbeat raises a Node's version without an event.
-    if (this.#view) this.#matched = undefined;
     return (this.#view = viewOf({
       at: clock.now(),
       config: config.current,
       ledger: this.#ledger,
       nodes: nodes.nodes,
-      nodeOf: this.#nodeOf(),
+      nodeOf: this.#match.nodeOf,
       neighbours: this.#neighbours(),
       blueprints: this.blueprints.current,
       standstill: this.#standstill(),
@@ -226,18 +226,9 @@ export class Fleet {
     for (const listener of this.#listeners) listener();
   }
 
-  /** It outlasts most changes: a burst alters the ledger several times for each server. */
-  #nodeOf(): ReadonlyMap<Instance, Node> {
-    const { revision } = this.#ledger;
-    if (this.#matched?.revision !== revision) {
-      this.#matched = { revision, nodeOf: matchNodes(this.#ledger, this.term.nodes.nodes) };
-    }
-    return this.#matched.nodeOf;
-  }
-
   #neighbours(): Neighbours {
     const { others, slots } = this.#ledger;
-    const nodes = this.term.nodes.nodes.size - this.#nodeOf().size;
+    const nodes = this.term.nodes.nodes.size - this.#match.nodeOf.size;
     return { nodes, servers: [...others.values()], slots };
   }
 
@@ -264,7 +255,7 @@ export class Fleet {
   }
 
   #nodeChanged(name: string): void {
-    this.#matched = undefined;
+    this.#match.forget();
     const node = this.term.nodes.nodes.get(name);
     const instance = node && this.#ledger.behind(node);
     if (instance && !instance.joined && hasJoined(node)) {

@@ -8,6 +8,13 @@ const TOMBSTONE_MS = 10 * MINUTE;
 /** CA removes a failed instance in its next loop. This is for when it is not running. */
 const FAILURE_MS = 5 * MINUTE;
 
+interface LedgerHooks {
+  change: () => void;
+  /** It came, went or got its server, so `behind` may answer otherwise for its name and its id. */
+  identity: (instance: Instance) => void;
+  gone: (instance: Instance) => void;
+}
+
 /** Everything that counts against a ceiling. Only the fleet changes it. */
 export class Ledger {
   readonly #byName = new Map<string, Instance>();
@@ -15,22 +22,17 @@ export class Ledger {
   readonly #tombstones = new Map<number, number>();
   readonly #failures = new Map<string, FailedInstance>();
   readonly #slots = new Set<string>();
-  #revision = 0;
+  #instances: readonly Instance[] | undefined;
   #others: ReadonlyMap<number, Server> = new Map();
 
   constructor(
     private readonly clock: Clock,
-    private readonly on: { change: () => void; gone: (instance: Instance) => void },
+    private readonly on: LedgerHooks,
   ) {}
 
-  /** Rises whenever `behind` could give another answer. */
-  get revision(): number {
-    return this.#revision;
-  }
-
   /** In the order they were added. */
-  get instances(): Instance[] {
-    return [...this.#byName.values()];
+  get instances(): readonly Instance[] {
+    return (this.#instances ??= [...this.#byName.values()]);
   }
 
   /** The project's other servers, by id. */
@@ -85,13 +87,14 @@ export class Ledger {
 
   add(instance: Instance): void {
     this.#byName.set(instance.name, instance);
-    this.#revision++;
+    this.#instances = undefined;
+    this.on.identity(instance);
     this.update(instance, {});
   }
 
   update(instance: Instance, change: Partial<Omit<Instance, "name">>): void {
     Object.assign(instance, change);
-    if ("server" in change) this.#revision++;
+    if ("server" in change) this.on.identity(instance);
     if (instance.server && this.has(instance)) this.#byServerId.set(instance.server.id, instance);
     this.on.change();
   }
@@ -100,8 +103,9 @@ export class Ledger {
   drop(instance: Instance): void {
     if (!this.has(instance)) return;
     this.#byName.delete(instance.name);
-    this.#revision++;
+    this.#instances = undefined;
     if (instance.server) this.#byServerId.delete(instance.server.id);
+    this.on.identity(instance);
     this.on.gone(instance);
     this.on.change();
   }

@@ -21,17 +21,6 @@ export interface NodeMember extends Member {
   node: Node;
 }
 
-/** The Node of each instance that has one. */
-export function matchNodes(ledger: Ledger, nodes: ReadonlyMap<string, Node>): Map<Instance, Node> {
-  const nodeOf = new Map<Instance, Node>();
-  for (const node of nodes.values()) {
-    const instance = ledger.behind(node);
-    // A kubelet that changes its name leaves its old Node behind.
-    if (instance && !nodeOf.get(instance)?.ready) nodeOf.set(instance, node);
-  }
-  return nodeOf;
-}
-
 export function membersOf(ledger: Ledger, nodeOf: ReadonlyMap<Instance, Node>): Member[] {
   return ledger.instances.map((instance) => {
     const node = nodeOf.get(instance);

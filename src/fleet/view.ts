@@ -29,8 +29,10 @@ export interface FleetView {
   at: number;
   config: Config;
   pools: ReadonlyMap<string, Pool>;
+  /** In the order that they were added. */
+  members: readonly Member[];
   /** By server name. */
-  members: ReadonlyMap<string, Member>;
+  member: (name: string | undefined) => Member | undefined;
   /** By id, each pool's in the order of choice. */
   groups: ReadonlyMap<string, Group>;
   usage: Usage;
@@ -56,7 +58,7 @@ interface ViewSource {
 export function viewOf(source: ViewSource): FleetView {
   const { at, config, ledger, neighbours, standstill } = source;
   const pools = new Map(config.pools.map((pool) => [pool.name, pool]));
-  const all = membersOf(ledger, source.nodeOf);
+  const members = membersOf(ledger, source.nodeOf);
   const usage = usageOf(ledger.instances, neighbours);
 
   const groups = new Map<string, Group>();
@@ -65,7 +67,7 @@ export function viewOf(source: ViewSource): FleetView {
       standstill ?? source.barrierOf(blueprint) ?? roomOf(blueprint, config.limits, usage);
     groups.set(blueprint.id, groupOf(blueprint, room));
   }
-  for (const member of all) {
+  for (const member of members) {
     const { instance } = member;
     const pool = pools.get(instance.pool);
     const id = groupIdOf(instance.pool, pool, instance);
@@ -83,13 +85,16 @@ export function viewOf(source: ViewSource): FleetView {
     at,
     config,
     pools,
+    members,
     groups,
     usage,
     neighbours,
     standstill,
-    // Most views serve only CA's reads, which go by group.
-    get members() {
-      return (byName ??= new Map(all.map((member) => [member.instance.name, member])));
+    member(name: string | undefined) {
+      if (name === undefined) return undefined;
+      // Built late, since most views are never asked for a name.
+      byName ??= new Map(members.map((member) => [member.instance.name, member]));
+      return byName.get(name);
     },
   };
   shareOutMinimums(view);
@@ -112,7 +117,7 @@ export function groupOfInstance(view: FleetView, instance: Instance): Group | un
 
 /** Whether it stands beside a server that it is about to replace. */
 export function isSurge(view: FleetView, { instance }: Member): boolean {
-  const old = instance.replaces === undefined ? undefined : view.members.get(instance.replaces);
+  const old = view.member(instance.replaces);
   return old?.node !== undefined && isStaying(old) && RECYCLE_ANNOTATION in old.node.annotations;
 }
 

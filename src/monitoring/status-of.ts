@@ -37,7 +37,7 @@ export function statusOf(facts: ProcessFacts): Status {
 function fleetStatusOf(fleet: Fleet): FleetStatus {
   const { journal, nodes, notes } = fleet.term;
   const view = fleet.view();
-  const members = [...view.members.values()];
+  const members = view.members;
   const bills = fleet.billing.byPool;
   const pools = [...view.pools.keys(), ...view.usage.byPool.keys(), ...bills.keys()];
   const rollout = notes.get(ROLLOUT);

@@ -237,7 +237,9 @@ describe("an outage", () => {
     expect(world.events("Standstill")[0]).toMatch(/Hetzner/);
 
     lift();
-    await world.until(() => world.servers().length === 1 && world.fleet.view().members.size === 1);
+    await world.until(
+      () => world.servers().length === 1 && world.fleet.view().members.length === 1,
+    );
     expect(world.provider.group("workers").room.count).toBe(3);
   });
 

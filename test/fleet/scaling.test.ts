@@ -41,7 +41,7 @@ describe("growing", () => {
     world.project.configure({ latencyMs: 4 * SECOND });
     world.provider.increaseSize("workers", 30);
     const creating = () =>
-      [...world.fleet.view().members.values()].filter((it) => it.instance.phase === "creating");
+      world.fleet.view().members.filter((it) => it.instance.phase === "creating");
 
     await world.pass(SECOND);
     expect(creating()).toHaveLength(1);

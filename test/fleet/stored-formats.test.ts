@@ -32,7 +32,7 @@ async function worldWith(labels, { annotations = {}, notes = {}, version = "v1.1
 it("finds a server of format 1 current under the config that it was built from", async () => {
   const world = await worldWith(FORMAT_1);
   await world.pass(5 * MINUTE);
-  const { instance } = world.fleet.view().members.get("old");
+  const { instance } = world.fleet.view().member("old");
   expect(instance.record).toEqual({
     ...world.fleet.blueprints.current[0].recipe.record,
     image: "17",

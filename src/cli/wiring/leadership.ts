@@ -104,7 +104,7 @@ export class Leadership {
       startControllers(fleet);
       const builder = new SnapshotBuilder(fleet, this.options.imager);
       this.#current = { fleet, provider: providerOf(fleet), builder };
-      log.info({ servers: fleet.view().members.size }, "ready");
+      log.info({ servers: fleet.view().members.length }, "ready");
       await ended;
     } catch (error) {
       if (term.signal.aborted) return;

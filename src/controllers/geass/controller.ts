@@ -22,7 +22,7 @@ const REVIEW_AFTER_MS = 2 * MINUTE;
 export function startGeass(fleet: Fleet): void {
   const { term } = fleet;
   const { config, notes, journal } = term;
-  const instances = () => [...fleet.view().members.values()].map(({ instance }) => instance);
+  const instances = () => fleet.view().members.map(({ instance }) => instance);
   const receipts = new Receipts(notes, instances);
   let reviewed = { at: -Infinity, situation: "" };
 

@@ -23,7 +23,7 @@ interface Parts {
 export async function retryFor(demands: readonly WorkloadDemand[], parts: Parts): Promise<Entry[]> {
   const { fleet, load } = parts;
   const supply = new Supply([...fleet.term.nodes.nodes.values()], load);
-  const starting = [...fleet.view().members.values()].filter(isStarting);
+  const starting = fleet.view().members.filter(isStarting);
   const notices: Entry[] = [];
   for (const demand of demands) {
     const { id, workload } = demand;

@@ -48,7 +48,7 @@ interface Evidence {
 export function retirementsOf(evidence: Evidence): Retirement[] {
   const { view, isOverdue } = evidence;
   const { joinTimeoutMs, notReadyTimeoutMs, recycle } = view.config;
-  return [...view.members.values()].filter(isStaying).flatMap((member): Retirement[] => {
+  return view.members.filter(isStaying).flatMap((member): Retirement[] => {
     if (isStarting(member)) {
       if (!isOverdue(member)) return [];
       const why = member.instance.joined
@@ -90,9 +90,7 @@ function likelyCauses({ node }: Member): string {
 
 /** When many nodes fail together the fault is elsewhere, and new ones would fail too. */
 function repairHaltOf({ view, nodes }: Evidence): Obstacle | undefined {
-  const starting = [...view.members.values()].filter(
-    (m): m is NodeMember => hasNode(m) && !m.joined,
-  );
+  const starting = view.members.filter((m): m is NodeMember => hasNode(m) && !m.joined);
   const fresh = new Set(starting.map(({ node }) => node.name));
   const settled = [...nodes.values()].filter(({ name }) => !fresh.has(name));
   const unhealthy = settled.filter(({ ready }) => !ready).length;

@@ -38,7 +38,7 @@ export function isUnderWay(node: Node): boolean {
 
 /** Whether it is the replacement of a node that is under way. */
 export function isAwaited(view: FleetView, member: Member): boolean {
-  const old = view.members.get(member.instance.replaces ?? "")?.node;
+  const old = view.member(member.instance.replaces)?.node;
   return old !== undefined && isSurge(view, member) && isUnderWay(old);
 }
 

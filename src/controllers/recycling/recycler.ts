@@ -88,7 +88,7 @@ class Recycler {
     const outcomes = new Map<Retirement, Outcome>();
     const waiting: Waiting[] = [];
     // One node's trouble must not stop the others, or leave them cordoned.
-    for (const member of situation.view.members.values()) {
+    for (const member of situation.view.members) {
       if (!isStaying(member) || retirements.has(member.instance.name)) continue;
       await this.#release(member).catch((error: unknown) => {
         const fields = { node: member.node?.name, error: messageOf(error) };

@@ -61,7 +61,7 @@ export class Report {
   }
 
   #beingDeleted({ members, at, config }: FleetView): NodeStatus[] {
-    return [...members.values()].flatMap((member): NodeStatus | [] => {
+    return members.flatMap((member): NodeStatus | [] => {
       const { node, instance } = member;
       if (isStaying(member) || !node || !progressOf(node)) return [];
       const since = this.#deletingSince.get(instance) ?? at;
@@ -99,9 +99,7 @@ function isMoving(outcomes: Outcomes, view: FleetView): boolean {
   return (
     all.every(({ passing }) => passing) ||
     all.some(({ step, passing }) => passing && step !== "waiting") ||
-    [...view.members.values()].some(
-      (it) => isStarting(it) && it.instance.server && pools.has(it.instance.pool),
-    )
+    view.members.some((it) => isStarting(it) && it.instance.server && pools.has(it.instance.pool))
   );
 }
 

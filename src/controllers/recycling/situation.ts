@@ -27,7 +27,7 @@ export class Situation {
     const { config, standstill, members } = this.fleet.view();
     if (config !== this.view.config || standstill) return false;
     const healthy = healthyNodesOf(this.fleet.term.nodes.nodes);
-    return healthy.length >= this.healthy.length && members.size <= this.view.members.size;
+    return healthy.length >= this.healthy.length && members.length <= this.view.members.length;
   }
 
   /**
@@ -78,7 +78,7 @@ export class Situation {
   /** One from an earlier attempt serves too, unless it has to go itself. */
   replacementOf(old: NodeMember, retirements: ReadonlyMap<string, Retirement>): Member | undefined {
     const began = progressOf(old.node)?.began ?? Infinity;
-    return [...this.view.members.values()].findLast((member) => {
+    return this.view.members.findLast((member) => {
       const { replaces, name, server } = member.instance;
       if (replaces !== old.instance.name || !isStaying(member)) return false;
       return !retirements.has(name) || (server?.createdAt ?? 0) >= began;
@@ -87,10 +87,9 @@ export class Situation {
 
   /** Their nodes stay after all. They fill up with other pods, and cannot serve another time. */
   needlessReplacements(retirements: ReadonlyMap<string, Retirement>): Member[] {
-    const { members, standstill } = this.view;
-    if (standstill) return [];
-    return [...members.values()].filter((member) => {
-      const old = members.get(member.instance.replaces ?? "");
+    if (this.view.standstill) return [];
+    return this.view.members.filter((member) => {
+      const old = this.view.member(member.instance.replaces);
       return old && isStaying(old) && !retirements.has(old.instance.name) && isWorking(member);
     });
   }
@@ -102,10 +101,9 @@ export class Situation {
 
   #hasWorkingReplacement(node: Node): boolean {
     if (!isUnderWay(node)) return false;
-    return [...this.view.members.values()].some(
+    return this.view.members.some(
       (member) =>
-        this.view.members.get(member.instance.replaces ?? "")?.node?.name === node.name &&
-        isWorking(member),
+        this.view.member(member.instance.replaces)?.node?.name === node.name && isWorking(member),
     );
   }
 }

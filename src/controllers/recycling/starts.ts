@@ -105,7 +105,7 @@ export class Starts {
   ): Promise<ReturnType<typeof firstStepOf>> {
     const { view } = situation;
     const all = await this.fleet.term.cluster.podsOn(member.node.name);
-    const steps = [...view.members.values()].map(({ node }) => node && progressOf(node)?.step);
+    const steps = view.members.map(({ node }) => node && progressOf(node)?.step);
     // Some budgets open only for a cordoned node, so after the longest rest it is tried regardless.
     const rested = view.at - (progressOf(member.node)?.since ?? Infinity) >= LONGEST_REST_MS;
     const candidate = {
@@ -144,7 +144,7 @@ function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
   const { situation, retirements, unsettled } = round;
   const { view } = situation;
   const { recycle } = view.config;
-  const underWay = [...view.members.values()].flatMap(({ instance, node }) =>
+  const underWay = view.members.flatMap(({ instance, node }) =>
     node && isUnderWay(node) ? [retirements.get(instance.name)?.cause] : [],
   );
   const repairs = underWay.filter((cause) => cause === "unhealthy").length;
@@ -171,6 +171,6 @@ function gatesOf(round: Round): (candidate: Waiting) => Obstacle | undefined {
 /** A percentage is of our working nodes, without the surge, and is rounded up. */
 function allowedOf({ maxUnavailable }: RecycleSettings, view: FleetView): number {
   if ("count" in maxUnavailable) return maxUnavailable.count;
-  const size = [...view.members.values()].filter((m) => m.joined && !isSurge(view, m)).length;
+  const size = view.members.filter((m) => m.joined && !isSurge(view, m)).length;
   return Math.max(1, Math.ceil((size * maxUnavailable.percent) / 100));
 }

@@ -29,7 +29,7 @@ export interface Oversize {
 /** The pools that are larger than they may be. Each is announced when it is first seen so. */
 export function noticeOversizePools({ notes, journal }: Term, view: FleetView): Oversize[] {
   const byPool = new Map<string, Member[]>();
-  for (const member of view.members.values()) {
+  for (const member of view.members) {
     if (!isStaying(member) || isSurge(view, member)) continue;
     const members = byPool.get(member.instance.pool) ?? [];
     byPool.set(member.instance.pool, members);

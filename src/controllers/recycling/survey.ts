@@ -54,7 +54,7 @@ export class Survey {
   }
 
   #retirementsIn(view: FleetView): Retirement[] {
-    for (const { instance, joined } of view.members.values()) {
+    for (const { instance, joined } of view.members) {
       if (joined) this.#startingSince.delete(instance);
     }
     return retirementsOf({
