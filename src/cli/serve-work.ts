@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { destination, pino } from "pino";
 import { credentialsFromEnv } from "../hetzner/credentials.js";
 import { connect } from "../kubernetes/connect.js";
@@ -8,6 +9,8 @@ import type { ServeOptions } from "./serve.js";
 import { startService, type ServiceOptions } from "./wiring/service.js";
 
 export async function serve(options: ServeOptions, interrupted: Promise<void>): Promise<void> {
+  // On a large machine V8 lets the heap grow fourfold between full collections. Twofold is enough.
+  setFlagsFromString("--heap-growing-percent=100");
   const { namespace, listen, httpListen, allowPlaintext } = options;
   const settings = { namespace, listen, httpListen, allowPlaintext, ...tlsOf(options) };
   const input = configInputOf(options);
