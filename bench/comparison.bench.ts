@@ -83,7 +83,7 @@ describe.each(AUTOSCALERS)("%s", (binary) => {
   });
 });
 
-it.runIf(AUTOSCALERS.length === 0).todo("the comparison needs CLUSTER_AUTOSCALER_BIN");
+if (AUTOSCALERS.length === 0) it.todo("the comparison needs CLUSTER_AUTOSCALER_BIN");
 
 async function setUp(binary, { pools, soldOut = [] }, start) {
   const document = { expander: "LeastWaste", hetzner: { network: "prod" }, pools };
