@@ -60,8 +60,7 @@ export function startNodeSync(fleet: Fleet): void {
     const error = outcome === true ? undefined : outcome;
     if (error) term.log.warn({ node: member.node.name, error }, "could not place the node");
     const restMs = repeats.tried(member, change, { at: term.clock.now(), error });
-    // A system timer can fire a moment early, and the retry would be missed.
-    if (restMs > 0) term.clock.after(restMs + 10, () => loop.wake());
+    if (restMs > 0) loop.wakeAfter(restMs);
   }
 
   const timing = { intervalMs: 30 * SECOND, retryMs: SECOND, gapMs: GAP_MS };

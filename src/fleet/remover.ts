@@ -110,8 +110,7 @@ export class Remover {
     if (signal.aborted) return;
     const delayMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** removal.failures++);
     removal.retryAt = clock.now() + delayMs;
-    // A system timer can fire a moment early, and the retry would be missed.
-    clock.after(delayMs + 10, () => this.wake());
+    this.#loop.wakeAfter(delayMs);
     const message = `Server ${name} could not be deleted yet: ${messageOf(error)}`;
     journal.record({ reason: "DeleteFailed", message, warning: true, pool });
   }

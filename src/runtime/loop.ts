@@ -11,6 +11,8 @@ export interface Scope {
 export interface Loop {
   /** Runs a pass now, or once more after the pass that is running. */
   wake(): void;
+  /** Wakes it once at least this long has passed, for a retry that is due then. */
+  wakeAfter(delayMs: number): void;
 }
 
 interface LoopOptions {
@@ -57,13 +59,14 @@ export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): 
     if (!signal.aborted) cancel = clock.after(delayMs, run);
   }
 
-  return {
-    wake() {
-      if (woken) return;
-      woken = true;
-      if (running) return;
-      cancel();
-      rest(gapLeftMs());
-    },
-  };
+  function wake(): void {
+    if (woken) return;
+    woken = true;
+    if (running) return;
+    cancel();
+    rest(gapLeftMs());
+  }
+
+  // A system timer can fire a moment early, and the retry would be missed.
+  return { wake, wakeAfter: (delayMs) => void clock.after(delayMs + 10, wake) };
 }
