@@ -1,6 +1,7 @@
 import { effectiveConfig } from "../config/effective.js";
 import { ConfigError, loadConfig } from "../config/load.js";
 import type { Config } from "../config/model.js";
+import { offeringId } from "../fleet/names.js";
 import { ceilingsOf, formatAmount } from "../sizing/ceilings.js";
 import { configInputOf } from "./config-options.js";
 import { progress, report, table } from "./output.js";
@@ -32,7 +33,7 @@ function summarize({ cluster, limits, pools }: Config): string {
     max,
     first.placement ? `${first.placement.region}/${first.placement.zone}` : "-",
     first.placement?.tags.map((tag) => tag.name).join(",") || "-",
-    fallbacks.map(({ serverType, location }) => `${serverType}/${location}`).join(",") || "-",
+    fallbacks.map(offeringId).join(",") || "-",
   ]);
   const header = ["POOL", "TYPE", "LOCATION", "MIN", "MAX", "PLACEMENT", "TAGS", "FALLBACKS"];
   return [

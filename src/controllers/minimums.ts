@@ -3,6 +3,7 @@ import type { Fleet } from "../fleet/fleet.js";
 import { groupsOfPool, isSurge, membersOfPool, type FleetView, type Group } from "../fleet/view.js";
 import { SECOND, sleep } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
+import { byChoice } from "../sizing/offer.js";
 
 /** So that creates that fail at once are not ordered again at once. */
 const REST_MS = 5 * SECOND;
@@ -38,10 +39,7 @@ function orderFor(view: FleetView, pool: Pool): { group: Group; count: number } 
   return { group, count: Math.min(pool.min - size, group.room.count) };
 }
 
-/** As the expander ranks the groups of one pool. */
+/** The groups of one pool that the config still lists, best first. */
 export function inOrderOfChoice(groups: readonly Group[]): Group[] {
-  const flagged = (group: Group): number => Number(group.flaggedUnavailable);
-  return groups
-    .filter(({ blueprint }) => blueprint)
-    .toSorted((a, b) => flagged(a) - flagged(b) || a.rank - b.rank);
+  return groups.filter(({ blueprint }) => blueprint).toSorted(byChoice);
 }

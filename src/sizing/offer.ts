@@ -28,3 +28,8 @@ export interface Offer {
   flaggedUnavailable: boolean;
   room: Room;
 }
+
+/** As the expander ranks the offers of one pool. */
+export function byChoice(a: Omit<Offer, "room">, b: Omit<Offer, "room">): number {
+  return Number(a.flaggedUnavailable) - Number(b.flaggedUnavailable) || a.rank - b.rank;
+}

@@ -17,7 +17,7 @@ import { systemClock as clock } from "../../runtime/clock.js";
 import { SandboxProject } from "../../sandbox/hetzner/project.js";
 import type { Room } from "../../sizing/ceilings.js";
 import type { ExpanderSettings, Option } from "../../sizing/expanders.js";
-import type { Offer } from "../../sizing/offer.js";
+import { byChoice, type Offer } from "../../sizing/offer.js";
 import type { Market } from "../../sizing/plan.js";
 import { progress } from "../output.js";
 import { openProjectReadOnly } from "../wiring/clients.js";
@@ -124,7 +124,7 @@ export class DryRunMarket implements Market {
     let lacking = min - this.#holdings.filter(({ pool }) => pool === name).length;
     const blueprints = this.reading.blueprints
       .filter(({ pool }) => pool === name)
-      .toSorted((a, b) => Number(a.flaggedUnavailable) - Number(b.flaggedUnavailable));
+      .toSorted(byChoice);
     for (const blueprint of blueprints) {
       const count = Math.min(lacking, this.#roomOf(blueprint).count);
       if (count <= 0) continue;
