@@ -92,24 +92,12 @@ export interface PodObject extends KubeObject {
   status?: { phase?: string; conditions?: Condition[] };
 }
 
-/** Reads a pod spec that no API server has checked, such as a manifest's. Throws if it is faulty. */
-export function podNeedsOf(spec: unknown): PodNeeds {
-  const parsed = podSpec.safeParse(spec);
-  if (parsed.success) return needsOf(parsed.data);
-  const faults = parsed.error.issues.map(
-    ({ path, message }) => `${z.core.toDotPath(["spec", ...path])}: ${message}`,
-  );
-  throw new Error(faults.join("; "));
-}
-
 export function podOf({ metadata, spec, status }: PodObject): Pod {
   const owner = metadata.ownerReferences?.find((reference) => reference.controller);
   return {
     name: metadata.name,
-    namespace: metadata.namespace ?? "",
     uid: metadata.uid,
     createdAt: Date.parse(metadata.creationTimestamp),
-    labels: metadata.labels ?? {},
     annotations: metadata.annotations ?? {},
     nodeName: spec.nodeName ?? "",
     phase: status?.phase ?? "Pending",
@@ -122,11 +110,8 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
         ? `${metadata.name}-${volume.name}`
         : (volume.persistentVolumeClaim?.claimName ?? []),
     ),
-    hostPorts: hostPortsOf(spec),
-    antiAffinity: antiAffinityOf(spec, metadata.labels ?? {}),
-    summedRequests: summedRequests(spec),
     // Last: after a leading spread V8 makes a layout for each pod, which only a full collection frees.
-    ...needsOf(spec),
+    ...podTemplateOf({ namespace: metadata.namespace ?? "", labels: metadata.labels ?? {} }, spec),
   };
 }
 

@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { podNeedsOf, podOf } from "../../src/kubernetes/pods.js";
+import { podOf } from "../../src/kubernetes/pods.js";
+import { podNeedsOf } from "../support/pod-specs.js";
 
 const asks = (cpu, more = {}) => ({ resources: { requests: { cpu } }, ...more });
 const sidecar = (cpu) => asks(cpu, { restartPolicy: "Always" });
 
-describe("podNeedsOf", () => {
+describe("a pod spec", () => {
   it.each([
     ["nothing", { containers: [{ resources: null }], tolerations: null }, 0],
     ["numbers and strings alike", { containers: [asks(0.5), asks("250m"), asks(1)] }, 1750],

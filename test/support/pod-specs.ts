@@ -1,4 +1,6 @@
 // Parts of a pod's spec that say where it may run, and a DaemonSet with one of its pods.
+import { z } from "zod";
+import { podSpec, podTemplateOf } from "../../src/kubernetes/pods.js";
 import { deployment, pod } from "./cluster.js";
 
 export function shunning(matchLabels, term = {}) {
@@ -42,4 +44,14 @@ export function daemonPod(name, nodeName, options) {
   const spec = { ...options.spec, nodeName, ...requiring({ matchFields }) };
   const owner = { kind: "DaemonSet", name, uid: name };
   return pod(`${name}-${nodeName}`, { ...options, owner, spec });
+}
+
+/** Reads a spec with the schema and the code that read a manifest's. Throws if it is faulty. */
+export function podNeedsOf(spec: unknown) {
+  const parsed = podSpec.safeParse(spec);
+  if (parsed.success) return podTemplateOf({ namespace: "default", labels: {} }, parsed.data);
+  const faults = parsed.error.issues.map(
+    ({ path, message }) => `${z.core.toDotPath(["spec", ...path])}: ${message}`,
+  );
+  throw new Error(faults.join("; "));
 }

@@ -1,4 +1,4 @@
-import { podNeedsOf } from "../../src/kubernetes/pods.js";
+import { podOf } from "../../src/kubernetes/pods.js";
 import { whyNotOn } from "../../src/placement/scheduling.js";
 import { SECOND } from "../../src/runtime/clock.js";
 import type { World } from "./world.js";
@@ -22,7 +22,7 @@ export function startStandInAutoscaler(world: World) {
     }
     const pending = world.pods().find(({ spec }) => !spec.nodeName);
     if (!pending || provider.groups().some(({ starting }) => starting)) return;
-    const needs = podNeedsOf(pending.spec);
+    const needs = podOf(pending);
     const group = provider
       .groups()
       .find((it) => it.maxSize > it.targetSize && it.template && !whyNotOn(needs, it.template));
