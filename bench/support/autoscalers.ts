@@ -1,8 +1,7 @@
 // A real cluster-autoscaler with its own waits, on the in-tree provider or on ours.
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { workerConfig } from "../../test/support/config.js";
-import { runCommand, startProcess } from "../../test/support/processes.js";
+import { startProcess } from "../../test/support/processes.js";
+import { startUnhurried } from "../../test/support/real-autoscaler.js";
 import type { Stage } from "../../test/support/stage.js";
 
 /** The releases whose in-tree provider reads HCLOUD_ENDPOINT. Older ones call the real Hetzner. */
@@ -52,18 +51,7 @@ export async function startInTree(binary: string, stage: Stage, { pools, hetzner
 export async function startOurs(binary: string, stage: Stage) {
   const serve = await stage.serve();
   await serve.ready();
-  const cloudConfig = join(stage.folder, "cloud-config.yaml");
-  writeFileSync(cloudConfig, `address: ${serve.addresses.provider}\n`);
-  const { stdout } = await runCommand([
-    "render",
-    "autoscaler-flags",
-    `--config=${stage.configFile}`,
-    `--cloud-config=${cloudConfig}`,
-    `--expander-url=${serve.addresses.expander}`,
-    `--expander-cert=${stage.expander.clientCa}`,
-  ]);
-  const flags = [...stdout.trim().split("\n"), `--kubeconfig=${stage.kubeconfig}`];
-  return startProcess(binary, [...flags, ...LOCAL]);
+  return startUnhurried(binary, stage, serve.addresses);
 }
 
 function isAmd64({ architecture }) {

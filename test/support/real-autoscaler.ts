@@ -22,7 +22,7 @@ const HURRIED = [
 ];
 
 /** With the flags of `render autoscaler-flags`, and only the chart's permissions. */
-export async function startAutoscaler(binary: string, stage: Stage, addresses, ...more: string[]) {
+export async function startUnhurried(binary: string, stage: Stage, addresses, ...more: string[]) {
   const cloudConfig = join(stage.folder, "cloud-config.yaml");
   writeFileSync(cloudConfig, `address: ${addresses.provider}\n`);
   const { stdout } = await runCommand([
@@ -34,7 +34,11 @@ export async function startAutoscaler(binary: string, stage: Stage, addresses, .
     `--expander-cert=${stage.expander.clientCa}`,
   ]);
   const own = [`--kubeconfig=${stage.kubeconfig}`, "--address=127.0.0.1:0", "--v=1"];
-  return startProcess(binary, [...stdout.trim().split("\n"), ...own, ...HURRIED, ...more]);
+  return startProcess(binary, [...stdout.trim().split("\n"), ...own, ...more]);
+}
+
+export function startAutoscaler(binary: string, stage: Stage, addresses, ...more: string[]) {
+  return startUnhurried(binary, stage, addresses, ...HURRIED, ...more);
 }
 
 /** The suite once for each real CA, or skipped if there is none. */
