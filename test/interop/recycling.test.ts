@@ -49,14 +49,18 @@ withEachAutoscaler((binary) => {
     ["at the ceiling", 6],
   ])("lets a version change replace every node %s, and a no-op none", async (_, ceiling) => {
     const { stage, serve, first, change, wait, expectRolledOut } = await startAll(binary, ceiling);
+    const creates = () => stage.project.requests("POST /servers").length;
+    const before = creates();
     change("1.12.6", { expander: "least-waste", joinTimeout: "900s" });
     await eventually(() => serve.logs().map(({ msg }) => msg)).toContain("reloaded the config");
     expect((await wait()).status).toBe(0);
     expect(stage.servers()).toEqual(first);
+    expect(creates()).toBe(before);
 
     change(NEW);
     expect((await wait()).status).toBe(0);
     await expectRolledOut();
+    expect(creates()).toBe(before + 3);
   });
 
   it("is blocked by a strict budget, and later resumes", async () => {
