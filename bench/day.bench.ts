@@ -1,8 +1,8 @@
 // A day on the virtual clock. The heap holds the sandbox too, so only its growth says anything.
 import { expect, it } from "vitest";
-import { HOUR, MINUTE } from "../src/runtime/clock.js";
 import { Server } from "../src/sandbox/cluster/server.js";
 import { Store } from "../src/sandbox/cluster/store.js";
+import { HOUR, MINUTE } from "../src/units/duration.js";
 import { MIB } from "../src/units/quantity.js";
 import * as geass from "../test/support/geass.js";
 import { startStandInAutoscaler } from "../test/support/stand-in-autoscaler.js";

@@ -1,8 +1,8 @@
 import protobuf from "protobufjs";
 import { expect, it, onTestFinished } from "vitest";
-import { connect } from "../src/grpc/connection.js";
-import { encodePod } from "../src/grpc/kubernetes.js";
-import { EXPANDER } from "../src/grpc/protocol.js";
+import { connect } from "../src/autoscaler/grpc/connection.js";
+import { encodePod } from "../src/autoscaler/grpc/kubernetes.js";
+import { EXPANDER } from "../src/autoscaler/grpc/protocol.js";
 import { GIB } from "../src/units/quantity.js";
 import { median, ms, report, timed } from "./support/figures.js";
 import { startLargeStage } from "./support/large-stage.js";

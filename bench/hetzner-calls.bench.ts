@@ -1,6 +1,6 @@
 // Counted at the sandbox, on the virtual clock.
 import { expect, it } from "vitest";
-import { HOUR, MINUTE } from "../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../src/units/duration.js";
 import { startStandInAutoscaler } from "../test/support/stand-in-autoscaler.js";
 import { pool, startWorld } from "../test/support/world.js";
 import { report } from "./support/figures.js";
@@ -33,7 +33,7 @@ it("an idle hour", async () => {
     await world.pass(10 * MINUTE);
     expect(world.poolNodes()).toHaveLength(100);
     counts.push(await callsDuring(world, () => world.pass(HOUR)));
-    expect(world.fleet.view().standstill).toBeUndefined();
+    expect(world.fleet.snapshot().standstill).toBeUndefined();
   }
   report({
     measure: "Hetzner calls in an idle hour, 100 servers in 1, 10 and 100 pools",

@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { expect, it, onTestFinished } from "vitest";
-import { POOL_LABEL } from "../src/placement/names.js";
+import { POOL_LABEL } from "../src/model/names.js";
 import { median, ms, percentile, report, timed } from "./support/figures.js";
 import { startLargeStage } from "./support/large-stage.js";
 import { loopOver } from "./support/loop.js";

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
-import { CLOUD_PROVIDER } from "../src/grpc/protocol.js";
+import { CLOUD_PROVIDER } from "../src/autoscaler/grpc/protocol.js";
 import { startProcess } from "../test/support/processes.js";
 import { median, ms, report, timed } from "./support/figures.js";
 import { startLargeStage } from "./support/large-stage.js";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { STARTUP_TAINT, UNINITIALIZED_TAINT, ZONE_LABEL } from "../src/placement/names.js";
-import { hasTaint } from "../src/placement/node.js";
+import { STARTUP_TAINT, UNINITIALIZED_TAINT, ZONE_LABEL } from "../src/model/names.js";
+import { hasTaint } from "../src/model/node.js";
 import { hasStage, startStage } from "../test/support/stage.js";
 import { pool } from "../test/support/world.js";
 import { median, ms, report } from "./support/figures.js";

@@ -6,9 +6,10 @@ import { startProcess } from "./support/processes.js";
 
 /** From the bottom up. A folder may import only from those before it. */
 const LAYERS = [
-  ["units", "runtime", "yaml", "placement", "sizing"],
-  ["hetzner", "kubernetes", "talos", "config", "fleet", "controllers"],
-  ["operations", "grpc", "monitoring", "sandbox", "cli"],
+  ["units", "runtime", "yaml", "model", "scheduling", "cost"],
+  ["hetzner", "kubernetes", "talos", "config", "state", "offerings", "fleet"],
+  ["images", "provisioning", "disruption", "nodes", "autoscaler", "geass"],
+  ["operations", "doctor", "monitoring", "sandbox", "app", "plan", "cli"],
 ].flat();
 
 /** Lints files that each hold one import, and gives the paths of those that are refused. */
@@ -42,10 +43,9 @@ it("lint refuses every import that points up, from every folder of src", async (
 
 it("lint keeps a command's work out of the file with its flags", async () => {
   const imports = [
-    ["src/cli/eager.ts", "./wiring/clients.js"],
+    ["src/cli/eager.ts", "./run/adopt.js"],
     ["src/cli/heavy.ts", "../hetzner/client.js"],
-    ["src/cli/heavy-work.ts", "../hetzner/client.js"],
-    ["src/cli/wiring/heavy.ts", "../../config/load.js"],
+    ["src/cli/run/heavy.ts", "../../config/load.js"],
   ];
   expect(await refusedAmong(imports)).toEqual(["src/cli/eager.ts", "src/cli/heavy.ts"]);
 });

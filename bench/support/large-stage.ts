@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
-import { furnisherOf } from "../../src/cli/wiring/sandbox.js";
+import { seederOf } from "../../src/app/sandbox.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
 import { systemClock } from "../../src/runtime/clock.js";
 import { Server } from "../../src/sandbox/cluster/server.js";
@@ -26,7 +26,7 @@ export async function startLargeStage(nodeCount: number, settings = {}) {
     ...settings,
   };
   const { project, env } = await hetznerOverHttp({ bootMs: 30_000 });
-  furnisherOf(project)(configOf(document));
+  seederOf(project)(configOf(document));
   const store = new Store(systemClock);
   store.create("namespaces", { metadata: { name: "kube-system", uid: CLUSTER_UID } });
   for (const node of await copiesOfNodes(document, nodeCount, project)) store.create("nodes", node);

@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { connect } from "../../src/grpc/connection.js";
-import { STOCK_OPTIONS, writeOptions } from "../../src/grpc/options.js";
-import { CLOUD_PROVIDER } from "../../src/grpc/protocol.js";
+import { connect } from "../../src/autoscaler/grpc/connection.js";
+import { STOCK_OPTIONS, writeOptions } from "../../src/autoscaler/grpc/options.js";
+import { CLOUD_PROVIDER } from "../../src/autoscaler/grpc/protocol.js";
 
 const { methods } = CLOUD_PROVIDER;
 const UNTOUCHED = { encode: (bytes) => bytes, decode: (bytes) => bytes };

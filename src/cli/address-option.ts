@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
-import { parseAddress } from "../grpc/address.js";
+import { parseAddress } from "../autoscaler/grpc/address.js";
 
 /** An address to listen on. The option's value stays the text that was typed. */
 export function addressOption(flags: string, description: string): Option {

@@ -1,13 +1,8 @@
 import { Option, type Command } from "commander";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
-import type { ConfirmOptions } from "./confirm.js";
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
 import { outputOption } from "./output.js";
-
-export interface AdoptOptions extends ConfigOptions, ClusterOptions, ConfirmOptions {
-  unlisted?: boolean;
-  undo?: boolean;
-}
+import type { AdoptOptions } from "./run/adopt.js";
 
 export function addAdoptCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("adopt")))
@@ -18,5 +13,5 @@ export function addAdoptCommand(program: Command): void {
     )
     .option("--yes", "relabel them, after showing the list")
     .addOption(outputOption())
-    .action(async (options: AdoptOptions) => (await import("./adopt-work.js")).adopt(options));
+    .action(async (options: AdoptOptions) => (await import("./run/adopt.js")).adopt(options));
 }

@@ -1,10 +1,5 @@
 import { Option, type Command } from "commander";
 
-export interface ClusterOptions {
-  kubeconfig?: string;
-  namespace: string;
-}
-
 export function addClusterOptions(command: Command): Command {
   return command
     .addOption(kubeconfigOption())

@@ -1,6 +1,6 @@
-import { messageOf } from "../runtime/log.js";
-import { progress, report, type OutputOptions } from "./output.js";
-import { printable } from "./printable.js";
+import { messageOf, progress } from "../runtime/log.js";
+import { printable } from "../units/printable.js";
+import { report, type OutputOptions } from "./output.js";
 
 export interface ConfirmOptions extends OutputOptions {
   yes?: boolean;

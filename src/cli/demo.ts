@@ -1,10 +1,6 @@
 import type { Command } from "commander";
 import { addressOption } from "./address-option.js";
-
-export interface DemoOptions {
-  keep?: boolean;
-  httpListen?: string;
-}
+import type { DemoOptions } from "./run/demo.js";
 
 export function addDemoCommand(program: Command): void {
   program
@@ -17,5 +13,5 @@ export function addDemoCommand(program: Command): void {
         "for the status page; default: a free port on loopback",
       ),
     )
-    .action(async (options: DemoOptions) => (await import("./demo-work.js")).demo(options));
+    .action(async (options: DemoOptions) => (await import("./run/demo.js")).demo(options));
 }

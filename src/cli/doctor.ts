@@ -1,12 +1,8 @@
 import { Option, type Command } from "commander";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
-import { outputOption, type OutputOptions } from "./output.js";
-
-export interface DoctorOptions extends ConfigOptions, ClusterOptions, OutputOptions {
-  serviceAccount: string;
-  asCaller?: boolean;
-}
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
+import { outputOption } from "./output.js";
+import type { DoctorOptions } from "./run/doctor.js";
 
 export function addDoctorCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("doctor")))
@@ -16,5 +12,5 @@ export function addDoctorCommand(program: Command): void {
       new Option("--as-caller", "check your own permissions instead").conflicts("serviceAccount"),
     )
     .addOption(outputOption())
-    .action(async (options: DoctorOptions) => (await import("./doctor-work.js")).doctor(options));
+    .action(async (options: DoctorOptions) => (await import("./run/doctor.js")).doctor(options));
 }

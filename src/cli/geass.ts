@@ -1,18 +1,10 @@
 import { Option, type Command } from "commander";
-import { GEASS_NAMESPACE } from "../placement/names.js";
+import { GEASS_NAMESPACE } from "../model/names.js";
 import { kubeconfigOption } from "./cluster-options.js";
-import { outputOption, type OutputOptions } from "./output.js";
-import { addPlanningOptions, FILES, FILES_HELP, type PlanningOptions } from "./planning-options.js";
-
-export interface CheckOptions extends PlanningOptions {
-  geassNamespace?: string;
-}
-
-export interface HaOptions extends OutputOptions {
-  filename?: string[];
-  kubeconfig?: string;
-  geassNamespace?: string;
-}
+import { outputOption } from "./output.js";
+import { addPlanningOptions, FILES, FILES_HELP } from "./planning-options.js";
+import type { CheckOptions } from "./run/geass-check.js";
+import type { HaOptions } from "./run/geass-ha.js";
 
 export function addGeassCommand(program: Command): void {
   const geass = program.command("geass").description("ask what Geass would say; changes nothing");
@@ -28,7 +20,7 @@ export function addGeassCommand(program: Command): void {
     .requiredOption(FILES, FILES_HELP)
     .addOption(namespace());
   addPlanningOptions(check).action(async (options: CheckOptions) =>
-    (await import("./geass-check-work.js")).checkWorkloads(options),
+    (await import("./run/geass-check.js")).checkWorkloads(options),
   );
 
   geass
@@ -38,5 +30,5 @@ export function addGeassCommand(program: Command): void {
     .addOption(kubeconfigOption())
     .addOption(namespace())
     .addOption(outputOption())
-    .action(async (options: HaOptions) => (await import("./geass-ha-work.js")).reportHa(options));
+    .action(async (options: HaOptions) => (await import("./run/geass-ha.js")).reportHa(options));
 }

@@ -1,5 +1,4 @@
 import { Option } from "commander";
-import { printable } from "./printable.js";
 
 export interface OutputOptions {
   output: "text" | "json";
@@ -21,10 +20,6 @@ export function report<T>(
   process.stdout.write(`${text}\n`);
 }
 
-export function progress(message: string): void {
-  process.stderr.write(`${message}\n`);
-}
-
 /** A reader that leaves early, as `head` does, must not end a command in the middle of its work. */
 export function ignoreClosedPipes(): void {
   for (const stream of [process.stdout, process.stderr]) {
@@ -32,19 +27,4 @@ export function ignoreClosedPipes(): void {
       if (error.code !== "EPIPE") throw error;
     });
   }
-}
-
-/** Cells often hold names from elsewhere, so each is made safe for a terminal. */
-export function table(rows: readonly (readonly (string | number)[])[]): string {
-  const cells = rows.map((row) => row.map((cell) => printable(String(cell))));
-  const width = (column: number): number => Math.max(...cells.map((r) => r[column]?.length ?? 0));
-  const widths = (cells[0] ?? []).map((_, column) => width(column));
-  return cells
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
 }

@@ -1,9 +1,6 @@
 import type { Command } from "commander";
-import { addPlanningOptions, FILES, FILES_HELP, type PlanningOptions } from "./planning-options.js";
-
-export interface PlanOptions extends PlanningOptions {
-  pending?: boolean;
-}
+import { addPlanningOptions, FILES, FILES_HELP } from "./planning-options.js";
+import type { PlanOptions } from "./run/plan.js";
 
 export function addPlanCommand(program: Command): void {
   const command = program
@@ -12,6 +9,6 @@ export function addPlanCommand(program: Command): void {
     .option(FILES, FILES_HELP)
     .option("--pending", "plan for the cluster's Pending pods");
   addPlanningOptions(command).action(async (options: PlanOptions) =>
-    (await import("./plan-work.js")).plan(options),
+    (await import("./run/plan.js")).plan(options),
   );
 }

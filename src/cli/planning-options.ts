@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
+import type { ClusterOptions } from "../app/clients.js";
+import { addClusterOptions } from "./cluster-options.js";
 import { addConfigOptions, type ConfigOptions } from "./config-options.js";
 import { outputOption, type OutputOptions } from "./output.js";
 

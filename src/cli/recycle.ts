@@ -1,15 +1,12 @@
 import type { Command } from "commander";
-import { HOUR } from "../runtime/clock.js";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
+import { HOUR } from "../units/duration.js";
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
 import { durationOption } from "./duration-option.js";
-import { outputOption, type OutputOptions } from "./output.js";
+import { outputOption } from "./output.js";
+import type { RecycleOptions, StartOptions, WaitOptions } from "./run/recycle.js";
 
-export type RecycleOptions = ClusterOptions & OutputOptions;
-export type WaitOptions = RecycleOptions & ConfigOptions & { timeout: number };
-export type StartOptions = RecycleOptions & { pool?: string; dryRun?: boolean };
-
-const work = (): Promise<typeof import("./recycle-work.js")> => import("./recycle-work.js");
+const work = (): Promise<typeof import("./run/recycle.js")> => import("./run/recycle.js");
 
 export function addRecycleCommand(program: Command): void {
   const recycle = program.command("recycle").description("follow and steer the replacing of nodes");

@@ -1,16 +1,10 @@
 import type { Command } from "commander";
-import { DEFAULT_WIRING, type Wiring } from "../config/autoscaler-flags.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
-import { outputOption, type OutputOptions } from "./output.js";
+import { DEFAULT_WIRING } from "../config/autoscaler-flags.js";
+import { addConfigOptions } from "./config-options.js";
+import { outputOption } from "./output.js";
+import type { FlagsOptions, UserDataOptions } from "./run/render.js";
 
-export interface UserDataOptions extends ConfigOptions, OutputOptions {
-  pool: string;
-  showSecrets?: boolean;
-}
-
-export type FlagsOptions = ConfigOptions & OutputOptions & Wiring;
-
-const work = (): Promise<typeof import("./render-work.js")> => import("./render-work.js");
+const work = (): Promise<typeof import("./run/render.js")> => import("./run/render.js");
 
 export function addRenderCommand(program: Command): void {
   const render = program.command("render").description("print what a config turns into");

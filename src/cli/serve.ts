@@ -1,25 +1,11 @@
 import { Option, type Command } from "commander";
-import { MINUTE, SECOND } from "../runtime/clock.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 import { addressOption } from "./address-option.js";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
 import { durationOption } from "./duration-option.js";
+import type { ServeOptions } from "./run/serve.js";
 import { untilInterrupted } from "./signals.js";
-
-export interface ServeOptions extends ConfigOptions, ClusterOptions {
-  listen: string;
-  httpListen: string;
-  expanderListen: string;
-  expanderCert?: string;
-  expanderKey?: string;
-  tlsCert?: string;
-  tlsKey?: string;
-  tlsClientCa?: string;
-  allowPlaintext?: boolean;
-  leaseDuration: number;
-  logLevel: string;
-  sandbox?: boolean;
-}
 
 export function addServeCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("serve")))
@@ -60,6 +46,6 @@ export function addServeCommand(program: Command): void {
       const interrupted = untilInterrupted();
       // There is nothing to reload yet, and without a handler it would end the process.
       process.on("SIGHUP", () => undefined);
-      await (await import("./serve-work.js")).serve(options, interrupted);
+      await (await import("./run/serve.js")).serve(options, interrupted);
     });
 }

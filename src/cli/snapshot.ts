@@ -1,17 +1,12 @@
 import { InvalidArgumentError, type Command } from "commander";
-import { MINUTE } from "../runtime/clock.js";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
-import type { ConfirmOptions } from "./confirm.js";
+import { MINUTE } from "../units/duration.js";
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
 import { durationOption } from "./duration-option.js";
-import { outputOption, type OutputOptions } from "./output.js";
+import { outputOption } from "./output.js";
+import type { BuildOptions, ListOptions, PruneOptions } from "./run/snapshot.js";
 
-export type ListOptions = ConfigOptions & OutputOptions;
-export type BuildOptions = ListOptions &
-  ClusterOptions & { wait: number; withoutCluster?: boolean };
-export type PruneOptions = ListOptions & ConfirmOptions & { keep: number };
-
-const work = (): Promise<typeof import("./snapshot-work.js")> => import("./snapshot-work.js");
+const work = (): Promise<typeof import("./run/snapshot.js")> => import("./run/snapshot.js");
 
 export function addSnapshotCommand(program: Command): void {
   const snapshot = program.command("snapshot").description("list, build and prune Talos snapshots");

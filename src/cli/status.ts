@@ -1,9 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { outputOption, type OutputOptions } from "./output.js";
+import { outputOption } from "./output.js";
+import type { StatusOptions } from "./run/status.js";
 
 const DEFAULT_URL = "http://127.0.0.1:8087";
-
-export type StatusOptions = OutputOptions & { url: URL };
 
 export function addStatusCommand(program: Command): void {
   program
@@ -15,7 +14,7 @@ export function addStatusCommand(program: Command): void {
         .argParser(statusUrlOf),
     )
     .addOption(outputOption())
-    .action(async (options: StatusOptions) => (await import("./status-work.js")).status(options));
+    .action(async (options: StatusOptions) => (await import("./run/status.js")).status(options));
 }
 
 /** Takes the address as people have it at hand: bare, as the page's, or as that of /status. */

@@ -1,13 +1,8 @@
 import { Option, type Command } from "commander";
-import { addClusterOptions, type ClusterOptions } from "./cluster-options.js";
-import { addConfigOptions, type ConfigOptions } from "./config-options.js";
-import type { ConfirmOptions } from "./confirm.js";
+import { addClusterOptions } from "./cluster-options.js";
+import { addConfigOptions } from "./config-options.js";
 import { outputOption } from "./output.js";
-
-export interface TeardownOptions extends ConfigOptions, ClusterOptions, ConfirmOptions {
-  earlier?: string[];
-  withoutCluster?: boolean;
-}
+import type { TeardownOptions } from "./run/teardown.js";
 
 export function addTeardownCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("teardown")))
@@ -24,6 +19,6 @@ export function addTeardownCommand(program: Command): void {
     .option("--yes", "delete them, after showing the list")
     .addOption(outputOption())
     .action(async (options: TeardownOptions) =>
-      (await import("./teardown-work.js")).teardown(options),
+      (await import("./run/teardown.js")).teardown(options),
     );
 }

@@ -1,7 +1,6 @@
-import { UNINITIALIZED_TAINT } from "../placement/names.js";
-import { MINUTE } from "../runtime/clock.js";
-import type { ExpanderName } from "../sizing/offer.js";
-import { formatDuration } from "../units/duration.js";
+import { UNINITIALIZED_TAINT } from "../model/names.js";
+import type { ExpanderName } from "../model/node-group.js";
+import { formatDuration, MINUTE } from "../units/duration.js";
 import type { Config } from "./model.js";
 
 /** Where CA finds us. The paths are those in CA's own container. */

@@ -1,7 +1,8 @@
-import { ceilingsOf, formatAmount } from "../sizing/ceilings.js";
+import { ceilingsOf, formatAmount } from "../cost/ceilings.js";
+import type { ScaleDown } from "../model/node-group.js";
 import { formatDuration } from "../units/duration.js";
 import { formatBytes, formatMillicores } from "../units/quantity.js";
-import type { Config, Pool, ScaleDown } from "./model.js";
+import type { Config, Pool } from "./model.js";
 
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {

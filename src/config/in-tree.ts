@@ -1,4 +1,4 @@
-import type { Identity } from "../placement/identity.js";
+import type { Identity } from "../model/identity.js";
 import {
   isStartupTaint,
   readLabels,

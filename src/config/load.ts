@@ -1,12 +1,12 @@
-import { GEASS_NAMESPACE } from "../placement/names.js";
-import { MINUTE } from "../runtime/clock.js";
+import { GEASS_NAMESPACE } from "../model/names.js";
+import { MINUTE } from "../units/duration.js";
 import { Findings, listFaults } from "../yaml/findings.js";
 import { child, dataOf, itemsOf } from "../yaml/tree.js";
 import { startLoading, type ConfigInput, type Loading } from "./input.js";
 import type { Config } from "./model.js";
 import { Place } from "./place.js";
-import { resolvePool, scaleDownOf } from "./pool.js";
 import { reportLacking } from "./pool-talos.js";
+import { resolvePool, scaleDownOf } from "./pool.js";
 import { defined, type Resolving } from "./resolving.js";
 import { checkRules } from "./rules.js";
 import { configSchema, MAX_POOLS } from "./schema.js";

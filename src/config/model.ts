@@ -1,7 +1,7 @@
-import type { Identity, Placement } from "../placement/identity.js";
-import type { NodeResources } from "../placement/node.js";
-import type { Limits } from "../sizing/ceilings.js";
-import type { ExpanderName } from "../sizing/offer.js";
+import type { Identity, Placement } from "../model/identity.js";
+import type { Limits } from "../model/limits.js";
+import type { ExpanderName, ScaleDown } from "../model/node-group.js";
+import type { NodeResources } from "../model/node.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import type { SnapshotSpec } from "../talos/snapshot-spec.js";
 
@@ -18,12 +18,6 @@ export interface Config {
   recycle: RecycleSettings;
   geass: GeassSettings;
   pools: readonly Pool[];
-}
-
-/** What is absent is left to CA's own flags. */
-export interface ScaleDown {
-  unneededMs?: number;
-  utilizationThreshold?: number;
 }
 
 /** Settings that have their effect only as CA's flags. */
@@ -62,7 +56,7 @@ export interface Pool extends Identity {
   min: number;
   max: number;
   /** The first choice, then the fallbacks in order. */
-  offerings: readonly [Offering, ...Offering[]];
+  offerings: readonly [OfferingSpec, ...OfferingSpec[]];
   /** The pool's own values over the top-level ones. */
   scaleDown: ScaleDown;
   /** The operator's word on what a node has room for. */
@@ -71,7 +65,7 @@ export interface Pool extends Identity {
   hetzner: HetznerSettings;
 }
 
-export interface Offering {
+export interface OfferingSpec {
   serverType: string;
   location: string;
   placement?: Placement;

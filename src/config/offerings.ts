@@ -1,14 +1,14 @@
-import type { Placement, Tag } from "../placement/identity.js";
-import { KNOWN_LOCATIONS, networkZoneOf } from "../placement/locations.js";
-import type { Offering, Pool } from "./model.js";
+import type { Placement, Tag } from "../model/identity.js";
+import { KNOWN_LOCATIONS, networkZoneOf } from "../model/locations.js";
+import type { OfferingSpec, Pool } from "./model.js";
 import type { Place } from "./place.js";
 import type { StatedPlacement, StatedPool } from "./schema.js";
 import { closest } from "./suggest.js";
 
 /** The first choice and the fallbacks, each with the placement that its own location gives it. */
-export function offeringsOf(pool: StatedPool, place: Place): Pool["offerings"] {
+export function offeringSpecsOf(pool: StatedPool, place: Place): Pool["offerings"] {
   const { serverType = "", location = "" } = pool;
-  const first = offeringOf({ serverType, location }, pool.placement, place);
+  const first = specOf({ serverType, location }, pool.placement, place);
   const seen = new Set([`${serverType} in ${location}`]);
   const fallbacks = (pool.fallbacks ?? []).map((fallback, index) => {
     const at = place.at("fallbacks", index);
@@ -38,12 +38,16 @@ export function offeringsOf(pool: StatedPool, place: Place): Pool["offerings"] {
       tags: pool.placement.tags,
     };
     const placement = (inherited ?? fallback.placement) && { ...inherited, ...fallback.placement };
-    return offeringOf(choice, placement, at);
+    return specOf(choice, placement, at);
   });
   return [first, ...fallbacks];
 }
 
-function offeringOf(choice: Offering, stated: StatedPlacement | undefined, place: Place): Offering {
+function specOf(
+  choice: OfferingSpec,
+  stated: StatedPlacement | undefined,
+  place: Place,
+): OfferingSpec {
   const { location } = choice;
   const networkZone = networkZoneOf(location);
   if (location !== "" && networkZone === undefined && place.at("location").stated) {

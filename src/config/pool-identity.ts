@@ -1,5 +1,5 @@
-import type { Identity } from "../placement/identity.js";
-import { taintId, type Labels, type Taint } from "../placement/node.js";
+import type { Identity } from "../model/identity.js";
+import { taintId, type Labels, type Taint } from "../model/node.js";
 import { inDomain, kubeletMaySet, LONGHORN_DISK_LABEL } from "../talos/label-syntax.js";
 import { isStartupTaint } from "../talos/lift.js";
 import { whyReserved } from "../talos/reserved-keys.js";

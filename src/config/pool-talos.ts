@@ -1,11 +1,11 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { identityOf, registrationOf } from "../placement/identity.js";
+import { identityOf, registrationOf } from "../model/identity.js";
 import { messageOf } from "../runtime/log.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import { ABSENT_MACHINE_CONFIG, readMachineConfig } from "../talos/read-machine-config.js";
 import { schematicIdOf } from "../talos/schematic.js";
 import { isImageId } from "../talos/snapshots.js";
-import type { Offering, Pool, TalosSettings } from "./model.js";
+import type { OfferingSpec, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import { SNAPSHOT_KEYS, type StatedPool } from "./schema.js";
@@ -106,7 +106,7 @@ export function reportLacking({ lacking, ksail, input, root }: Resolving): void 
 }
 
 /** What a server of this offering is sent, unless a Geass project requires one of its tags. */
-export function userDataOf(cluster: string, pool: Pool, { placement }: Offering): string {
+export function userDataOf(cluster: string, pool: Pool, { placement }: OfferingSpec): string {
   const { machineConfig, kubernetesVersion } = pool.talos;
   const node = registrationOf(identityOf({ cluster, pool, placement }));
   return machineConfig.render({ ...node, kubernetesVersion });

@@ -1,7 +1,8 @@
+import type { ScaleDown } from "../model/node-group.js";
 import { inDomain } from "../talos/label-syntax.js";
 import { isOurs } from "../talos/reserved-keys.js";
-import type { HetznerSettings, Pool, ScaleDown } from "./model.js";
-import { offeringsOf } from "./offerings.js";
+import type { HetznerSettings, Pool } from "./model.js";
+import { offeringSpecsOf } from "./offerings.js";
 import type { Place } from "./place.js";
 import { poolIdentityOf } from "./pool-identity.js";
 import { checkUserData, talosOf } from "./pool-talos.js";
@@ -28,7 +29,7 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
     name,
     min,
     max,
-    offerings: offeringsOf(pool, place),
+    offerings: offeringSpecsOf(pool, place),
     ...poolIdentityOf(pool, imports, place),
     scaleDown: { ...scaleDownOf(stated), ...scaleDownOf(pool) },
     allocatable: defined({

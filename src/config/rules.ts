@@ -1,6 +1,6 @@
-import { identityOf } from "../placement/identity.js";
-import { barsPods } from "../placement/node.js";
-import { HOUR } from "../runtime/clock.js";
+import { identityOf } from "../model/identity.js";
+import { barsPods } from "../model/node.js";
+import { HOUR } from "../units/duration.js";
 import { GIB } from "../units/quantity.js";
 import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";

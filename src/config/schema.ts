@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { HOUR, MINUTE } from "../runtime/clock.js";
-import { EXPANDER_NAMES } from "../sizing/offer.js";
+import { EXPANDER_NAMES } from "../model/node-group.js";
 import { parseTaint, TAINT_EFFECTS } from "../talos/label-syntax.js";
+import { HOUR, MINUTE } from "../units/duration.js";
 import * as v from "./values.js";
 
 // One file may state only a part of the config, so what the whole needs is checked after merging.

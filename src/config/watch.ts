@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import { autoscalerFlags } from "./autoscaler-flags.js";
 import { readFileStart, type ConfigInput } from "./input.js";
 import { loadConfig, type LoadedConfig } from "./load.js";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { HOUR, MINUTE } from "../runtime/clock.js";
+import type { Price } from "../model/node-group.js";
 import { startLoop } from "../runtime/loop.js";
-import type { Price } from "../sizing/offer.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import type { StateKey } from "../state/store.js";
+import { HOUR, MINUTE } from "../units/duration.js";
 import { formatMoney, parseMoney, type Money } from "../units/money.js";
 import type { Instance } from "./instance.js";
-import type { Note } from "./notes.js";
-import type { Term } from "./term.js";
 
 const REMEMBER_GONE_MS = 24 * HOUR;
 
@@ -20,7 +20,7 @@ const bills = z.object({
   pools: z.record(z.string(), z.object({ hours: z.number(), cost: z.string() })),
 });
 
-const BILLS: Note<z.infer<typeof bills>> = {
+const BILLS: StateKey<z.infer<typeof bills>> = {
   key: "bills.v1",
   schema: bills,
   empty: { at: 0, pools: {} },
@@ -46,28 +46,28 @@ export function billOf(createdAt: number, until: number, price: Price | undefine
 export class Billing {
   /** By server id, since a server that survives its delete comes back as another instance. */
   readonly #countedUntil = new Map<number, number>();
-  readonly #earlierTermsUntil: number;
+  readonly #countedBefore: number;
 
   constructor(
-    private readonly term: Term,
+    private readonly context: LeaderContext,
     private readonly instances: () => readonly Instance[],
   ) {
-    this.#earlierTermsUntil = term.notes.get(BILLS).at;
+    this.#countedBefore = context.store.get(BILLS).at;
   }
 
   /** Up to this moment, whether or not that has been counted yet. */
   get byPool(): Map<string, Bill> {
-    return this.#billsWith(this.instances(), this.term.clock.now()).pools;
+    return this.#billsWith(this.instances(), this.context.clock.now()).pools;
   }
 
   start(): void {
     const pass = async (): Promise<void> => this.count();
-    startLoop(this.term, { name: "counting billed hours", intervalMs: MINUTE, pass });
+    startLoop(this.context, { name: "counting billed hours", intervalMs: MINUTE, pass });
   }
 
   /** `gone` has just left the ledger, and is counted one last time. */
   count(gone?: Instance): void {
-    const { notes, clock } = this.term;
+    const { store, clock } = this.context;
     const at = clock.now();
     const instances = gone ? [gone, ...this.instances()] : this.instances();
     const { pools, billed } = this.#billsWith(instances, at);
@@ -80,7 +80,7 @@ export class Billing {
     const stored = [...pools].map(
       ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
     );
-    notes.set(BILLS, { at, pools: Object.fromEntries(stored) });
+    store.set(BILLS, { at, pools: Object.fromEntries(stored) });
   }
 
   /** The stored bills, plus the hours that these instances have started since. */
@@ -88,7 +88,7 @@ export class Billing {
     instances: readonly Instance[],
     now: number,
   ): { pools: Map<string, Bill>; billed: Instance[] } {
-    const stored = Object.entries(this.term.notes.get(BILLS).pools);
+    const stored = Object.entries(this.context.store.get(BILLS).pools);
     const pools = new Map(
       stored.map(([pool, { hours, cost }]) => [pool, { hours, cost: parseMoney(cost) ?? 0n }]),
     );
@@ -106,7 +106,7 @@ export class Billing {
   #newlyBilled(instance: Instance, now: number): Bill {
     const { server, price, orderedAt } = instance;
     if (!server) return { hours: 0, cost: 0n };
-    const from = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#earlierTermsUntil);
+    const from = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#countedBefore);
     const hourOf = (time: number): number => Math.floor((time - server.createdAt) / HOUR);
     if (hourOf(from) === hourOf(now)) return { hours: 0, cost: 0n };
     const before = billOf(server.createdAt, from, price);

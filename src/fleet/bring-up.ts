@@ -1,8 +1,9 @@
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Server } from "../hetzner/resources.js";
-import { SECOND, sleep } from "../runtime/clock.js";
-import type { Recipe } from "./blueprint.js";
-import type { Term } from "./term.js";
+import type { LaunchSpec } from "../offerings/offering.js";
+import { sleep } from "../runtime/clock.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import { SECOND } from "../units/duration.js";
 
 const RETRY_MS = 10 * SECOND;
 
@@ -11,7 +12,7 @@ interface BringUp {
   /** What its create started. Undefined for a server from an earlier term. */
   actions?: readonly Action[];
   /** Undefined if the pool's network settings are no longer those that it was made with. */
-  recipe: Recipe | undefined;
+  launchSpec: LaunchSpec | undefined;
   /** Ends the wait: the server has joined or is being deleted, or the term is over. */
   signal: AbortSignal;
 }
@@ -22,20 +23,22 @@ interface BringUp {
  * a slow boot is not a failure, and the join timeout catches an endless one.
  */
 export async function bringUp(
-  term: Term,
-  { server, recipe, signal, ...job }: BringUp,
+  context: LeaderContext,
+  { server, launchSpec, signal, ...job }: BringUp,
 ): Promise<void> {
-  const { hetzner } = term;
-  const patiently = <T>(call: () => Promise<T>): Promise<T> => outlasting(term, signal, call);
+  const { hetzner } = context;
+  const patiently = <T>(call: () => Promise<T>): Promise<T> =>
+    retryThroughOutage(context, signal, call);
 
   const actions = job.actions ?? (await patiently(() => hetzner.listServerActions(server.id)));
   await hetzner.waitForActions(actions, signal);
   if (server.status === "running" || actions.some(({ command }) => command === "start_server"))
     return;
-  if (!recipe) throw new Error("it was left half made, and its pool's settings have changed since");
+  if (!launchSpec)
+    throw new Error("it was left half made, and its pool's settings have changed since");
 
   // A create cannot name a subnet, so such a server is made stopped and attached before it starts.
-  const { network, subnet } = recipe;
+  const { network, subnet } = launchSpec;
   if (network && subnet !== undefined) {
     const attach = await patiently(() => hetzner.attachToNetwork(server.id, network.id, subnet));
     if (attach) await hetzner.waitForActions([attach], signal);
@@ -44,8 +47,8 @@ export async function bringUp(
 }
 
 /** Repeats a call through an outage, which says nothing about the server. */
-export async function outlasting<T>(
-  { clock }: Term,
+export async function retryThroughOutage<T>(
+  { clock }: LeaderContext,
   signal: AbortSignal,
   call: () => Promise<T>,
 ): Promise<T> {

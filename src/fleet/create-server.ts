@@ -1,11 +1,13 @@
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Server, ServerRequest } from "../hetzner/resources.js";
-import { MINUTE, SECOND, sleep } from "../runtime/clock.js";
-import type { Blueprint, Recipe } from "./blueprint.js";
-import { outlasting } from "./bring-up.js";
+import type { Owner } from "../model/server.js";
+import type { LaunchSpec, Offering } from "../offerings/offering.js";
+import { sleep } from "../runtime/clock.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import { MINUTE, SECOND } from "../units/duration.js";
+import { retryThroughOutage } from "./bring-up.js";
 import type { Instance } from "./instance.js";
-import { isOwnedBy, serverLabels, type Owner } from "./server-labels.js";
-import type { Term } from "./term.js";
+import { isOwnedBy, serverLabels } from "./server-labels.js";
 
 /** How long a create that got no answer may still take effect. */
 export const LATE_CREATE_MS = MINUTE;
@@ -19,19 +21,19 @@ export interface Created {
 export function requestOf(
   owner: Owner,
   instance: Instance,
-  { settings }: Blueprint,
-  recipe: Recipe,
+  { settings }: Offering,
+  launchSpec: LaunchSpec,
 ): ServerRequest {
   const { name, serverType, location, placementGroup } = instance;
-  const { network, subnet, firewallIds, sshKeyIds, publicIPv4, publicIPv6 } = recipe;
+  const { network, subnet, firewallIds, sshKeyIds, publicIPv4, publicIPv6 } = launchSpec;
   const attachLater = subnet !== undefined && network !== undefined;
   return {
     name,
     serverType,
     location,
-    image: recipe.image.id,
+    image: launchSpec.image.id,
     labels: { ...settings.hetzner.serverLabels, ...serverLabels(owner, instance) },
-    userData: recipe.userData(),
+    userData: launchSpec.userData(),
     start: !attachLater,
     networkIds: network && !attachLater ? [network.id] : [],
     firewallIds,
@@ -47,12 +49,17 @@ export function hasUnknownOutcome(error: unknown): boolean {
 }
 
 /** Settles whether a create that got no clear answer has made a server. */
-export async function findLostCreate(term: Term, name: string): Promise<Created | undefined> {
+export async function findLostCreate(
+  context: LeaderContext,
+  name: string,
+): Promise<Created | undefined> {
   // A look-up by name is a list, and one list can be wrong.
   for (let waitedMs = 0; waitedMs < LATE_CREATE_MS; waitedMs += LOOK_EVERY_MS) {
-    await sleep(term.clock, LOOK_EVERY_MS, term.signal);
-    const server = await outlasting(term, term.signal, () => term.hetzner.findServer(name));
-    if (server) return isOwnedBy(term.owner, server) ? { server } : undefined;
+    await sleep(context.clock, LOOK_EVERY_MS, context.signal);
+    const server = await retryThroughOutage(context, context.signal, () =>
+      context.hetzner.findServer(name),
+    );
+    if (server) return isOwnedBy(context.owner, server) ? { server } : undefined;
   }
   return undefined;
 }

@@ -1,8 +1,14 @@
-import { MINUTE, SECOND } from "../runtime/clock.js";
-import { NO_FOOTPRINT, roomUnder, type Room } from "../sizing/ceilings.js";
+import { NO_FOOTPRINT, roomUnder } from "../cost/ceilings.js";
+import { randomName } from "../model/ids.js";
+import type { Room } from "../model/limits.js";
+import { Refusal } from "../model/refusal.js";
+import type { Offering } from "../offerings/offering.js";
+import { Offerings } from "../offerings/offerings.js";
+import { UnavailableOfferings } from "../offerings/unavailable.js";
+import { during, type LeaderContext } from "../state/leader-context.js";
+import { MINUTE, SECOND } from "../units/duration.js";
+import { AutoscalerLoop } from "./autoscaler-loop.js";
 import { Billing } from "./billing.js";
-import type { Blueprint } from "./blueprint.js";
-import { Blueprints } from "./blueprints.js";
 import { detailsOfOrder, instanceOf, type Failure, type Instance } from "./instance.js";
 import { Inventory } from "./inventory.js";
 import { JoinBackoff } from "./join-backoff.js";
@@ -10,18 +16,13 @@ import type { Clearance } from "./launcher.js";
 import { Ledger } from "./ledger.js";
 import { Lifecycle } from "./lifecycle.js";
 import { hasJoined } from "./member.js";
-import { randomName } from "./names.js";
 import { NodeMatch } from "./node-match.js";
-import { Refusal } from "./provider.js";
 import { roomOf, usageOf, type Neighbours } from "./room.js";
 import type { Purpose } from "./server-labels.js";
-import { Stock } from "./stock.js";
-import { during, type Term } from "./term.js";
-import { Turns } from "./turns.js";
-import { viewOf, type FleetView } from "./view.js";
+import { buildSnapshot, type Snapshot } from "./snapshot.js";
 
 /** Pauses run out without an event, so a view does not stay true for long. */
-const VIEW_LIFE_MS = SECOND;
+const SNAPSHOT_LIFE_MS = SECOND;
 const NODES_STALE_AFTER_MS = 2 * MINUTE;
 /** Others create servers too, so under serverLimit a batch starts from a recent count. */
 const RECENT_LIST_MS = 15 * SECOND;
@@ -37,54 +38,54 @@ type LedgerReader = Pick<Ledger, "behind" | "failure" | "others" | "wasDeleted">
 /** The one owner of our servers. Room is reserved here, in memory and at once, before any create. */
 export class Fleet {
   readonly inventory: Inventory;
-  readonly stock: Stock;
+  readonly unavailable: UnavailableOfferings;
   readonly backoff: JoinBackoff;
   readonly billing: Billing;
-  readonly turns: Turns;
+  readonly autoscalerLoop: AutoscalerLoop;
   readonly #ledger: Ledger;
   readonly #match: NodeMatch;
   readonly #lifecycle: Lifecycle;
   readonly #listeners = new Set<() => void>();
-  #view: FleetView | undefined;
+  #snapshot: Snapshot | undefined;
   #healthyFloor = 0;
 
   private constructor(
-    readonly term: Term,
-    readonly blueprints: Blueprints,
+    readonly context: LeaderContext,
+    readonly offerings: Offerings,
     private readonly hooks: FleetHooks,
   ) {
-    this.stock = new Stock(term.clock);
-    this.backoff = new JoinBackoff(term);
-    this.turns = new Turns(term);
-    this.#ledger = new Ledger(term.clock, {
+    this.unavailable = new UnavailableOfferings(context.clock);
+    this.backoff = new JoinBackoff(context);
+    this.autoscalerLoop = new AutoscalerLoop(context);
+    this.#ledger = new Ledger(context.clock, {
       change: () => this.#changed(),
       identity: (instance) => this.#match.reconsider(instance),
       gone: (instance) => this.#gone(instance),
     });
-    this.#match = new NodeMatch(term.clock, this.#ledger, () => term.nodes.nodes.values());
-    this.billing = new Billing(term, () => this.#ledger.instances);
-    this.#lifecycle = new Lifecycle(term, {
+    this.#match = new NodeMatch(context.clock, this.#ledger, () => context.nodes.nodes.values());
+    this.billing = new Billing(context, () => this.#ledger.instances);
+    this.#lifecycle = new Lifecycle(context, {
       ledger: this.#ledger,
-      blueprints,
-      stock: this.stock,
+      offerings,
+      unavailable: this.unavailable,
       backoff: this.backoff,
       prepare: () => this.#prepareToCreate(),
       clear: (instance) => this.#clear(instance),
     });
-    this.inventory = new Inventory(term, {
+    this.inventory = new Inventory(context, {
       ledger: this.#ledger,
-      catalog: () => blueprints.catalog,
+      catalog: () => offerings.catalog,
       onFound: (instances) => this.#found(instances),
       onListed: () => this.#refreshed(),
       // The catalog may have been read with the wrong token too.
-      onRecovered: () => blueprints.refresh(),
+      onRecovered: () => offerings.refresh(),
     });
-    blueprints.onRefresh = () => this.#refreshed();
+    offerings.onRefresh = () => this.#refreshed();
   }
 
   /** Rebuilds everything from Hetzner's labels and the cluster's objects. */
-  static async load(term: Term, hooks: FleetHooks = {}): Promise<Fleet> {
-    const fleet = new Fleet(term, await Blueprints.load(term), hooks);
+  static async load(context: LeaderContext, hooks: FleetHooks = {}): Promise<Fleet> {
+    const fleet = new Fleet(context, await Offerings.load(context), hooks);
     await fleet.inventory.start();
     fleet.#start();
     return fleet;
@@ -100,19 +101,19 @@ export class Fleet {
     return { creating, listLagMs: this.#lifecycle.listLagMs };
   }
 
-  view(): FleetView {
-    const { clock, config, nodes } = this.term;
-    if (this.#view && clock.now() - this.#view.at < VIEW_LIFE_MS) return this.#view;
-    return (this.#view = viewOf({
+  snapshot(): Snapshot {
+    const { clock, config, nodes } = this.context;
+    if (this.#snapshot && clock.now() - this.#snapshot.at < SNAPSHOT_LIFE_MS) return this.#snapshot;
+    return (this.#snapshot = buildSnapshot({
       at: clock.now(),
       config: config.current,
       ledger: this.#ledger,
       nodes: nodes.nodes,
       nodeOf: this.#match.nodeOf,
       neighbours: this.#neighbours(),
-      blueprints: this.blueprints.current,
+      offerings: this.offerings.current,
       standstill: this.#standstill(),
-      barrierOf: (blueprint) => this.#barrierOf(blueprint),
+      barrierOf: (offering) => this.#barrierOf(offering),
       healthyFloor: this.#healthyFloor,
     }));
   }
@@ -124,11 +125,11 @@ export class Fleet {
 
   /** Reserves room for all of them or throws a Refusal. Our controllers call it between CA's loops. */
   order(groupId: string, count: number, purpose: Purpose & { claimed?: boolean } = {}): Instance[] {
-    const { blueprint, recipe } = this.checkRoom(groupId, count);
-    const { owner, random, clock } = this.term;
-    const details = detailsOfOrder(blueprint, recipe);
+    const { offering, launchSpec } = this.checkRoom(groupId, count);
+    const { owner, random, clock } = this.context;
+    const details = detailsOfOrder(offering, launchSpec);
     const instances = Array.from({ length: count }, (): Instance => {
-      const { pool } = blueprint;
+      const { pool } = offering;
       const name = randomName(`${owner.cluster}-${pool}`, random);
       const state = { phase: "queued", orderedAt: clock.now(), claimed: false } as const;
       return instanceOf({ name, pool, joined: false, ...details, ...state, ...purpose });
@@ -140,10 +141,11 @@ export class Fleet {
 
   /** Throws the Refusal that an order of this size would get. */
   checkRoom(groupId: string, count: number): Exclude<Clearance, "wait" | { stop: Room }> {
-    const group = this.view().groups.get(groupId);
+    const group = this.snapshot().groups.get(groupId);
     if (!group) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
-    const { blueprint, room } = group;
-    if (blueprint?.recipe && count <= room.count) return { blueprint, recipe: blueprint.recipe };
+    const { offering, room } = group;
+    if (offering?.launchSpec && count <= room.count)
+      return { offering, launchSpec: offering.launchSpec };
     const message = `${groupId} has room for ${room.count} more, not ${count}: ${room.reason}`;
     throw new Refusal("no-room", message);
   }
@@ -173,9 +175,9 @@ export class Fleet {
   }
 
   /** The room that there would be if only some of our instances counted. */
-  roomAmong(counts: (instance: Instance) => boolean, blueprint: Blueprint): Room {
+  roomAmong(counts: (instance: Instance) => boolean, offering: Offering): Room {
     const usage = usageOf(this.#ledger.instances.filter(counts), this.#neighbours());
-    return this.#barrierOf(blueprint) ?? roomOf(blueprint, this.term.config.current.limits, usage);
+    return this.#barrierOf(offering) ?? roomOf(offering, this.context.config.current.limits, usage);
   }
 
   /**
@@ -183,7 +185,7 @@ export class Fleet {
    * function that gives it up.
    */
   reserveSlot(serverName: string): () => void {
-    const { config, usage, standstill } = this.view();
+    const { config, usage, standstill } = this.snapshot();
     const [room] = roomUnder(config.limits, usage.footprint, { ...NO_FOOTPRINT, serverLimit: 1n });
     const barrier = standstill ?? room;
     if (barrier?.count === 0) throw new Refusal("no-room", barrier.reason);
@@ -193,42 +195,42 @@ export class Fleet {
 
   /** What Geass needs of the whole fleet. The floor is a number of healthy nodes, or 0. */
   setGeassNeeds(needs: { requiredTags: ReadonlySet<string>; healthyFloor: number }): void {
-    const { requiredTags } = this.blueprints;
+    const { requiredTags } = this.offerings;
     const sameTags =
       needs.requiredTags.size === requiredTags.size &&
       [...requiredTags].every((tag) => needs.requiredTags.has(tag));
     if (sameTags && needs.healthyFloor === this.#healthyFloor) return;
-    if (!sameTags) this.blueprints.requiredTags = needs.requiredTags;
+    if (!sameTags) this.offerings.requiredTags = needs.requiredTags;
     this.#healthyFloor = needs.healthyFloor;
     this.#changed();
   }
 
   #start(): void {
-    const { term } = this;
+    const { context } = this;
     during(
-      term,
-      term.nodes.onChange((name) => this.#nodeChanged(name)),
+      context,
+      context.nodes.onChange((name) => this.#nodeChanged(name)),
     );
     during(
-      term,
-      term.config.onChange(() => {
-        this.stock.forgetSettings();
+      context,
+      context.config.onChange(() => {
+        this.unavailable.forgetSettings();
         this.#refreshed();
       }),
     );
-    for (const name of term.nodes.nodes.keys()) this.#nodeChanged(name);
+    for (const name of context.nodes.nodes.keys()) this.#nodeChanged(name);
     this.#lifecycle.placementGroups.start(() => !this.#standstill());
     this.billing.start();
   }
 
   #changed(): void {
-    this.#view = undefined;
+    this.#snapshot = undefined;
     for (const listener of this.#listeners) listener();
   }
 
   #neighbours(): Neighbours {
     const { others, slots } = this.#ledger;
-    const nodes = this.term.nodes.nodes.size - this.#match.nodeOf.size;
+    const nodes = this.context.nodes.nodes.size - this.#match.nodeOf.size;
     return { nodes, servers: [...others.values()], slots };
   }
 
@@ -244,7 +246,7 @@ export class Fleet {
 
   #found(instances: readonly Instance[]): void {
     const nodeOf = new Map(
-      [...this.term.nodes.nodes.values()].map((n) => [this.#ledger.behind(n), n]),
+      [...this.context.nodes.nodes.values()].map((n) => [this.#ledger.behind(n), n]),
     );
     for (const instance of instances) {
       const { server } = instance;
@@ -256,20 +258,20 @@ export class Fleet {
 
   #nodeChanged(name: string): void {
     this.#match.forget();
-    const node = this.term.nodes.nodes.get(name);
+    const node = this.context.nodes.nodes.get(name);
     const instance = node && this.#ledger.behind(node);
     if (instance && !instance.joined && hasJoined(node)) {
       const { pool, orderedAt } = instance;
       this.#ledger.update(instance, { joined: true });
       this.#lifecycle.endBringUp(instance);
       this.backoff.joined(pool);
-      if (orderedAt !== undefined) this.hooks.onJoin?.(pool, this.term.clock.now() - orderedAt);
+      if (orderedAt !== undefined) this.hooks.onJoin?.(pool, this.context.clock.now() - orderedAt);
     }
     this.#changed();
   }
 
   #standstill(): Room | undefined {
-    const { config, nodes, clock } = this.term;
+    const { config, nodes, clock } = this.context;
     const because = (limit: string, reason: string): Room => ({ count: 0, limit, reason });
     if (!config.current.enabled) return because("enabled", "the config says enabled: false");
     const { doubt } = this.inventory;
@@ -278,29 +280,29 @@ export class Fleet {
     return because("kubernetes", "the API server has not confirmed the Nodes for over 2 minutes");
   }
 
-  #barrierOf(blueprint: Blueprint): Room | undefined {
-    return this.stock.barrier(blueprint) ?? this.backoff.barrier(blueprint.settings);
+  #barrierOf(offering: Offering): Room | undefined {
+    return this.unavailable.barrier(offering) ?? this.backoff.barrier(offering.settings);
   }
 
   async #prepareToCreate(): Promise<boolean> {
-    const { serverLimit } = this.term.config.current.limits;
+    const { serverLimit } = this.context.config.current.limits;
     const maxAgeMs = serverLimit === undefined ? Infinity : RECENT_LIST_MS;
     if (!this.inventory.doubt) await this.inventory.refresh(maxAgeMs);
-    return !this.#standstill() && this.blueprints.upToDate;
+    return !this.#standstill() && this.offerings.upToDate;
   }
 
   /** Room was reserved with the order, but since then a limit may have fallen or a neighbour come. */
   #clear(instance: Instance): Clearance {
-    if (this.#standstill() || !this.blueprints.upToDate) return "wait";
-    const blueprint = this.#lifecycle.blueprintOf(instance);
-    if (!blueprint) {
+    if (this.#standstill() || !this.offerings.upToDate) return "wait";
+    const offering = this.#lifecycle.offeringOf(instance);
+    if (!offering) {
       return {
         stop: { count: 0, limit: "removed", reason: "the config no longer lists its type" },
       };
     }
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = this.#barrierOf(blueprint) ?? this.roomAmong(sent, blueprint);
-    const { recipe } = blueprint;
-    return recipe && room.count > 0 ? { blueprint, recipe } : { stop: room };
+    const room = this.#barrierOf(offering) ?? this.roomAmong(sent, offering);
+    const { launchSpec } = offering;
+    return launchSpec && room.count > 0 ? { offering, launchSpec } : { stop: room };
   }
 }

@@ -1,11 +1,11 @@
+import { footprintOf, type Footprint } from "../cost/ceilings.js";
 import type { Server, ServerType } from "../hetzner/resources.js";
-import { footprintOf, type Footprint } from "../sizing/ceilings.js";
-import type { Price } from "../sizing/offer.js";
-import type { Blueprint, Recipe } from "./blueprint.js";
-import { isSold, priceOf, type Catalog } from "./catalog.js";
-import type { OfferingName } from "./names.js";
-import type { InstanceStatus } from "./provider.js";
-import type { BuildRecord, Purpose, ServerFacts } from "./server-labels.js";
+import type { OfferingKey } from "../model/ids.js";
+import type { InstanceStatus, Price } from "../model/node-group.js";
+import type { BuildRecord } from "../model/server.js";
+import { isSold, priceOf, type Catalog } from "../offerings/catalog.js";
+import type { LaunchSpec, Offering } from "../offerings/offering.js";
+import type { Purpose, ServerFacts } from "./server-labels.js";
 
 /**
  * - `queued`: its room is reserved, and nothing has been sent.
@@ -16,7 +16,7 @@ import type { BuildRecord, Purpose, ServerFacts } from "./server-labels.js";
 type Phase = "queued" | "creating" | "made" | "deleting";
 
 /** One of our servers, from the moment that its room is reserved until it is gone. */
-export interface Instance extends OfferingName, Purpose {
+export interface Instance extends OfferingKey, Purpose {
   readonly name: string;
   readonly pool: string;
   readonly phase: Phase;
@@ -75,9 +75,9 @@ type Details = Pick<
   "serverType" | "location" | "record" | "price" | "footprint" | "networkId"
 >;
 
-export function detailsOfOrder(blueprint: Blueprint, recipe: Recipe): Details {
-  const { serverType, location, price } = blueprint;
-  const { record, network, type } = recipe;
+export function detailsOfOrder(offering: Offering, launchSpec: LaunchSpec): Details {
+  const { serverType, location, price } = offering;
+  const { record, network, type } = launchSpec;
   return { serverType, location, record, networkId: network?.id, ...costOf(type, price) };
 }
 

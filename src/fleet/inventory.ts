@@ -1,12 +1,12 @@
 import type { Server } from "../hetzner/resources.js";
-import { MINUTE, SECOND } from "../runtime/clock.js";
+import type { Catalog } from "../offerings/catalog.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
-import type { Catalog } from "./catalog.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 import { detailsOfServer, instanceOf, type Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
 import { serverFactsOf } from "./server-labels.js";
-import type { Term } from "./term.js";
 
 const LIST_EVERY_MS = 2 * MINUTE;
 const STALE_AFTER_MS = 5 * MINUTE;
@@ -32,7 +32,7 @@ export class Inventory {
   #listing: Promise<void> | undefined;
 
   constructor(
-    private readonly term: Term,
+    private readonly context: LeaderContext,
     private readonly parts: InventoryParts,
   ) {}
 
@@ -44,7 +44,7 @@ export class Inventory {
   /** Why the ledger cannot be relied on now, if it cannot. */
   get doubt(): string | undefined {
     if (this.#error !== undefined) return `Hetzner does not list the servers: ${this.#error}`;
-    const stale = this.term.clock.now() - this.#listedAt > STALE_AFTER_MS;
+    const stale = this.context.clock.now() - this.#listedAt > STALE_AFTER_MS;
     return stale ? "Hetzner has not listed the servers for over 5 minutes" : undefined;
   }
 
@@ -54,22 +54,22 @@ export class Inventory {
     await this.#list();
     await this.#list();
     const pass = (): Promise<void> => this.refresh(LIST_EVERY_MS);
-    startLoop(this.term, { name: "listing servers", intervalMs: 20 * SECOND, pass });
+    startLoop(this.context, { name: "listing servers", intervalMs: 20 * SECOND, pass });
   }
 
   /** Lists again, unless the last list is good, younger than this and read with today's token. */
   async refresh(maxAgeMs: number): Promise<void> {
-    const { clock, hetzner } = this.term;
+    const { clock, hetzner } = this.context;
     const good = this.#error === undefined && this.#tokenDigest === hetzner.tokenDigest();
     if (good && clock.now() - this.#listedAt < maxAgeMs) return;
     await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
   }
 
   async #list(): Promise<void> {
-    const startedAt = this.term.clock.now();
-    const tokenDigest = this.term.hetzner.tokenDigest();
+    const startedAt = this.context.clock.now();
+    const tokenDigest = this.context.hetzner.tokenDigest();
     try {
-      const listed = await this.term.hetzner.listServers();
+      const listed = await this.context.hetzner.listServers();
       this.#checkProject(listed, tokenDigest);
       await this.#findSurvivors(listed, startedAt);
       this.#enter([...listed, ...(await this.#findUnlisted(listed, startedAt))]);
@@ -85,7 +85,7 @@ export class Inventory {
 
   /** To another project's token, every server looks gone. */
   #checkProject(listed: readonly Server[], tokenDigest: string): void {
-    const { hetzner, nodes } = this.term;
+    const { hetzner, nodes } = this.context;
     const { ledger } = this.parts;
     if (tokenDigest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
     if (tokenDigest === this.#tokenDigest) return;
@@ -103,11 +103,11 @@ export class Inventory {
     const { ledger } = this.parts;
     for (const { id } of listed) {
       if ((ledger.buriedAt(id) ?? Infinity) >= startedAt - LIST_LAG_MS) continue;
-      const server = await this.term.hetzner.getServer(id);
+      const server = await this.context.hetzner.getServer(id);
       if (!server || server.status === "deleting") continue;
       ledger.unbury(id);
       const message = `Server ${server.name} was taken to be gone, but still exists and counts again`;
-      this.term.journal.record({ reason: "DeleteFailed", message, warning: true });
+      this.context.recorder.record({ reason: "DeleteFailed", message, warning: true });
     }
   }
 
@@ -121,7 +121,7 @@ export class Inventory {
     const found: Server[] = [];
     for (const { id } of [...ours, ...ledger.others.values()]) {
       if (listedIds.has(id)) continue;
-      const server = await this.term.hetzner.getServer(id);
+      const server = await this.context.hetzner.getServer(id);
       if (server) found.push(server);
       else this.#lose(id);
     }
@@ -133,7 +133,12 @@ export class Inventory {
     this.parts.ledger.bury(serverId);
     if (!instance || instance.phase === "deleting") return;
     const message = `Server ${instance.name} is gone, and we did not delete it`;
-    this.term.journal.record({ reason: "ServerLost", message, warning: true, pool: instance.pool });
+    this.context.recorder.record({
+      reason: "ServerLost",
+      message,
+      warning: true,
+      pool: instance.pool,
+    });
   }
 
   #enter(servers: readonly Server[]): void {
@@ -149,13 +154,13 @@ export class Inventory {
 
   #enterIfOurs(server: Server): boolean {
     const { ledger, catalog } = this.parts;
-    const facts = serverFactsOf(this.term.owner, server);
+    const facts = serverFactsOf(this.context.owner, server);
     const known = ledger.withServer(server.id);
     // Relabelled or renamed by hand: it is not the instance that we knew.
     if (known && (known.pool !== facts?.pool || known.name !== server.name)) ledger.drop(known);
     if (!facts) return false;
 
-    const now = this.term.clock.now();
+    const now = this.context.clock.now();
     const details = detailsOfServer(server, facts, { catalog: catalog(), now });
     const instance = ledger.named(server.name);
     if (instance) {

@@ -1,8 +1,11 @@
 import { hasCode } from "../hetzner/failures.js";
-import { SECOND, sleep } from "../runtime/clock.js";
+import { offeringId, sameOffering } from "../model/ids.js";
+import type { Room } from "../model/limits.js";
+import type { LaunchSpec, Offering } from "../offerings/offering.js";
+import { sleep } from "../runtime/clock.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
-import type { Room } from "../sizing/ceilings.js";
-import type { Blueprint, Recipe } from "./blueprint.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import { SECOND } from "../units/duration.js";
 import {
   findLostCreate,
   hasUnknownOutcome,
@@ -12,14 +15,12 @@ import {
 } from "./create-server.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import { offeringId, sameOffering } from "./names.js";
 import type { PlacementGroups } from "./placement-groups.js";
-import type { Term } from "./term.js";
 
 const MAX_IN_FLIGHT = 8;
 
 /** What the fleet says of an instance at the moment that its create would be sent. */
-export type Clearance = { blueprint: Blueprint; recipe: Recipe } | { stop: Room } | "wait";
+export type Clearance = { offering: Offering; launchSpec: LaunchSpec } | { stop: Room } | "wait";
 
 /** A create that we held back ourselves. */
 export class Stopped extends Error {
@@ -51,12 +52,12 @@ export class Launcher {
   readonly #loop: Loop;
 
   constructor(
-    private readonly term: Term,
+    private readonly context: LeaderContext,
     private readonly parts: LauncherParts,
   ) {
     const pass = (): Promise<void> => this.#dispatch();
     const timing = { intervalMs: 60 * SECOND, retryMs: 5 * SECOND };
-    this.#loop = startLoop(term, { name: "sending creates", ...timing, pass });
+    this.#loop = startLoop(context, { name: "sending creates", ...timing, pass });
   }
 
   wake(): void {
@@ -74,7 +75,7 @@ export class Launcher {
       if (!instance) return;
       void this.#launch(instance);
       // So that CA's calls are answered between the creates of a burst.
-      await sleep(this.term.clock, 0, this.term.signal);
+      await sleep(this.context.clock, 0, this.context.signal);
     }
   }
 
@@ -112,13 +113,14 @@ export class Launcher {
     }
     const unknown = hasUnknownOutcome(failure);
     const postponed = !unknown && (failure instanceof Postponed || hasCode(failure, "not_leader"));
-    if (postponed) await sleep(this.term.clock, SECOND, this.term.signal).catch(() => undefined);
+    if (postponed)
+      await sleep(this.context.clock, SECOND, this.context.signal).catch(() => undefined);
     this.#inFlight.delete(instance);
     this.wake();
 
     // Its room stays reserved until we know.
-    if (unknown) created = await findLostCreate(this.term, instance.name).catch(() => undefined);
-    if (this.term.signal.aborted || !ledger.has(instance)) return;
+    if (unknown) created = await findLostCreate(this.context, instance.name).catch(() => undefined);
+    if (this.context.signal.aborted || !ledger.has(instance)) return;
     created ??= instance.server && { server: instance.server };
     if (created) onCreated(instance, created);
     else if (postponed && instance.phase === "creating")
@@ -128,24 +130,24 @@ export class Launcher {
 
   async #send(instance: Instance): Promise<Created> {
     const { ledger, placementGroups } = this.parts;
-    let { blueprint, recipe } = this.#cleared(instance);
-    if (blueprint.settings.hetzner.spread) {
+    let { offering, launchSpec } = this.#cleared(instance);
+    if (offering.settings.hetzner.spread) {
       await placementGroups.seat(instance);
-      ({ blueprint, recipe } = this.#cleared(instance));
+      ({ offering, launchSpec } = this.#cleared(instance));
     }
-    ledger.update(instance, detailsOfOrder(blueprint, recipe));
-    const request = requestOf(this.term.owner, instance, blueprint, recipe);
+    ledger.update(instance, detailsOfOrder(offering, launchSpec));
+    const request = requestOf(this.context.owner, instance, offering, launchSpec);
     let attempts = 0;
     const beforeAttempt = (): void => {
       // The request budget and retries can take minutes, in which a limit may be lowered.
       this.#cleared(instance);
       if (attempts++ === 0) return;
-      ledger.update(instance, { keepUntil: this.term.clock.now() + LATE_CREATE_MS });
+      ledger.update(instance, { keepUntil: this.context.clock.now() + LATE_CREATE_MS });
     };
-    return this.term.hetzner.createServer(request, { beforeAttempt });
+    return this.context.hetzner.createServer(request, { beforeAttempt });
   }
 
-  #cleared(instance: Instance): { blueprint: Blueprint; recipe: Recipe } {
+  #cleared(instance: Instance): { offering: Offering; launchSpec: LaunchSpec } {
     const clearance = instance.phase === "creating" ? this.parts.clear(instance) : "wait";
     if (clearance === "wait") throw new Postponed("the create was put off");
     if ("stop" in clearance) throw new Stopped(clearance.stop);

@@ -1,7 +1,8 @@
 import type { Server } from "../hetzner/resources.js";
-import { MINUTE, type Clock } from "../runtime/clock.js";
+import { nameInPlaceholder, serverIdOf } from "../model/ids.js";
+import type { Clock } from "../runtime/clock.js";
+import { MINUTE } from "../units/duration.js";
 import type { FailedInstance, Instance } from "./instance.js";
-import { nameInPlaceholder, serverIdOf } from "./names.js";
 
 /** Longer than any list can lag behind a delete. */
 const TOMBSTONE_MS = 10 * MINUTE;

@@ -1,5 +1,5 @@
-import { OUR_DOMAIN, STARTUP_TAINT, UNINITIALIZED_TAINT } from "../placement/names.js";
-import { hasTaint, type Node } from "../placement/node.js";
+import { OUR_DOMAIN, STARTUP_TAINT, UNINITIALIZED_TAINT } from "../model/names.js";
+import { hasTaint, type Node } from "../model/node.js";
 import type { Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
 

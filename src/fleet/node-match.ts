@@ -1,8 +1,9 @@
-import type { Node } from "../placement/node.js";
-import { SECOND, type Clock } from "../runtime/clock.js";
+import { nameInPlaceholder, serverIdOf } from "../model/ids.js";
+import type { Node } from "../model/node.js";
+import type { Clock } from "../runtime/clock.js";
+import { SECOND } from "../units/duration.js";
 import type { Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import { nameInPlaceholder, serverIdOf } from "./names.js";
 
 /** A heartbeat raises a Node's version without an event. */
 const LIFE_MS = SECOND;

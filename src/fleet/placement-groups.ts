@@ -1,12 +1,12 @@
 import type { PlacementGroup } from "../hetzner/resources.js";
-import { POOL_LABEL } from "../placement/names.js";
-import { MINUTE, SECOND } from "../runtime/clock.js";
+import { randomName } from "../model/ids.js";
+import { POOL_LABEL } from "../model/names.js";
 import { startLoop } from "../runtime/loop.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 import type { Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
-import { randomName } from "./names.js";
 import { isOwnedBy, ownerLabels } from "./server-labels.js";
-import type { Term } from "./term.js";
 
 const SERVERS_PER_GROUP = 10;
 const LIST_EVERY_MS = 15 * MINUTE;
@@ -18,7 +18,7 @@ export class PlacementGroups {
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly term: Term,
+    private readonly context: LeaderContext,
     private readonly ledger: Ledger,
   ) {}
 
@@ -27,7 +27,7 @@ export class PlacementGroups {
     const pass = async (): Promise<void> => {
       if (mayDelete()) await this.#inTurn(() => this.#removeEmpty());
     };
-    startLoop(this.term, { name: "tidying placement groups", intervalMs: 30 * SECOND, pass });
+    startLoop(this.context, { name: "tidying placement groups", intervalMs: 30 * SECOND, pass });
   }
 
   /** Gives the instance a seat, so that those still in flight count as members too. */
@@ -52,7 +52,7 @@ export class PlacementGroups {
   }
 
   async #listIfDue(): Promise<void> {
-    const { hetzner, owner, clock } = this.term;
+    const { hetzner, owner, clock } = this.context;
     if (clock.now() - this.#listedAt < LIST_EVERY_MS) return;
     this.#groups = (await hetzner.listPlacementGroups()).filter((it) => isOwnedBy(owner, it));
     this.#listedAt = clock.now();
@@ -74,7 +74,7 @@ export class PlacementGroups {
   }
 
   async #create(pool: string): Promise<PlacementGroup> {
-    const { hetzner, owner, random } = this.term;
+    const { hetzner, owner, random } = this.context;
     const labels = { ...ownerLabels(owner), [POOL_LABEL]: pool };
     const name = randomName(`${owner.cluster}-${pool}`, random);
     const group = await hetzner.createPlacementGroup(name, labels);
@@ -85,7 +85,7 @@ export class PlacementGroups {
   async #removeEmpty(): Promise<void> {
     const taken = this.#seatsTaken();
     for (const group of this.#groups.filter(({ id }) => !taken.has(id))) {
-      await this.term.hetzner.deletePlacementGroup(group.id);
+      await this.context.hetzner.deletePlacementGroup(group.id);
       this.#groups = this.#groups.filter((other) => other !== group);
     }
   }

@@ -1,13 +1,13 @@
 import type { Server } from "../hetzner/resources.js";
-import { CA_DELETING_TAINT } from "../placement/names.js";
-import { hasTaint, type Node } from "../placement/node.js";
-import { MINUTE, SECOND } from "../runtime/clock.js";
+import { CA_DELETING_TAINT } from "../model/names.js";
+import { hasTaint, type Node } from "../model/node.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
+import { during, type LeaderContext } from "../state/leader-context.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 import type { Instance } from "./instance.js";
 import type { Ledger } from "./ledger.js";
 import { isOwnedBy } from "./server-labels.js";
-import { during, type Term } from "./term.js";
 
 const MAX_IN_FLIGHT = 4;
 const FIRST_RETRY_MS = 5 * SECOND;
@@ -29,14 +29,14 @@ export class Remover {
   readonly #loop: Loop;
 
   constructor(
-    private readonly term: Term,
+    private readonly context: LeaderContext,
     private readonly ledger: Ledger,
   ) {
     const pass = async (): Promise<void> => this.#dispatch();
-    this.#loop = startLoop(term, { name: "deleting servers", intervalMs: 30 * SECOND, pass });
+    this.#loop = startLoop(context, { name: "deleting servers", intervalMs: 30 * SECOND, pass });
     during(
-      term,
-      term.config.onChange(() => this.wake()),
+      context,
+      context.config.onChange(() => this.wake()),
     );
   }
 
@@ -55,7 +55,7 @@ export class Remover {
   }
 
   #dispatch(): void {
-    const { clock, config } = this.term;
+    const { clock, config } = this.context;
     for (const [instance, removal] of this.#removals) {
       if (!this.ledger.has(instance)) this.#removals.delete(instance);
       const dueAt = Math.max(removal.retryAt, instance.keepUntil ?? 0);
@@ -73,7 +73,7 @@ export class Remover {
   }
 
   async #delete(instance: Instance, { id }: Server, removal: Removal): Promise<void> {
-    const { hetzner, cluster, owner, log } = this.term;
+    const { hetzner, cluster, owner, log } = this.context;
     // Both sides are read once more, because the ledger and the Node cache can be behind.
     const server = await hetzner.getServer(id);
     if (server && !isOwnedBy(owner, server)) {
@@ -100,19 +100,19 @@ export class Remover {
   }
 
   #nodeOf(instance: Instance): Node | undefined {
-    return [...this.term.nodes.nodes.values()].find(
+    return [...this.context.nodes.nodes.values()].find(
       (node) => this.ledger.behind(node) === instance,
     );
   }
 
   #retryLater({ name, pool }: Instance, removal: Removal, error: unknown): void {
-    const { clock, journal, signal } = this.term;
+    const { clock, recorder, signal } = this.context;
     if (signal.aborted) return;
     const delayMs = Math.min(LAST_RETRY_MS, FIRST_RETRY_MS * 2 ** removal.failures++);
     removal.retryAt = clock.now() + delayMs;
     this.#loop.wakeAfter(delayMs);
     const message = `Server ${name} could not be deleted yet: ${messageOf(error)}`;
-    journal.record({ reason: "DeleteFailed", message, warning: true, pool });
+    recorder.record({ reason: "DeleteFailed", message, warning: true, pool });
   }
 }
 

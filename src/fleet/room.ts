@@ -1,16 +1,14 @@
-import type { Server } from "../hetzner/resources.js";
 import {
   addFootprint,
   footprintOf,
-  LIMIT_NAMES,
   NO_FOOTPRINT,
   roomUnder,
   tightest,
   type Footprint,
-  type Limits,
-  type Room,
-} from "../sizing/ceilings.js";
-import type { Blueprint } from "./blueprint.js";
+} from "../cost/ceilings.js";
+import type { Server } from "../hetzner/resources.js";
+import { LIMIT_NAMES, type Limits, type Room } from "../model/limits.js";
+import type { Offering } from "../offerings/offering.js";
 import type { Instance } from "./instance.js";
 
 export const SERVERS_PER_NETWORK = 100;
@@ -71,12 +69,12 @@ function kindsOf(instances: readonly Counted[]): { like: Counted; count: number 
 }
 
 /** The room that the pool's max, the limits and the network leave for this blueprint's servers. */
-export function roomOf(blueprint: Blueprint, limits: Limits, usage: Usage): Room {
-  const { settings, recipe, price, problem = "" } = blueprint;
-  if (!recipe) return { count: 0, limit: "settings", reason: problem };
+export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
+  const { settings, launchSpec, price, problem = "" } = offering;
+  if (!launchSpec) return { count: 0, limit: "settings", reason: problem };
   if (!price && limits.maxMonthlyCost !== undefined) {
     const reason =
-      `Hetzner names no price for ${blueprint.serverType} in ${blueprint.location}, ` +
+      `Hetzner names no price for ${offering.serverType} in ${offering.location}, ` +
       "so it cannot be bought under limits.maxMonthlyCost";
     return { count: 0, limit: "price", reason };
   }
@@ -86,12 +84,12 @@ export function roomOf(blueprint: Blueprint, limits: Limits, usage: Usage): Room
     limit: "max",
     reason: `its max is ${settings.max}, with ${size} in use; raise it to allow more`,
   };
-  const each = footprintOf(recipe.type, price?.monthly ?? 0n);
+  const each = footprintOf(launchSpec.type, price?.monthly ?? 0n);
   const rooms = roomUnder(limits, usage.footprint, each);
-  if (recipe.network) {
-    const attached = usage.byNetwork.get(recipe.network.id) ?? 0;
+  if (launchSpec.network) {
+    const attached = usage.byNetwork.get(launchSpec.network.id) ?? 0;
     const reason =
-      `Hetzner allows ${SERVERS_PER_NETWORK} servers in a network, and "${recipe.network.name}" ` +
+      `Hetzner allows ${SERVERS_PER_NETWORK} servers in a network, and "${launchSpec.network.name}" ` +
       `has ${attached}; more need a pool on another network`;
     rooms.push({ count: Math.max(0, SERVERS_PER_NETWORK - attached), limit: "network", reason });
   }

@@ -1,25 +1,16 @@
 import type { Labelled } from "../hetzner/resources.js";
-import * as names from "../placement/names.js";
-import type { Labels } from "../placement/node.js";
-import type { Price } from "../sizing/offer.js";
+import * as names from "../model/names.js";
+import type { Price } from "../model/node-group.js";
+import type { Labels } from "../model/node.js";
+import { RECORD_FIELDS, type BuildRecord, type Owner } from "../model/server.js";
 import { formatMoney, parseMoney } from "../units/money.js";
 
 // Server labels are stored state: every later release has to read what is written here.
 
 const FORMAT = "1";
-const RECORD_FIELDS = ["talos", "schematic", "image", "kubernetes", "config", "network"] as const;
 const LABEL_VALUE = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 
 const key = (name: string): string => `${names.OUR_DOMAIN}/${name}`;
-
-/** A cluster's name can be used again; the UID of its kube-system namespace cannot. */
-export interface Owner {
-  cluster: string;
-  uid: string;
-}
-
-/** What a server was built from. A field that is not known is never compared. */
-export type BuildRecord = Partial<Record<(typeof RECORD_FIELDS)[number], string>>;
 
 /** Why we bought a server that CA did not ask for. */
 export interface Purpose {

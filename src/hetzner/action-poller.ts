@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { SECOND } from "../runtime/clock.js";
 import type { Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import { errorOfAction } from "./failures.js";
 import type { Action } from "./resources.js";
 

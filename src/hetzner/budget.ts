@@ -1,5 +1,6 @@
-import { HOUR, MINUTE, type Clock } from "../runtime/clock.js";
+import type { Clock } from "../runtime/clock.js";
 import type { Scope } from "../runtime/loop.js";
+import { HOUR, MINUTE } from "../units/duration.js";
 import type { HttpResponse } from "./exchange.js";
 import { transientError } from "./failures.js";
 

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
-import { SECOND } from "../runtime/clock.js";
 import { digestOf } from "../runtime/digest.js";
+import { SECOND } from "../units/duration.js";
 import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
 import { createOnce } from "./create-once.js";

@@ -44,10 +44,10 @@ const socketError = z.object({ cause: z.object({ code: z.string() }) });
 export function failureOfResponse({ status, body }: HttpResponse): Failure {
   const error = errorBody.safeParse(body).data?.error;
   const code = error?.code ?? `http_${status}`;
-  const notes = [...(error?.details.fields ?? []), ...(error?.details.limits ?? [])].map(
+  const store = [...(error?.details.fields ?? []), ...(error?.details.limits ?? [])].map(
     ({ name, messages }) => [name, ...messages].join(": "),
   );
-  const reason = [error?.message || `HTTP status ${status}`, ...notes].join("; ");
+  const reason = [error?.message || `HTTP status ${status}`, ...store].join("; ");
   const errorClass = NOT_OFFERED.test(reason)
     ? "out-of-stock"
     : (CLASS_BY_CODE.get(code) ?? classOfStatus(status));

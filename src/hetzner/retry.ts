@@ -1,7 +1,8 @@
 import pRetry from "p-retry";
-import { SECOND, sleep } from "../runtime/clock.js";
+import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import { HetznerError } from "./errors.js";
 
 const RETRIES = 4;

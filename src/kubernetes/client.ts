@@ -1,13 +1,22 @@
-import type { Labels, Node } from "../placement/node.js";
-import type { Pod } from "../placement/pod.js";
+import type { Labels, Node } from "../model/node.js";
+import type { Pod } from "../model/pod.js";
 import type { Clock } from "../runtime/clock.js";
 import type { Log } from "../runtime/log.js";
 import { find, hasStatus, listAll, pagesOf, unless, withQuery, type KubeApi } from "./api.js";
 import type { Cluster, ClusterEvent, DisruptionBudget, NodeChange } from "./cluster.js";
 import { WatchedNodes } from "./node-cache.js";
 import { isUnchanged, nodeOf, patchOf } from "./nodes.js";
-import { BUDGETS, namespacedPath, nodePath, NODES, OBJECT_NAME, PODS } from "./objects.js";
-import type { BudgetObject, KubeObject, NodeObject } from "./objects.js";
+import {
+  BUDGETS,
+  namespacedPath,
+  nodePath,
+  NODES,
+  OBJECT_NAME,
+  PODS,
+  type BudgetObject,
+  type KubeObject,
+  type NodeObject,
+} from "./objects.js";
 import { podOf, requirementsOf, type PodObject } from "./pods.js";
 
 export interface ClusterOptions {
@@ -25,7 +34,7 @@ interface AttachmentObject {
 export function createCluster(api: KubeApi, options: ClusterOptions): Cluster {
   const { clock, log, namespace, random } = options;
   const caches = new Set<WatchedNodes>();
-  const notesPath = namespacedPath("v1", namespace, "configmaps", OBJECT_NAME);
+  const statePath = namespacedPath("v1", namespace, "configmaps", OBJECT_NAME);
   const podsWith = (fieldSelector: string): Promise<Pod[]> =>
     listAll(api, withQuery(PODS, { fieldSelector }), podOf);
 
@@ -95,15 +104,15 @@ export function createCluster(api: KubeApi, options: ClusterOptions): Cluster {
     },
 
     recordEvent: (event) => recordEvent(api, event, clock.now()),
-    readNotes: async () => (await find<{ data?: Labels }>(api, notesPath))?.data ?? {},
-    async writeNotes(data) {
-      if (await unless([404], api.request("PATCH", notesPath, { data }))) return;
+    readState: async () => (await find<{ data?: Labels }>(api, statePath))?.data ?? {},
+    async writeState(data) {
+      if (await unless([404], api.request("PATCH", statePath, { data }))) return;
       const empty = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: OBJECT_NAME } };
       const configMaps = namespacedPath("v1", namespace, "configmaps");
       await unless([409], api.request("POST", configMaps, empty));
-      await api.request("PATCH", notesPath, { data });
+      await api.request("PATCH", statePath, { data });
     },
-    notesRef: { apiVersion: "v1", kind: "ConfigMap", name: OBJECT_NAME, namespace },
+    stateRef: { apiVersion: "v1", kind: "ConfigMap", name: OBJECT_NAME, namespace },
   };
 }
 

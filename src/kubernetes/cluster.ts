@@ -1,5 +1,5 @@
-import type { Labels, Node, Taint } from "../placement/node.js";
-import type { Pod, Requirement } from "../placement/pod.js";
+import type { Labels, Node, Taint } from "../model/node.js";
+import type { Pod, Requirement } from "../model/pod.js";
 
 export interface ObjectRef {
   apiVersion: string;
@@ -74,9 +74,9 @@ export interface Cluster {
 
   recordEvent(event: ClusterEvent): Promise<void>;
   /** The data of the provider's ConfigMap; empty if there is none. */
-  readNotes(): Promise<Labels>;
+  readState(): Promise<Labels>;
   /** Merges keys into that ConfigMap, making it if need be. Null removes a key. */
-  writeNotes(notes: Readonly<Record<string, string | null>>): Promise<void>;
+  writeState(store: Readonly<Record<string, string | null>>): Promise<void>;
   /** That ConfigMap, as the subject of Events that concern no single Node. */
-  readonly notesRef: ObjectRef;
+  readonly stateRef: ObjectRef;
 }

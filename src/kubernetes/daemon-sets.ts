@@ -1,4 +1,4 @@
-import type { Daemon } from "../placement/pod.js";
+import type { Daemon } from "../model/pod.js";
 import { listAll, unless, type KubeApi } from "./api.js";
 import type { KubeObject, Metadata } from "./objects.js";
 import { podTemplateOf, type PodObject } from "./pods.js";

@@ -1,8 +1,8 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { SECOND } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
+import { SECOND } from "../units/duration.js";
 import {
   KubeError,
   withQuery,

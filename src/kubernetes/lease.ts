@@ -1,7 +1,8 @@
 import { hostname } from "node:os";
-import { SECOND, sleep, type Clock } from "../runtime/clock.js";
+import { sleep, type Clock } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import { find, hasStatus, unless, type KubeApi } from "./api.js";
 import { microTime, namespacedPath, OBJECT_NAME, type KubeObject } from "./objects.js";
 

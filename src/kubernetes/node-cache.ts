@@ -1,7 +1,7 @@
-import type { Node } from "../placement/node.js";
-import { MINUTE } from "../runtime/clock.js";
+import type { Node } from "../model/node.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
+import { MINUTE } from "../units/duration.js";
 import type { KubeApi } from "./api.js";
 import type { NodeCache } from "./cluster.js";
 import { isUnchanged, nodeOf } from "./nodes.js";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Labels, Node, NodeResources, Taint } from "../placement/node.js";
+import type { Labels, Node, NodeResources, Taint } from "../model/node.js";
 import { parseBytes, parseMillicores } from "../units/quantity.js";
 import type { NodeChange } from "./cluster.js";
 import { readyCondition, type NodeObject, type TaintObject } from "./objects.js";

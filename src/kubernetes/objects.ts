@@ -1,5 +1,5 @@
 // Kubernetes objects as the API server sends them, as far as the program reads them.
-import type { Labels, TaintEffect } from "../placement/node.js";
+import type { Labels, TaintEffect } from "../model/node.js";
 
 export interface Metadata {
   name: string;

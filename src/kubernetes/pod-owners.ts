@@ -1,6 +1,6 @@
 // The built-in kinds that make pods, as a manifest states them.
 import { z } from "zod";
-import type { PodTemplate } from "../placement/pod.js";
+import type { PodTemplate } from "../model/pod.js";
 import { count, listOf, optionalText, section, toggle } from "./fields.js";
 import { podSpec, podTemplateOf } from "./pods.js";
 

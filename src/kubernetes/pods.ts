@@ -1,8 +1,14 @@
 import { z } from "zod";
-import { HOSTNAME_LABEL } from "../placement/names.js";
-import type { Labels, Resources } from "../placement/node.js";
-import type { AntiAffinity, HostPort, Pod, PodNeeds } from "../placement/pod.js";
-import type { PodTemplate, Requirement } from "../placement/pod.js";
+import { HOSTNAME_LABEL } from "../model/names.js";
+import type { Labels, Resources } from "../model/node.js";
+import type {
+  AntiAffinity,
+  HostPort,
+  Pod,
+  PodNeeds,
+  PodTemplate,
+  Requirement,
+} from "../model/pod.js";
 import { parseBytes, parseMillicores } from "../units/quantity.js";
 import { count, toggle } from "./fields.js";
 import { readyCondition, type Condition, type KubeObject, type LabelSelector } from "./objects.js";

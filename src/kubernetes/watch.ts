@@ -1,6 +1,7 @@
-import { SECOND, sleep } from "../runtime/clock.js";
+import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import { hasStatus, pagesOf, type KubeApi, type WatchEvent } from "./api.js";
 import type { KubeObject } from "./objects.js";
 

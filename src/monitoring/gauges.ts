@@ -1,5 +1,5 @@
-import { rolloutStatus } from "../controllers/recycling/status.js";
-import { SECOND } from "../runtime/clock.js";
+import { rolloutStatus } from "../disruption/status.js";
+import { SECOND } from "../units/duration.js";
 import { SERVER_STATES, type LeaderStatus, type PoolStatus, type Status } from "./status.js";
 
 /** A value, and then its labels' values in the order of their names. */

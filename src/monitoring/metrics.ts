@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { CallRecord } from "../hetzner/transport.js";
-import { SECOND } from "../runtime/clock.js";
+import { SECOND } from "../units/duration.js";
 import { READINGS } from "./gauges.js";
 import type { Status } from "./status.js";
 

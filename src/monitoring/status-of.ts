@@ -1,16 +1,26 @@
-import { ROLLOUT } from "../controllers/recycling/status.js";
+import { ceilingsOf } from "../cost/ceilings.js";
+import { ROLLOUT } from "../disruption/status.js";
 import type { Bill } from "../fleet/billing.js";
 import type { Fleet } from "../fleet/fleet.js";
-import type { DatedEntry } from "../fleet/journal.js";
 import type { Member } from "../fleet/member.js";
-import { groupsOfPool, type FleetView, type Group } from "../fleet/view.js";
-import { ZONE_LABEL } from "../placement/names.js";
-import type { Node } from "../placement/node.js";
-import { ceilingsOf, LIMIT_NAMES } from "../sizing/ceilings.js";
+import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
+import { LIMIT_NAMES } from "../model/limits.js";
+import { ZONE_LABEL } from "../model/names.js";
+import type { Node } from "../model/node.js";
+import type { DatedEvent } from "../state/event-recorder.js";
 import { formatMoney, type Money } from "../units/money.js";
-import { SERVER_STATES } from "./status.js";
-import type { CeilingStatus, CostStatus, EntryStatus, FleetStatus, GroupStatus } from "./status.js";
-import type { NodeCount, PoolStatus, ServerStatus, Status } from "./status.js";
+import {
+  SERVER_STATES,
+  type CeilingStatus,
+  type CostStatus,
+  type EntryStatus,
+  type FleetStatus,
+  type GroupStatus,
+  type NodeCount,
+  type PoolStatus,
+  type ServerStatus,
+  type Status,
+} from "./status.js";
 
 interface ProcessFacts {
   cluster: string;
@@ -35,28 +45,28 @@ export function statusOf(facts: ProcessFacts): Status {
 }
 
 function fleetStatusOf(fleet: Fleet): FleetStatus {
-  const { journal, nodes, notes } = fleet.term;
-  const view = fleet.view();
-  const members = view.members;
+  const { recorder, nodes, store } = fleet.context;
+  const snapshot = fleet.snapshot();
+  const members = snapshot.members;
   const bills = fleet.billing.byPool;
-  const pools = [...view.pools.keys(), ...view.usage.byPool.keys(), ...bills.keys()];
-  const rollout = notes.get(ROLLOUT);
-  const { standstill } = view;
+  const pools = [...snapshot.pools.keys(), ...snapshot.usage.byPool.keys(), ...bills.keys()];
+  const rollout = store.get(ROLLOUT);
+  const { standstill } = snapshot;
   return {
-    currency: fleet.blueprints.catalog.pricing.currency,
+    currency: fleet.offerings.catalog.pricing.currency,
     cost: costOf(members, [...bills.values()]),
-    ceilings: ceilingStatusesOf(view),
+    ceilings: ceilingStatusesOf(snapshot),
     pools: [...new Set(pools)].map((name) => poolStatusOf(fleet, name, bills.get(name))),
     servers: members.map(serverStatusOf).sort((a, b) => a.name.localeCompare(b.name)),
     nodes: nodeCountsOf([...nodes.nodes.values()], members),
     rollout: { state: rollout.state, remaining: rollout.remaining, nodes: rollout.nodes },
     standstill: standstill && { limit: standstill.limit, reason: standstill.reason },
-    conditions: journal.conditions.map(entryStatusOf),
-    decisions: journal.decisions.map(entryStatusOf),
+    conditions: recorder.conditions.map(entryStatusOf),
+    decisions: recorder.decisions.map(entryStatusOf),
     readAt: {
       servers: timeOf(fleet.inventory.listedAt),
       nodes: timeOf(nodes.confirmedAt),
-      catalog: timeOf(fleet.blueprints.readAt),
+      catalog: timeOf(fleet.offerings.readAt),
     },
   };
 }
@@ -73,7 +83,7 @@ function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus 
   };
 }
 
-function ceilingStatusesOf({ config, usage, groups }: FleetView): CeilingStatus[] {
+function ceilingStatusesOf({ config, usage, groups }: Snapshot): CeilingStatus[] {
   const limits = new Map(ceilingsOf(config.limits).map(({ name, ceiling }) => [name, ceiling]));
   const full = [...groups.values()].filter(({ room }) => room.count === 0);
   return LIMIT_NAMES.map((name) => {
@@ -89,9 +99,9 @@ function ceilingStatusesOf({ config, usage, groups }: FleetView): CeilingStatus[
 }
 
 function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolStatus {
-  const view = fleet.view();
-  const settings = view.pools.get(name);
-  const groups = groupsOfPool(view, name);
+  const snapshot = fleet.snapshot();
+  const settings = snapshot.pools.get(name);
+  const groups = groupsOfPool(snapshot, name);
   const members = groups.flatMap((group) => group.members);
   const states = members.map(stateOf);
   const counts = SERVER_STATES.map((state) => [state, states.filter((s) => s === state).length]);
@@ -108,9 +118,9 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
   };
 }
 
-function groupStatusOf({ stock }: Fleet, group: Group): GroupStatus {
-  const { id, serverType, location, members, price, room, blueprint } = group;
-  const soldOut = blueprint && stock.lastRefusal(blueprint)?.limit === "stock";
+function groupStatusOf({ unavailable }: Fleet, group: Group): GroupStatus {
+  const { id, serverType, location, members, price, room, offering } = group;
+  const soldOut = offering && unavailable.lastRefusal(offering)?.limit === "stock";
   const flag = group.flaggedUnavailable ? "flagged" : "available";
   return {
     id,
@@ -159,7 +169,7 @@ function nodeCountsOf(nodes: readonly Node[], members: readonly Member[]): NodeC
   return [...counts].sort(([a], [b]) => a.localeCompare(b)).map(([, count]) => count);
 }
 
-function entryStatusOf({ at, reason, message, warning = false, pool }: DatedEntry): EntryStatus {
+function entryStatusOf({ at, reason, message, warning = false, pool }: DatedEvent): EntryStatus {
   return { at: timeOf(at), reason, message, warning, pool };
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { rolloutStatus } from "../controllers/recycling/status.js";
-import { LIMIT_NAMES } from "../sizing/ceilings.js";
+import { rolloutStatus } from "../disruption/status.js";
+import { LIMIT_NAMES } from "../model/limits.js";
 
 // What /status serves. The page, the status command and the gauges are all drawn from it.
 

@@ -1,5 +1,5 @@
-import { HOUR, MINUTE, SECOND } from "../runtime/clock.js";
 import { counted } from "../units/count.js";
+import { HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { GIB } from "../units/quantity.js";
 import { SERVER_STATES, type CeilingStatus, type PoolStatus, type Status } from "./status.js";
 

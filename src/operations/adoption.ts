@@ -1,19 +1,19 @@
 import type { Config, Pool } from "../config/model.js";
-import { HOLD_ANNOTATION } from "../controllers/node-change.js";
-import { isUnderWay } from "../controllers/recycling/progress.js";
-import { statedRecordOf, whyOutdated } from "../controllers/recycling/outdated.js";
-import { networkDigestOf, resolveAttachments } from "../fleet/attachments.js";
-import { blueprintsOf, type Blueprint } from "../fleet/blueprint.js";
-import type { Catalog } from "../fleet/catalog.js";
+import { statedRecordOf, whyOutdated } from "../disruption/outdated.js";
+import { isUnderWay } from "../disruption/progress.js";
 import { detailsOfServer } from "../fleet/instance.js";
 import { hasJoined } from "../fleet/member.js";
-import { sameOffering } from "../fleet/names.js";
 import { serverFactsOf, serverLabels } from "../fleet/server-labels.js";
-import type { BuildRecord, Owner } from "../fleet/server-labels.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { Server } from "../hetzner/resources.js";
-import * as names from "../placement/names.js";
-import { taintId, type Labels, type Node } from "../placement/node.js";
+import { sameOffering } from "../model/ids.js";
+import * as names from "../model/names.js";
+import { HOLD_ANNOTATION } from "../model/names.js";
+import { taintId, type Labels, type Node } from "../model/node.js";
+import type { BuildRecord, Owner } from "../model/server.js";
+import { networkDigestOf, resolveAttachments } from "../offerings/attachments.js";
+import type { Catalog } from "../offerings/catalog.js";
+import { resolveOfferings, type Offering } from "../offerings/offering.js";
 import { imageFacts } from "../talos/snapshots.js";
 import { parseVersion } from "../units/version.js";
 import { nodeOfServer } from "./node-of-server.js";
@@ -43,7 +43,7 @@ interface Handover {
  */
 export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): Handover[] {
   const { config, owner, servers, nodes } = scene;
-  const blueprints = blueprintsOf(scene);
+  const offerings = resolveOfferings(scene);
   const planned = servers.flatMap((server): Handover[] => {
     const group = server.labels[names.NODE_GROUP_LABEL];
     if (!group || serverFactsOf(owner, server) || server.status === "deleting") return [];
@@ -54,7 +54,7 @@ export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): 
     if (!node) return leave("it has no Node in this cluster");
     if (names.CONTROL_PLANE_LABEL in node.labels) return leave("it is a control-plane node");
     const pool = config.pools.find(({ name }) => name === about.pool);
-    if (pool) return [{ ...about, ...adoptionOf(scene, blueprints, { server, node, pool }) }];
+    if (pool) return [{ ...about, ...adoptionOf(scene, offerings, { server, node, pool }) }];
     const why = "its pool is not in the config";
     if (!unlisted) return leave(`${why}; add it, or pass --unlisted to have the server removed`);
     const labels = serverLabels(owner, { pool: about.pool, record: {}, price: undefined });
@@ -71,25 +71,25 @@ interface Candidate {
 
 function adoptionOf(
   scene: Scene,
-  blueprints: readonly Blueprint[],
+  offerings: readonly Offering[],
   candidate: Candidate,
 ): Pick<Handover, "labels" | "outcome"> {
   const { config, owner, now } = scene;
   const { server, node, pool } = candidate;
-  const offering = { serverType: server.serverType.name, location: server.location };
-  const blueprint = blueprints.find((it) => it.pool === pool.name && sameOffering(it, offering));
-  const record = recordOf(scene, candidate, blueprint);
+  const key = { serverType: server.serverType.name, location: server.location };
+  const offering = offerings.find((it) => it.pool === pool.name && sameOffering(it, key));
+  const record = recordOf(scene, candidate, offering);
   const details = detailsOfServer(server, { pool: pool.name, record, price: undefined }, scene);
   const state = { phase: "made", claimed: false, joined: true } as const;
   const instance = { ...details, ...state, name: server.name, pool: pool.name, server };
   const { maxAgeMs, enabled } = config.recycle;
-  const why = whyOutdated({ instance, node, joined: true }, blueprint, { maxAgeMs, now });
+  const why = whyOutdated({ instance, node, joined: true }, offering, { maxAgeMs, now });
 
   const outcomes: string[] = [];
   if (!hasJoined(node)) outcomes.push("removed unless its Node becomes Ready first");
   else if (!why) outcomes.push("kept");
   else outcomes.push(`replaced${enabled ? "" : " once recycle.enabled is true"}: ${why}`);
-  const { taints } = blueprint?.identity ?? pool;
+  const { taints } = offering?.identity ?? pool;
   const gained = taints.map(taintId).filter((id) => !node.taints.map(taintId).includes(id));
   if (gained.length > 0) outcomes.push(`its Node is tainted with ${gained.join(", ")}`);
   return { labels: serverLabels(owner, instance), outcome: outcomes.join("; ") };
@@ -102,9 +102,9 @@ function adoptionOf(
 function recordOf(
   { catalog }: Scene,
   { server, node, pool }: Candidate,
-  blueprint: Blueprint | undefined,
+  offering: Offering | undefined,
 ): BuildRecord {
-  const current = { ...blueprint?.record, ...statedRecordOf(pool) };
+  const current = { ...offering?.record, ...statedRecordOf(pool) };
   const image = catalog.images.find(({ id }) => id === server.imageId);
   const attachments = resolveAttachments(pool.hetzner, server.location, catalog);
   return {

@@ -1,8 +1,9 @@
 import { unless, type KubeApi, type Page } from "../kubernetes/api.js";
 import { acquireLease, leaseHolder } from "../kubernetes/lease.js";
 import { OBJECT_NAME, type KubeObject } from "../kubernetes/objects.js";
-import { MINUTE, SECOND, type Clock } from "../runtime/clock.js";
+import type { Clock } from "../runtime/clock.js";
 import { silentLog } from "../runtime/log.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 
 /** A Lease that was not released is waited out in full, since its holder's clock may be wrong. */
 const ACQUIRE_WITHIN_MS = 2 * MINUTE;

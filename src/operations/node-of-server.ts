@@ -1,6 +1,6 @@
-import { serverIdOf } from "../fleet/names.js";
 import type { Server } from "../hetzner/resources.js";
-import type { Node } from "../placement/node.js";
+import { serverIdOf } from "../model/ids.js";
+import type { Node } from "../model/node.js";
 
 /** As in the ledger: a Hetzner id settles it, and under any other providerID the name does. */
 export function nodeOfServer(server: Server, nodes: readonly Node[]): Node | undefined {

@@ -1,8 +1,8 @@
-import { BUILDER_LABEL, NO_CLUSTER } from "../fleet/build-leftovers.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { Image, Labelled, PlacementGroup, Server } from "../hetzner/resources.js";
-import { CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../placement/names.js";
-import type { Node } from "../placement/node.js";
+import { BUILDER_LABEL, NO_CLUSTER } from "../images/leftovers.js";
+import { CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../model/names.js";
+import type { Node } from "../model/node.js";
 import { nodeOfServer } from "./node-of-server.js";
 
 interface Holdings {

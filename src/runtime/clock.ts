@@ -6,10 +6,6 @@ export interface Clock {
   after(delayMs: number, callback: () => void): () => void;
 }
 
-export const SECOND = 1000;
-export const MINUTE = 60 * SECOND;
-export const HOUR = 60 * MINUTE;
-
 export const systemClock: Clock = {
   now: () => Date.now(),
   after(delayMs, callback) {

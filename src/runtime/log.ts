@@ -14,3 +14,7 @@ export const silentLog: Log = { debug() {}, info() {}, warn() {}, error() {} };
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function progress(message: string): void {
+  process.stderr.write(`${message}\n`);
+}

@@ -6,8 +6,9 @@ import {
   treeOf,
   withChild,
   withoutChild,
+  type Data,
+  type Tree,
 } from "../yaml/tree.js";
-import type { Data, Tree } from "../yaml/tree.js";
 
 /** The kind of the document that holds a setting (none for the classic one), and the path in it. */
 interface Address {

@@ -1,4 +1,4 @@
-import type { Taint, TaintEffect } from "../placement/node.js";
+import type { Taint, TaintEffect } from "../model/node.js";
 
 export const TAINT_EFFECTS: readonly TaintEffect[] = [
   "NoSchedule",

@@ -1,6 +1,6 @@
-import type { Identity } from "../placement/identity.js";
-import { STARTUP_TAINT_PREFIX, UNINITIALIZED_TAINT } from "../placement/names.js";
-import { taintId, type Labels, type Taint } from "../placement/node.js";
+import type { Identity } from "../model/identity.js";
+import { STARTUP_TAINT_PREFIX, UNINITIALIZED_TAINT } from "../model/names.js";
+import { taintId, type Labels, type Taint } from "../model/node.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";

@@ -1,5 +1,5 @@
-import type { Identity } from "../placement/identity.js";
-import type { KubeletReserves } from "../sizing/allocatable.js";
+import type { KubeletReserves } from "../model/allocatable.js";
+import type { Identity } from "../model/identity.js";
 
 /** An operator's worker config, read once. It holds join secrets, which no field here exposes. */
 export interface MachineConfig {

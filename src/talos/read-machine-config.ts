@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import type { Identity } from "../placement/identity.js";
-import { taintId, type Taint } from "../placement/node.js";
+import type { Identity } from "../model/identity.js";
+import { taintId, type Taint } from "../model/node.js";
 import { messageOf } from "../runtime/log.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";

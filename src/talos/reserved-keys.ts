@@ -1,4 +1,4 @@
-import { CSI_LOCATION_LABEL, NODE_GROUP_LABEL, OUR_DOMAIN } from "../placement/names.js";
+import { CSI_LOCATION_LABEL, NODE_GROUP_LABEL, OUR_DOMAIN } from "../model/names.js";
 import { inDomain } from "./label-syntax.js";
 
 const MACHINE_FACT =

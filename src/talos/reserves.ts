@@ -1,5 +1,5 @@
-import type { Resources } from "../placement/node.js";
-import type { KubeletReserves, Threshold } from "../sizing/allocatable.js";
+import type { KubeletReserves, Threshold } from "../model/allocatable.js";
+import type { Resources } from "../model/node.js";
 import { MIB, parseBytes, parseMillicores } from "../units/quantity.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, textOf, type Tree } from "../yaml/tree.js";

@@ -1,6 +1,6 @@
 import type { Image, ServerType } from "../hetzner/resources.js";
 import { matchesSelector, parseSelector } from "../hetzner/selector.js";
-import { OUR_DOMAIN } from "../placement/names.js";
+import { OUR_DOMAIN } from "../model/names.js";
 import { parseVersion } from "../units/version.js";
 import type { SnapshotSpec } from "./snapshot-spec.js";
 

@@ -1,5 +1,18 @@
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, visit } from "yaml";
-import type { Alias, Document, ErrorCode, Node, YAMLError, YAMLMap } from "yaml";
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  visit,
+  type Alias,
+  type Document,
+  type ErrorCode,
+  type Node,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
 import { composeDocuments, MAX_DEPTH, TooLarge } from "./compose.js";
 import { childKey, type Findings, type Origin } from "./findings.js";
 import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";

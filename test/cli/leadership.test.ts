@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { leaseHolder } from "../../src/kubernetes/lease.js";
-import { MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { pool, startWorld } from "../support/world.js";
 
 const holderIn = (world) =>

@@ -1,7 +1,7 @@
 import { renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { connectProvider } from "../../src/grpc/client.js";
+import { connectProvider } from "../../src/autoscaler/grpc/client.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import { configText, WORKER_SECRETS, writeConfig } from "../support/config.js";
 import { runCommand, startServe } from "../support/processes.js";

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { leaseHolder } from "../../src/kubernetes/lease.js";
 import { systemClock as clock } from "../../src/runtime/clock.js";
-import { snapshotLabels } from "../../src/talos/snapshots.js";
 import { schematicIdOf } from "../../src/talos/schematic.js";
+import { snapshotLabels } from "../../src/talos/snapshots.js";
 import { writeConfig } from "../support/config.js";
 import { startFactory } from "../support/imaging.js";
 import { operatorOf } from "../support/operator.js";
@@ -16,7 +16,7 @@ const configFor = (version) => ["--config", writeConfig(wanting(version))];
 
 /** Ours of v1.12.1 to v1.12.6, with a server on the first, and two that are not ours. */
 async function shelf() {
-  const world = await createWorld(wanting("v1.12.6"), { staticNodes: 0, furnish: false });
+  const world = await createWorld(wanting("v1.12.6"), { staticNodes: 0, seedProject: false });
   const { project } = world;
   const add = (version, cluster) =>
     project.addSnapshot({

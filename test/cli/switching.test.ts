@@ -5,7 +5,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { loadConfig } from "../../src/config/load.js";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { hasHelm, mountContainer, renderChart } from "../support/chart.js";
 import { workerConfig, writeConfig } from "../support/config.js";
 import { operatorOf } from "../support/operator.js";
@@ -80,7 +80,7 @@ describe("switching", () => {
       return loadConfig({ files: paths, env }).config;
     }
 
-    const world = await createWorld(configInPod(secret), { furnish: false });
+    const world = await createWorld(configInPod(secret), { seedProject: false });
     const { project } = world;
     project.addNetwork("prod-network");
     project.addFirewall("prod-firewall");

@@ -1,7 +1,8 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { acquireLease } from "../../src/kubernetes/lease.js";
-import { MINUTE, systemClock } from "../../src/runtime/clock.js";
+import { systemClock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
+import { MINUTE } from "../../src/units/duration.js";
 import { workerConfig } from "../support/config.js";
 import { operatorOf } from "../support/operator.js";
 import { CLUSTER_UID, createWorld, pool } from "../support/world.js";
@@ -15,7 +16,7 @@ const madeFor = (cluster, uid) => ({
 
 /** One of everything, for this cluster, an earlier one of its name, another cluster and nobody. */
 async function crowdedProject() {
-  const world = await createWorld({ pools: [pool()] }, { staticNodes: 0, furnish: false });
+  const world = await createWorld({ pools: [pool()] }, { staticNodes: 0, seedProject: false });
   const { project } = world;
   const owners = {
     now: madeFor("prod", CLUSTER_UID),

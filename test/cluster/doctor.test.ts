@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { CCM, runPod } from "../monitoring/doctor/patient.js";
+import { CCM, runPod } from "../doctor/patient.js";
 import { hasHelm, installChart } from "../support/chart.js";
 import { create, node } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { furnisherOf } from "../../src/cli/wiring/sandbox.js";
+import { seederOf } from "../../src/app/sandbox.js";
 import { systemClock as clock } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
@@ -77,7 +77,7 @@ describe.skipIf(!hasHelm || !hasControlPlane)("Geass (needs helm and a control p
     const { kubeconfig } = await installChart(plane, values);
     await installGeass();
     const { project: hetzner, env } = await hetznerOverHttp();
-    furnisherOf(hetzner)(configOf(DOCUMENT));
+    seederOf(hetzner)(configOf(DOCUMENT));
     const ended = new AbortController();
     onTestFinished(() => ended.abort());
     const scope = { clock, log, signal: ended.signal };

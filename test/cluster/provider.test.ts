@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { leaseHolder } from "../../src/kubernetes/lease.js";
-import { STARTUP_TAINT } from "../../src/placement/names.js";
+import { STARTUP_TAINT } from "../../src/model/names.js";
 import { systemClock } from "../../src/runtime/clock.js";
 import { anyPool, expectTemplateToMatch } from "../support/pools.js";
 import { eventually, hasStage, startStage } from "../support/stage.js";

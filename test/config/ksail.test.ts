@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
-import { MINUTE } from "../../src/runtime/clock.js";
+import { MINUTE } from "../../src/units/duration.js";
 import { faultsOf, load, POOL } from "./loading.js";
 
 const OVERLAY = { "ours.yaml": "talos: { machineConfig: worker.yaml }" };

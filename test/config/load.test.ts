@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { loadConfig } from "../../src/config/load.js";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { GIB, MIB } from "../../src/units/quantity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
 import { faultsOf, load, POOL, poolOf, withPool } from "./loading.js";

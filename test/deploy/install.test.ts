@@ -17,7 +17,7 @@ import { basename, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, describe, expect, it, vi } from "vitest";
-import { connectProvider } from "../../src/grpc/client.js";
+import { connectProvider } from "../../src/autoscaler/grpc/client.js";
 import { findProgram } from "../support/programs.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { billOf } from "../../src/fleet/billing.js";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { formatMoney, parseMoney } from "../../src/units/money.js";
 import { pool, startWorld } from "../support/world.js";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { formatMoney } from "../../src/units/money.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
@@ -78,7 +78,7 @@ describe("a ceiling", () => {
 
   it("of 100 servers in a network is explained, and stops only that network's pools", async () => {
     const pools = [pool({ hetzner: { network: "net" } }), pool({ name: "public" })];
-    const world = await createWorld({ pools }, { furnish: false });
+    const world = await createWorld({ pools }, { seedProject: false });
     world.project.addSnapshot();
     const { id } = world.project.addNetwork("net");
     for (let count = 0; count < 99; count++) world.project.addServer({ networkIds: [id] });
@@ -106,7 +106,7 @@ describe("a ceiling", () => {
 });
 
 describe("money", () => {
-  const runRate = (world) => formatMoney(world.fleet.view().usage.footprint.maxMonthlyCost);
+  const runRate = (world) => formatMoney(world.fleet.snapshot().usage.footprint.maxMonthlyCost);
 
   it("buys no offering without a price under a cost ceiling, but does without one", async () => {
     const world = await createWorld({ limits: { maxMonthlyCost: 100 }, pools: [pool()] });

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect, it, vi } from "vitest";
-import { connectProvider } from "../../src/grpc/client.js";
-import { startProviderServer } from "../../src/grpc/provider-server.js";
-import { MINUTE, SECOND, systemClock } from "../../src/runtime/clock.js";
+import { connectProvider } from "../../src/autoscaler/grpc/client.js";
+import { startProviderServer } from "../../src/autoscaler/grpc/provider-server.js";
+import { systemClock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
+import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { pool, startWorld } from "../support/world.js";
 
 const GROUPS = ["small", "large", "large/cpx42/fsn1"];

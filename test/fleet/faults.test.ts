@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { WORKER_SECRETS } from "../support/config.js";
 import { madeUpNode, startStandInAutoscaler } from "../support/stand-in-autoscaler.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
@@ -238,7 +238,7 @@ describe("an outage", () => {
 
     lift();
     await world.until(
-      () => world.servers().length === 1 && world.fleet.view().members.length === 1,
+      () => world.servers().length === 1 && world.fleet.snapshot().members.length === 1,
     );
     expect(world.provider.group("workers").room.count).toBe(3);
   });
@@ -294,9 +294,9 @@ it("writes its notes again when their ConfigMap is deleted", async () => {
   await world.pass(5 * MINUTE);
   await world.crashAndRestart();
   await world.pass(MINUTE);
-  const before = await world.cluster.readNotes();
+  const before = await world.cluster.readState();
   await world.api.request("DELETE", "/api/v1/namespaces/kube-system/configmaps/hetzner-autoscaler");
   await world.pass(15 * SECOND);
   expect(before).toHaveProperty(["capacities.v1"]);
-  expect(await world.cluster.readNotes()).toEqual(before);
+  expect(await world.cluster.readState()).toEqual(before);
 });

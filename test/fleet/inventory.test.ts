@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { pool, startWorld } from "../support/world.js";
 
 describe("a rotated token", () => {

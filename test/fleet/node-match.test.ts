@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { Ledger } from "../../src/fleet/ledger.js";
-import { placeholderOf, providerIdOf } from "../../src/fleet/names.js";
 import { NodeMatch } from "../../src/fleet/node-match.js";
-import { SECOND } from "../../src/runtime/clock.js";
+import { placeholderOf, providerIdOf } from "../../src/model/ids.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { SECOND } from "../../src/units/duration.js";
 
 function matchOver(nodes) {
   const clock = new VirtualClock(0);

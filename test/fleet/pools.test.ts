@@ -1,17 +1,17 @@
 import { describe, expect, it } from "vitest";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
-async function bareWorld(document, furnish) {
-  const world = await createWorld(document, { furnish: false });
-  const made = furnish(world.project);
+async function bareWorld(document, seedProject) {
+  const world = await createWorld(document, { seedProject: false });
+  const made = seedProject(world.project);
   await world.start();
   return [world, made];
 }
 
 describe("what a pool names", () => {
   it("reaches the server, by name or by id", async () => {
-    const world = await createWorld({ pools: [] }, { furnish: false });
+    const world = await createWorld({ pools: [] }, { seedProject: false });
     const { project } = world;
     const [network, firewall, key] = [
       project.addNetwork("net"),
@@ -98,13 +98,13 @@ describe("what a pool names", () => {
 
 describe("a subnet", () => {
   const document = { hetzner: { network: "net", subnet: "10.0.1.0/24" }, pools: [pool()] };
-  const furnish = (project) => {
+  const seedProject = (project) => {
     project.addSnapshot();
     project.addNetwork("net", { subnets: ["10.0.1.0/24", "10.0.2.0/24"] });
   };
 
   it("is joined before the server starts, also when the first attach finds it locked", async () => {
-    const [world] = await bareWorld(document, furnish);
+    const [world] = await bareWorld(document, seedProject);
     const route = "POST /servers/{id}/actions/attach_to_network";
     world.project.failRequests({ route, status: 423, code: "locked" });
     let atBoot;
@@ -117,7 +117,7 @@ describe("a subnet", () => {
   it.each(["POST /servers", "POST /servers/{id}/actions/attach_to_network"])(
     "is finished after a crash that followed %s",
     async (route) => {
-      const [world] = await bareWorld(document, furnish);
+      const [world] = await bareWorld(document, seedProject);
       world.provider.increaseSize("workers", 1);
       await world.until(() => world.project.requests(route).length > 0);
       await world.crashAndRestart();
@@ -127,7 +127,7 @@ describe("a subnet", () => {
   );
 
   it("that changed during the crash has its half-made server removed", async () => {
-    const [world] = await bareWorld(document, furnish);
+    const [world] = await bareWorld(document, seedProject);
     world.provider.increaseSize("workers", 1);
     await world.until(() => world.servers().length > 0);
     world.process.kill();

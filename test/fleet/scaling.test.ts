@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { madeUpNode } from "../support/stand-in-autoscaler.js";
 import { CLUSTER_UID, createWorld, pool, startWorld } from "../support/world.js";
 
@@ -41,7 +41,7 @@ describe("growing", () => {
     world.project.configure({ latencyMs: 4 * SECOND });
     world.provider.increaseSize("workers", 30);
     const creating = () =>
-      world.fleet.view().members.filter((it) => it.instance.phase === "creating");
+      world.fleet.snapshot().members.filter((it) => it.instance.phase === "creating");
 
     await world.pass(SECOND);
     expect(creating()).toHaveLength(1);

@@ -1,6 +1,6 @@
 // What a release has stored must open in every later one. These literals are never updated.
 import { expect, it } from "vitest";
-import { MINUTE } from "../../src/runtime/clock.js";
+import { MINUTE } from "../../src/units/duration.js";
 import { formatMoney } from "../../src/units/money.js";
 import { CLUSTER_UID, createWorld, pool } from "../support/world.js";
 
@@ -19,12 +19,12 @@ const FORMAT_1 = {
   "hetzner-autoscaler/monthly": "16.49",
 };
 
-async function worldWith(labels, { annotations = {}, notes = {}, version = "v1.12.6" } = {}) {
+async function worldWith(labels, { annotations = {}, store = {}, version = "v1.12.6" } = {}) {
   const world = await createWorld({ talos: { version }, pools: [pool({ max: 1 })] });
   const { id, name } = world.project.addServer({ name: "old", serverType: "cx43", labels });
   await world.nodes.addStaticNode({ name, serverId: id, labels: { team: "ml", mine: "too" } });
   await world.cluster.changeNode(await world.cluster.getNode(name), { annotations });
-  await world.cluster.writeNotes(notes);
+  await world.cluster.writeState(store);
   await world.start();
   return world;
 }
@@ -32,9 +32,9 @@ async function worldWith(labels, { annotations = {}, notes = {}, version = "v1.1
 it("finds a server of format 1 current under the config that it was built from", async () => {
   const world = await worldWith(FORMAT_1);
   await world.pass(5 * MINUTE);
-  const { instance } = world.fleet.view().member("old");
+  const { instance } = world.fleet.snapshot().member("old");
   expect(instance.record).toEqual({
-    ...world.fleet.blueprints.current[0].recipe.record,
+    ...world.fleet.offerings.current[0].launchSpec.record,
     image: "17",
   });
   expect(world.rollout().state).toBe("idle");
@@ -72,13 +72,13 @@ it("reads the annotations of version 1", async () => {
 });
 
 it("reads the notes of version 1, and starts afresh from one that is damaged", async () => {
-  const notes = {
+  const store = {
     "bills.v1": '{"at":1796126400000,"pools":{"workers":{"hours":40,"cost":"1.056"}}}',
     "capacities.v1": '{"cx43":{"millicores":8000,"memoryBytes":16e9,"storageBytes":15e10}}',
     "images.v1": "{not json",
     "shrinking.v1": "[]",
   };
-  const world = await worldWith({}, { notes });
+  const world = await worldWith({}, { store });
   expect(formatMoney(world.fleet.billing.byPool.get("workers").cost)).toBe("1.056");
   expect(world.provider.group("workers").template.capacity.memoryBytes).toBe(16e9);
   await world.grow("workers", 1);

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { MINUTE } from "../../src/runtime/clock.js";
+import { MINUTE } from "../../src/units/duration.js";
 import { failureOf, hetznerInProcess, serverRequest } from "../support/hetzner.js";
 
 const never = new AbortController().signal;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { parseMoney } from "../../src/units/money.js";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
+import { parseMoney } from "../../src/units/money.js";
 import {
   failureOf,
   hetznerInProcess,

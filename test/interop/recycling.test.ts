@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
+import { progressOf } from "../../src/disruption/progress.js";
 import { budget, create, deployment, pathOf } from "../support/cluster.js";
 import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { NEW, OLD } from "../support/rollout.js";
 import { eventually, startStage } from "../support/stage.js";
-import { progressOf } from "../../src/controllers/recycling/progress.js";
 import { pool } from "../support/world.js";
 
 /** Three nodes with one pod each, under a budget of one, and a CA that is eager to scale down. */

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { JOINED_ANNOTATION } from "../../src/fleet/member.js";
-import { CA_DELETING_TAINT } from "../../src/placement/names.js";
+import { CA_DELETING_TAINT } from "../../src/model/names.js";
 import { create, deployment, scale } from "../support/cluster.js";
 import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { eventually, startStage } from "../support/stage.js";

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { find, pagesOf, type KubeApi } from "../../src/kubernetes/api.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { acquireLease, leaseHolder } from "../../src/kubernetes/lease.js";
-import * as names from "../../src/placement/names.js";
+import * as names from "../../src/model/names.js";
 import { systemClock as clock } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
@@ -253,10 +253,10 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
   });
 
   it("merges notes, also when two writers make the ConfigMap at once", async () => {
-    expect(await cluster.readNotes()).toEqual({});
-    await Promise.all([cluster.writeNotes({ a: "1", x: null }), cluster.writeNotes({ b: "2" })]);
-    await cluster.writeNotes(JSON.parse('{"a": null, "__proto__": "3"}'));
-    expect(new Map(Object.entries(await cluster.readNotes()))).toEqual(
+    expect(await cluster.readState()).toEqual({});
+    await Promise.all([cluster.writeState({ a: "1", x: null }), cluster.writeState({ b: "2" })]);
+    await cluster.writeState(JSON.parse('{"a": null, "__proto__": "3"}'));
+    expect(new Map(Object.entries(await cluster.readState()))).toEqual(
       new Map([
         ["b", "2"],
         ["__proto__", "3"],
@@ -268,7 +268,7 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
     const event = { type: "Warning", reason: "Tested", message: "long ".repeat(500) };
     const subject = { apiVersion: "v1", kind: "Node", name: "worker" };
     await cluster.recordEvent({ ...event, subject });
-    await cluster.recordEvent({ ...event, subject: cluster.notesRef });
+    await cluster.recordEvent({ ...event, subject: cluster.stateRef });
     const { items } = await api.request("GET", "/api/v1/events?fieldSelector=reason%3DTested");
     const kinds = items.map(({ involvedObject }) => involvedObject.kind);
     expect(new Set(kinds)).toEqual(new Set(["Node", "ConfigMap"]));

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { acquireLease, leaseHolder } from "../../src/kubernetes/lease.js";
-import { HOUR, MINUTE, SECOND, sleep } from "../../src/runtime/clock.js";
+import { sleep } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 
 const PATH = "/apis/coordination.k8s.io/v1/namespaces/default/leases/hetzner-autoscaler";
 

@@ -2,8 +2,8 @@ import { onTestFinished } from "vitest";
 import { startHttp } from "../../src/monitoring/http.js";
 import { Metrics } from "../../src/monitoring/metrics.js";
 import { statusOf } from "../../src/monitoring/status-of.js";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { pool, startWorld, type World } from "../support/world.js";
 
 export function statusIn(world: World) {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Metrics } from "../../src/monitoring/metrics.js";
 import { statusSchema } from "../../src/monitoring/status.js";
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 import { busyWorld, samplesOf, statusIn } from "./scene.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { diagnose, healthyWorld } from "./doctor/patient.js";
+import { diagnose, healthyWorld } from "../doctor/patient.js";
 
 const read = (path) => readFileSync(path, "utf8");
 const MANUAL = read("docs/troubleshooting.md");
@@ -23,7 +23,7 @@ describe("the troubleshooting page", () => {
 
   it("lists every Event reason that the code records, and no other", () => {
     const source = readdirSync("src", { recursive: true, encoding: "utf8" })
-      .filter((path) => path.endsWith(".ts") && /^(fleet|controllers|cli)\b/.test(path))
+      .filter((path) => path.endsWith(".ts") && !/^(sandbox|kubernetes|geass.api)\b/.test(path))
       .map((path) => read(`src/${path}`))
       .join("\n");
     // A reason is named where an entry is built, or is the second argument of a `tell`.

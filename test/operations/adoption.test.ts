@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { loadCatalog } from "../../src/fleet/catalog.js";
+import { loadCatalog } from "../../src/offerings/catalog.js";
 import { adoptionsOf, relabel, releasesOf } from "../../src/operations/adoption.js";
-import { HOUR, MINUTE } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { workerConfig } from "../support/config.js";
 import { clientFor } from "../support/hetzner.js";
 import { CLUSTER_UID, createWorld, pool, startWorld } from "../support/world.js";

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { whileNobodyServes } from "../../src/operations/exclusive.js";
-import { HOUR, MINUTE, SECOND, sleep } from "../../src/runtime/clock.js";
+import { sleep } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
 const { signal: never } = new AbortController();

@@ -1,5 +1,5 @@
 // The promises of docs/architecture.md, judged from the sandbox's own state and never the fleet's.
-import { SECOND } from "../../src/runtime/clock.js";
+import { SECOND } from "../../src/units/duration.js";
 import { WORKER_SECRETS } from "../support/config.js";
 import { CLUSTER_UID, type World } from "../support/world.js";
 

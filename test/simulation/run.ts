@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { budget, create, deployment } from "../support/cluster.js";
 import { startStandInAutoscaler } from "../support/stand-in-autoscaler.js";
 import { createWorld, type World } from "../support/world.js";

@@ -1,9 +1,9 @@
 // What can happen in a schedule. A step returns what it did, for the trace.
-import { askToRecycle, pauseRecycling } from "../../src/controllers/recycling/requests.js";
-import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/placement/names.js";
-import { hasTaint } from "../../src/placement/node.js";
-import { isWorkload } from "../../src/placement/pod.js";
-import { MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { askToRecycle, pauseRecycling } from "../../src/disruption/requests.js";
+import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/model/names.js";
+import { hasTaint } from "../../src/model/node.js";
+import { isWorkload } from "../../src/model/pod.js";
+import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { scale } from "../support/cluster.js";
 import { madeUpNode } from "../support/stand-in-autoscaler.js";
 import { EDITS } from "./documents.js";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import protobuf from "protobufjs";
-import { Refusal } from "../../src/fleet/provider.js";
-import { connect } from "../../src/grpc/connection.js";
-import { encodePod } from "../../src/grpc/kubernetes.js";
-import { EXPANDER } from "../../src/grpc/protocol.js";
+import { connect } from "../../src/autoscaler/grpc/connection.js";
+import { encodePod } from "../../src/autoscaler/grpc/kubernetes.js";
+import { EXPANDER } from "../../src/autoscaler/grpc/protocol.js";
+import { Refusal } from "../../src/model/refusal.js";
 import { parseMoney } from "../../src/units/money.js";
 import { GIB } from "../../src/units/quantity.js";
 

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from "../../src/runtime/clock.js";
+import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { budget, create, deployment } from "./cluster.js";
 import { startStandInAutoscaler } from "./stand-in-autoscaler.js";
 import { pool, startWorld } from "./world.js";

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { furnisherOf } from "../../src/cli/wiring/sandbox.js";
+import { seederOf } from "../../src/app/sandbox.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
 import { follow } from "../../src/kubernetes/watch.js";
@@ -34,8 +34,8 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
   const { api, apiFor } = controlPlane;
   const { kubeconfig } = await installChart(controlPlane);
   const { project, env } = await hetznerOverHttp({ bootMs });
-  const furnish = furnisherOf(project);
-  furnish(configOf(document));
+  const seedProject = seederOf(project);
+  seedProject(configOf(document));
   const nodes = joinMachines(project, api, { ...scope, ccm: "hetzner", joinMs: 200, apiFor });
   for (let index = 1; index <= staticNodes; index++) {
     const { id, name } = project.addServer({ name: `static-${index}` });
@@ -99,7 +99,7 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
       return fewest;
     },
     edit(next) {
-      furnish(configOf(next));
+      seedProject(configOf(next));
       writeFileSync(join(folder, "config.yaml"), configText(next));
     },
     serve: (...args) =>

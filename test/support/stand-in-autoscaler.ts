@@ -1,6 +1,6 @@
 import { podOf } from "../../src/kubernetes/pods.js";
-import { whyNotOn } from "../../src/placement/scheduling.js";
-import { SECOND } from "../../src/runtime/clock.js";
+import { whyNotOn } from "../../src/scheduling/fit.js";
+import { SECOND } from "../../src/units/duration.js";
 import type { World } from "./world.js";
 
 /**

@@ -1,18 +1,18 @@
 // The real fleet and controllers between the sandbox's project and cluster, on a virtual clock.
-import { Leadership } from "../../src/cli/wiring/leadership.js";
-import { furnisherOf, SANDBOX_IMAGER } from "../../src/cli/wiring/sandbox.js";
+import { Leadership } from "../../src/app/leadership.js";
+import { SANDBOX_IMAGER, seederOf } from "../../src/app/sandbox.js";
 import type { Config } from "../../src/config/model.js";
-import { ROLLOUT } from "../../src/controllers/recycling/status.js";
-import { noteIn } from "../../src/fleet/notes.js";
+import { ROLLOUT } from "../../src/disruption/status.js";
+import type { Imager } from "../../src/images/imager.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
-import { MINUTE, SECOND } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
-import type { Imager } from "../../src/talos/imager.js";
+import { valueIn } from "../../src/state/store.js";
+import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { configOf, workerConfig } from "./config.js";
 
 export const CLUSTER_UID = "5f0c2a1e-0000-4000-8000-000000000001";
@@ -39,7 +39,7 @@ export interface WorldOptions {
   staticNodes?: number;
   ccm?: "hetzner" | "talos" | "none";
   /** False leaves out the snapshots, networks, firewalls and keys that the config names. */
-  furnish?: boolean;
+  seedProject?: boolean;
   /** Settings of the project, such as `bootMs`. */
   project?: object;
   apiServerVersion?: string;
@@ -89,11 +89,11 @@ export class World {
   process: ReturnType<World["spawn"]>;
   readonly #options: WorldOptions;
   readonly #listeners = new Set<() => void>();
-  readonly #furnish;
+  readonly #seedProject;
 
   constructor(document: object, options: WorldOptions) {
     const { clock } = this;
-    const { ccm = "hetzner", furnish = true, seed = 1, apiServerVersion: version } = options;
+    const { ccm = "hetzner", seedProject = true, seed = 1, apiServerVersion: version } = options;
     this.#options = { ...options, files: { ...(ccm === "none" && WITHOUT_CCM), ...options.files } };
     this.random = seededRandom(seed);
     this.project = new SandboxProject({ clock, random: this.random, ...options.project });
@@ -101,7 +101,7 @@ export class World {
     this.cluster = createCluster(this.api, { clock, log: silentLog, namespace: "kube-system" });
     const { signal } = new AbortController();
     this.nodes = joinMachines(this.project, this.api, { clock, log: silentLog, signal, ccm });
-    this.#furnish = furnish ? furnisherOf(this.project) : () => {};
+    this.#seedProject = seedProject ? seederOf(this.project) : () => {};
     this.edit(document);
   }
 
@@ -117,7 +117,7 @@ export class World {
   /** Replaces the config, as a reload does. */
   edit(document: object, files = this.#options.files) {
     this.config = "joinTimeoutMs" in document ? (document as Config) : configOf(document, files);
-    this.#furnish(this.config);
+    this.#seedProject(this.config);
     for (const listener of this.#listeners) listener();
   }
 
@@ -245,7 +245,7 @@ export class World {
   }
 
   rollout() {
-    return noteIn(this.api.objects("configmaps")[0]?.data ?? {}, ROLLOUT);
+    return valueIn(this.api.objects("configmaps")[0]?.data ?? {}, ROLLOUT);
   }
 }
 

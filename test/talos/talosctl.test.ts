@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { identityOf, registrationOf } from "../../src/placement/identity.js";
+import { identityOf, registrationOf } from "../../src/model/identity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
 import { findProgram } from "../support/programs.js";
 

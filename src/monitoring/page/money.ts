@@ -1,4 +1,4 @@
-import type { LimitName } from "../../sizing/ceilings.js";
+import type { LimitName } from "../../model/limits.js";
 import { counted } from "../../units/count.js";
 import type { CeilingStatus, LeaderStatus, PoolStatus } from "../status.js";
 import { cents, RUN_RATE_NOTE, statesOf, STOCK_WORDS, useOf } from "../wording.js";

@@ -1,4 +1,4 @@
-import type { Labels } from "../../placement/node.js";
+import type { Labels } from "../../model/node.js";
 import { formatMillicores, GIB, KIB, parseBytes, parseMillicores } from "../../units/quantity.js";
 import type { Machine } from "../machine.js";
 import { pairsOf, type Boot } from "./user-data.js";

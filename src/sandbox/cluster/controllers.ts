@@ -1,5 +1,10 @@
-import { readyCondition } from "../../kubernetes/objects.js";
-import type { BudgetObject, KubeObject, Metadata, NodeObject } from "../../kubernetes/objects.js";
+import {
+  readyCondition,
+  type BudgetObject,
+  type KubeObject,
+  type Metadata,
+  type NodeObject,
+} from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
 import { budgetStatus, deletePod, hasEnded } from "./disruption.js";
 import { schedulePods } from "./scheduler.js";

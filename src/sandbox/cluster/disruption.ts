@@ -1,7 +1,7 @@
 import { KubeError } from "../../kubernetes/api.js";
 import { readyCondition, type BudgetObject } from "../../kubernetes/objects.js";
 import { requirementsOf, type PodObject } from "../../kubernetes/pods.js";
-import { meets } from "../../placement/pod.js";
+import { meets } from "../../model/pod.js";
 import { valueAt } from "./json.js";
 import type { Store } from "./store.js";
 

@@ -1,18 +1,24 @@
 import type { KubeApi } from "../../kubernetes/api.js";
-import { nodePath, NODES, PODS, readyCondition } from "../../kubernetes/objects.js";
-import type { KubeObject, NodeObject } from "../../kubernetes/objects.js";
+import {
+  nodePath,
+  NODES,
+  PODS,
+  readyCondition,
+  type KubeObject,
+  type NodeObject,
+} from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
 import { follow } from "../../kubernetes/watch.js";
-import { SECOND } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
 import { startLoop, type Scope } from "../../runtime/loop.js";
+import { SECOND } from "../../units/duration.js";
 import type { Machine, Machines } from "../machine.js";
-import { createErrands } from "./errands.js";
 import { mergePatch } from "./json.js";
 import { Kubelet, needsKubelet } from "./kubelet.js";
 import { MemoryClient } from "./memory-api.js";
 import * as agents from "./node-agents.js";
 import { registrationOf, staticRegistrationOf, type StaticNode } from "./registration.js";
+import { createRetrier } from "./retrier.js";
 import { readUserData, type Boot } from "./user-data.js";
 
 interface JoinOptions extends Scope {
@@ -47,7 +53,7 @@ export function joinMachines(machines: Machines, api: KubeApi, options: JoinOpti
 export class SandboxNodes {
   readonly #api: KubeApi;
   readonly #options: JoinOptions;
-  readonly #later: ReturnType<typeof createErrands>;
+  readonly #later: ReturnType<typeof createRetrier>;
   /** By Node name. */
   readonly #members = new Map<string, Member>();
   /** The machines that are on, each with a mark of its present boot. */
@@ -61,7 +67,7 @@ export class SandboxNodes {
   constructor(machines: Machines, api: KubeApi, options: JoinOptions) {
     this.#api = api;
     this.#options = options;
-    this.#later = createErrands(options);
+    this.#later = createRetrier(options);
     machines.onMachine((machine, change) => {
       if (change === "booted") this.#powerOn(machine);
       else this.#powerOff(machine, change === "deleted");

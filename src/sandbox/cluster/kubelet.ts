@@ -1,6 +1,12 @@
 import { listAll, unless, withQuery, type KubeApi } from "../../kubernetes/api.js";
-import { microTime, namespacedPath, nodePath, NODES, PODS } from "../../kubernetes/objects.js";
-import { readyCondition } from "../../kubernetes/objects.js";
+import {
+  microTime,
+  namespacedPath,
+  nodePath,
+  NODES,
+  PODS,
+  readyCondition,
+} from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
 import type { Clock } from "../../runtime/clock.js";
 import { hasEnded } from "./disruption.js";

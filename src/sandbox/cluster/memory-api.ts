@@ -1,6 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { KubeError } from "../../kubernetes/api.js";
-import type { KubeApi, Method, WatchEvent, WatchOptions } from "../../kubernetes/api.js";
+import {
+  KubeError,
+  type KubeApi,
+  type Method,
+  type WatchEvent,
+  type WatchOptions,
+} from "../../kubernetes/api.js";
 import { sleep, type Clock } from "../../runtime/clock.js";
 import { startControllers } from "./controllers.js";
 import { copy } from "./json.js";

@@ -1,9 +1,9 @@
 // What a CCM, Talos and the CSI driver write to a Node. Each returns a merge patch, or undefined
 // if it has nothing to change.
 import type { NodeObject } from "../../kubernetes/objects.js";
-import { ccmZoneOf } from "../../placement/locations.js";
-import * as names from "../../placement/names.js";
-import type { Labels } from "../../placement/node.js";
+import { ccmZoneOf } from "../../model/locations.js";
+import * as names from "../../model/names.js";
+import type { Labels } from "../../model/node.js";
 import type { Machine } from "../machine.js";
 import { nodeMaySet, type Boot } from "./user-data.js";
 

@@ -1,6 +1,6 @@
 import type { TaintObject } from "../../kubernetes/objects.js";
-import * as names from "../../placement/names.js";
-import type { Labels } from "../../placement/node.js";
+import * as names from "../../model/names.js";
+import type { Labels } from "../../model/node.js";
 import type { Machine } from "../machine.js";
 import { resourcesOf, type Size } from "./capacity.js";
 import { cloudLabels, type Ccm } from "./node-agents.js";

@@ -1,10 +1,10 @@
 import { nodeOf } from "../../kubernetes/nodes.js";
 import type { NodeObject } from "../../kubernetes/objects.js";
 import { podOf, type PodObject } from "../../kubernetes/pods.js";
-import { addResources, type Node } from "../../placement/node.js";
-import type { Pod } from "../../placement/pod.js";
-import { whyNotOn } from "../../placement/scheduling.js";
+import { addResources, type Node } from "../../model/node.js";
+import type { Pod } from "../../model/pod.js";
 import { memoize } from "../../runtime/memoize.js";
+import { whyNotOn } from "../../scheduling/fit.js";
 import { hasEnded } from "./disruption.js";
 import type { Store } from "./store.js";
 

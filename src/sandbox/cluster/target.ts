@@ -1,5 +1,5 @@
 import { KubeError } from "../../kubernetes/api.js";
-import { meets, type Requirement } from "../../placement/pod.js";
+import { meets, type Requirement } from "../../model/pod.js";
 import { valueAt } from "./json.js";
 import type { StoredObject } from "./store.js";
 

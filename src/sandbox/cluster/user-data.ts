@@ -3,7 +3,7 @@ import { gunzipSync } from "node:zlib";
 import { parseAllDocuments } from "yaml";
 import { z } from "zod";
 import type { TaintObject } from "../../kubernetes/objects.js";
-import type { Labels } from "../../placement/node.js";
+import type { Labels } from "../../model/node.js";
 import { minorsAhead } from "../../units/version.js";
 import { valueAt } from "./json.js";
 

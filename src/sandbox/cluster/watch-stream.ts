@@ -1,5 +1,6 @@
 import { KubeError, type WatchEvent, type WatchOptions } from "../../kubernetes/api.js";
-import { SECOND, type Clock } from "../../runtime/clock.js";
+import type { Clock } from "../../runtime/clock.js";
+import { SECOND } from "../../units/duration.js";
 import { copy } from "./json.js";
 import type { Store, Write } from "./store.js";
 import type { Target } from "./target.js";

@@ -1,4 +1,5 @@
-import { HOUR, SECOND, type Clock } from "../../runtime/clock.js";
+import type { Clock } from "../../runtime/clock.js";
+import { HOUR, SECOND } from "../../units/duration.js";
 
 /** A bucket of requests that refills evenly over an hour. */
 export class RateLimit {

@@ -13,8 +13,8 @@ import {
 import * as payloads from "./payloads.js";
 import { found, invalidField, Refusal } from "./refusal.js";
 import { list, type ApiRequest, type Handler, type Routes } from "./route.js";
-import { store, type ProjectState, type SandboxImage, type SandboxServer } from "./state.js";
 import { versionInLabels } from "./seeds.js";
+import { store, type ProjectState, type SandboxImage, type SandboxServer } from "./state.js";
 
 const ROOT_PASSWORD = "sandbox-root-password";
 const MAX_ACTION_IDS = 25;

@@ -1,11 +1,11 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { createCluster } from "../../../src/kubernetes/client.js";
-import * as names from "../../../src/placement/names.js";
-import { MINUTE, SECOND } from "../../../src/runtime/clock.js";
+import * as names from "../../../src/model/names.js";
 import { silentLog as log } from "../../../src/runtime/log.js";
 import { joinMachines } from "../../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../../src/sandbox/cluster/memory-api.js";
 import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
+import { MINUTE, SECOND } from "../../../src/units/duration.js";
 import { create, deployment, pathOf, scale } from "../../support/cluster.js";
 import { fakeMachines, machine, workerConfig } from "./machines.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { HOUR } from "../../../src/runtime/clock.js";
 import { MemoryApi } from "../../../src/sandbox/cluster/memory-api.js";
 import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
+import { HOUR } from "../../../src/units/duration.js";
 import { create, node } from "../../support/cluster.js";
 
 describe("the in-memory API server", () => {

@@ -1,0 +1,20 @@
+import { startRecycler } from "../disruption/recycler.js";
+import type { Fleet } from "../fleet/fleet.js";
+import { startGeass } from "../geass/controller.js";
+import { startConditions } from "../monitoring/conditions.js";
+import { startCapacities } from "../nodes/capacities.js";
+import { startOrphanNodes } from "../nodes/orphans.js";
+import { startNodeSync } from "../nodes/sync.js";
+import { startMinimums } from "../provisioning/minimums.js";
+
+/** They run until the fleet's term ends. */
+export function startControllers(fleet: Fleet): void {
+  // First, so that node sync knows the tags that Geass requires.
+  startGeass(fleet);
+  startNodeSync(fleet);
+  startMinimums(fleet);
+  startRecycler(fleet);
+  startOrphanNodes(fleet);
+  startCapacities(fleet);
+  startConditions(fleet);
+}

@@ -1,0 +1,143 @@
+import { nodePrice, podPrice } from "../../cost/pricing.js";
+import { CSI_LOCATION_LABEL, INSTANCE_TYPE_LABEL, POOL_LABEL } from "../../model/names.js";
+import type { InstanceStatus, SizedGroup } from "../../model/node-group.js";
+import { NO_RESOURCES, type NodeShape } from "../../model/node.js";
+import { Refusal } from "../../model/refusal.js";
+import { memoize } from "../../runtime/memoize.js";
+import { moneyToNumber } from "../../units/money.js";
+import type { NodeRef, Provider } from "../provider.js";
+import { encodeTemplate, requestsOf } from "./kubernetes.js";
+import {
+  ERROR_CLASSES,
+  INSTANCE_STATES,
+  type GroupMessage,
+  type InstanceMessage,
+  type ProviderCalls,
+} from "./messages.js";
+import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
+import { CLOUD_PROVIDER } from "./protocol.js";
+import { leading, type Handlers } from "./server.js";
+import { periodMsOf } from "./times.js";
+
+const { methods } = CLOUD_PROVIDER;
+
+/** CA dereferences the group of a reply, so a foreign node gets one with an empty id. */
+const NOT_OURS = methods.NodeGroupForNode.response.encode({
+  nodeGroup: { id: "", minSize: 0, maxSize: 0, debug: "" },
+});
+
+/**
+ * For a group whose server type is unknown. A reply without a node crashes CA, and after an error,
+ * even UNIMPLEMENTED, CA 1.31 scales up no group at all.
+ */
+const FITS_NO_POD: NodeShape = {
+  labels: {},
+  taints: [],
+  capacity: NO_RESOURCES,
+  allocatable: NO_RESOURCES,
+};
+
+// CA asks once a loop for every node, and a template is large, so these are encoded only once.
+const groupReply = memoize((group: SizedGroup) =>
+  methods.NodeGroupForNode.response.encode({ nodeGroup: groupMessage(group) }),
+);
+const templateReply = memoize((template: NodeShape) => {
+  const node = encodeTemplate(template);
+  return methods.NodeGroupTemplateNodeInfo.response.encode({ nodeInfo: node, nodeBytes: node });
+});
+
+/** An error from a read ends CA's loop for every group, so an unknown group reads as empty. */
+export function providerHandlers(current: () => Provider | undefined): Handlers<ProviderCalls> {
+  const provider = (): Provider => leading(current());
+  return {
+    Refresh() {
+      provider().refresh();
+      return {};
+    },
+    Cleanup: () => ({}),
+    GPULabel: () => ({ label: "" }),
+    GetAvailableGPUTypes: () => ({ gpuTypes: {} }),
+
+    NodeGroups: () => ({ nodeGroups: provider().groups().map(groupMessage) }),
+    NodeGroupForNode({ node }) {
+      // A new CA asks once, before any Refresh, whose nodes to free from an interrupted drain.
+      const id = current() ? undefined : node?.labels[POOL_LABEL];
+      if (id) return { nodeGroup: { id, minSize: 0, maxSize: 0, debug: "not loaded yet" } };
+      const group = node && provider().groupOf(node);
+      return group ? groupReply(group) : NOT_OURS;
+    },
+    NodeGroupTargetSize: ({ id }) => ({ targetSize: provider().group(id)?.targetSize ?? 0 }),
+    NodeGroupNodes: ({ id }) => ({
+      instances: provider().group(id) ? provider().instances(id).map(instanceMessage) : [],
+    }),
+    NodeGroupTemplateNodeInfo: ({ id }) =>
+      templateReply(provider().group(id)?.template ?? FITS_NO_POD),
+    NodeGroupGetOptions({ id, defaults }) {
+      const group = provider().group(id);
+      // From 1.35 any options zero CA's start-up allowance, so a starting node is bought again.
+      if (!group || group.starting) return { nodeGroupAutoscalingOptions: null };
+      const flags = defaults ? readOptions(defaults) : STOCK_OPTIONS;
+      const { unneededMs = flags.unneededMs, utilizationThreshold = flags.utilizationThreshold } =
+        group.scaleDown;
+      const options = writeOptions({ ...flags, unneededMs, utilizationThreshold });
+      return { nodeGroupAutoscalingOptions: options };
+    },
+
+    NodeGroupIncreaseSize({ id, delta }) {
+      provider().increaseSize(id, delta);
+      return {};
+    },
+    NodeGroupDecreaseTargetSize({ id, delta }) {
+      provider().decreaseTargetSize(id, delta);
+      return {};
+    },
+    NodeGroupDeleteNodes({ id, nodes }) {
+      provider().deleteNodes(id, nodes);
+      return {};
+    },
+
+    PricingNodePrice(request) {
+      const { node } = request;
+      const group = node && (provider().groupOf(node) ?? groupOfTemplate(provider(), node));
+      if (!group) throw new Refusal("unknown-group", `node "${node?.name ?? ""}" is in no pool`);
+      if (!group.price) {
+        throw new Refusal("not-now", `no price for ${group.serverType} in ${group.location}`);
+      }
+      return { price: moneyToNumber(nodePrice(group.price, periodMsOf(request))) };
+    },
+    PricingPodPrice(request) {
+      const requests = requestsOf([request.podBytes.length > 0 ? request.podBytes : request.pod]);
+      const price = podPrice(provider().groups(), requests, periodMsOf(request));
+      if (price === undefined) throw new Refusal("not-now", "no pool has a known price");
+      return { price: moneyToNumber(price) };
+    },
+  };
+}
+
+/** CA prices a renamed copy of the template, which only its labels tie to a group. */
+function groupOfTemplate(provider: Provider, { labels }: NodeRef): SizedGroup | undefined {
+  return provider
+    .groups()
+    .find(
+      ({ pool, serverType, location }) =>
+        pool === labels[POOL_LABEL] &&
+        serverType === labels[INSTANCE_TYPE_LABEL] &&
+        location === labels[CSI_LOCATION_LABEL],
+    );
+}
+
+function groupMessage(group: SizedGroup): GroupMessage {
+  const { id, minSize, maxSize, serverType, location, room } = group;
+  const debug = `${id}: ${serverType} in ${location}, room for ${room.count} (${room.limit})`;
+  return { id, minSize, maxSize, debug };
+}
+
+function instanceMessage({ id, state, failure }: InstanceStatus): InstanceMessage {
+  const errorInfo = failure && {
+    // CA takes an empty code for no error at all.
+    errorCode: failure.code || "unknown",
+    errorMessage: failure.message,
+    instanceErrorClass: failure.outOfResources ? ERROR_CLASSES.outOfResources : ERROR_CLASSES.other,
+  };
+  return { id, status: { instanceState: INSTANCE_STATES[state], errorInfo } };
+}

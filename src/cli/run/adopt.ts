@@ -1,0 +1,48 @@
+import { openProject, type ClusterOptions } from "../../app/clients.js";
+import { loadCatalog } from "../../offerings/catalog.js";
+import { adoptionsOf, relabel, releasesOf } from "../../operations/adoption.js";
+import { whileNobodyServes } from "../../operations/exclusive.js";
+import { table } from "../../units/printable.js";
+import type { ConfigOptions } from "../config-options.js";
+import { confirmAndApply, type ConfirmOptions } from "../confirm.js";
+import { openConfig } from "./open-config.js";
+import { interruption, reachCluster } from "./operation.js";
+
+export interface AdoptOptions extends ConfigOptions, ClusterOptions, ConfirmOptions {
+  unlisted?: boolean;
+  undo?: boolean;
+}
+
+export async function adopt(options: AdoptOptions): Promise<void> {
+  const { undo = false, unlisted = false } = options;
+  // The worker config is needed: its digest goes on every server.
+  const config = openConfig(options, { quiet: true });
+  const hetzner = openProject();
+  const reached = await reachCluster(options);
+  // A provider that is serving welcomes new servers, but would buy again those that it loses.
+  const access = undo ? { ...reached, dryRun: !options.yes } : undefined;
+
+  await whileNobodyServes(access, interruption(), async (signal) => {
+    const scene = {
+      config,
+      owner: { cluster: config.cluster, uid: reached.uid },
+      catalog: await loadCatalog(hetzner, config),
+      servers: await hetzner.listServers(),
+      nodes: await reached.cluster.listNodes(),
+      now: reached.clock.now(),
+    };
+    await confirmAndApply(options, {
+      items: undo ? releasesOf(scene) : adoptionsOf(scene, { unlisted }),
+      isChanged: ({ labels }) => labels !== undefined,
+      list: (items) =>
+        table([
+          ["SERVER", "POOL", "OUTCOME"],
+          ...items.map((it) => [it.name, it.pool, it.outcome]),
+        ]),
+      verb: undo ? "handed back" : "adopted",
+      nameOf: ({ name }) => `server ${name}`,
+      apply: (handover) => relabel(hetzner, handover),
+      signal,
+    });
+  });
+}

@@ -1,0 +1,131 @@
+import type { Room } from "../../model/limits.js";
+import type { DryRunMarket } from "../../plan/market.js";
+import {
+  costOf,
+  costText,
+  nameOf,
+  purchaseOf,
+  purchaseText,
+  type Cost,
+  type OfferName,
+  type Purchase,
+} from "../../plan/purchases.js";
+import { wasteOf } from "../../scheduling/expanders.js";
+import type { Batch } from "../../scheduling/packing.js";
+import type { Estimate, Plan } from "../../scheduling/plan.js";
+import { counted } from "../../units/count.js";
+import { printableLines, table } from "../../units/printable.js";
+
+interface GroupReport extends OfferName, Cost {
+  pods: number;
+  nodes: number;
+  /** The idle shares, from 0 to 1. Null if no pod may run there. */
+  waste: { cpu: number; memory: number } | null;
+  room: Room;
+  /** The nodes that the provider would buy here for the pool's min, whatever the pods. */
+  forMin: number;
+  barred: { workload: string; reason: string }[];
+}
+
+interface PlanReport {
+  estimate: true;
+  sandbox: boolean;
+  currency: string;
+  pods: number;
+  groups: GroupReport[];
+  purchases: Purchase[];
+  total: Cost;
+  unplaced: {
+    workload: string;
+    pods: number;
+    ceilings: { group: string; limit: string; reason: string }[];
+  }[];
+}
+
+export function planReportOf(
+  { estimates, purchases, unplaced }: Plan,
+  batches: readonly Batch[],
+  { reading, minimums }: DryRunMarket,
+): PlanReport {
+  return {
+    estimate: true,
+    sandbox: reading.sandbox,
+    currency: reading.catalog.pricing.currency,
+    pods: batches.reduce((sum, { count }) => sum + count, 0),
+    groups: estimates.map((it) => groupReportOf(it, minimums.get(it.group.id) ?? 0)),
+    purchases: purchases.map(purchaseOf),
+    total: costOf(purchases.map(({ option }) => option)),
+    unplaced: unplaced.map(({ batch, count, blocked }) => ({
+      workload: batch,
+      pods: count,
+      ceilings: blocked.map(({ id, room: { limit, reason } }) => ({ group: id, limit, reason })),
+    })),
+  };
+}
+
+function groupReportOf(estimate: Estimate, forMin: number): GroupReport {
+  const { group, podCount: pods, nodeCount: nodes, barred } = estimate;
+  return {
+    ...nameOf(group),
+    pods,
+    nodes,
+    waste: nodes > 0 ? (wasteOf(estimate) ?? null) : null,
+    ...costOf([estimate]),
+    room: group.room,
+    forMin,
+    barred: barred.map(({ batch, reason }) => ({ workload: batch, reason })),
+  };
+}
+
+export function describePlan(plan: PlanReport): string {
+  const { pods, groups, purchases, currency, total } = plan;
+  if (pods === 0) return "There is no pod to place, so nothing would be bought.";
+  const header = ["GROUP", "TYPE", "PODS", "NODES", "ROOM", "IDLE CPU", "IDLE MEMORY", "MONTHLY"];
+  const paragraphs = [
+    table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
+    [...barsOf(groups), ...groups.flatMap(minimumOf), ...groups.flatMap(ceilingOf)],
+    [
+      ...purchases.map((it) => `For ${counted(it.pods, "pod")}, ${purchaseText(it, currency)}`),
+      ...(purchases.length > 1 ? [`In all: ${costText(total, currency)}`] : []),
+      ...(purchases.length === 0 ? ["Nothing would be bought."] : []),
+    ],
+    plan.unplaced.flatMap(({ workload, pods: left, ceilings }) => [
+      `${counted(left, "pod")} of ${workload} would stay Pending:`,
+      ...ceilings.map(({ group, reason }) => `  ${group}: ${reason}`),
+      ...(ceilings.length === 0 ? ["  no pool can run it"] : []),
+    ]),
+    ["This is an estimate. It counts no free room on the nodes that exist."],
+  ];
+  return paragraphs
+    .filter((lines) => lines.length > 0)
+    .map(printableLines)
+    .join("\n\n");
+}
+
+function rowOf(report: GroupReport, allPods: number): (string | number)[] {
+  const { group, serverType, pods, nodes, room, waste, monthly } = report;
+  const percent = (share: number): string => `${Math.round(share * 100)}%`;
+  const figures = waste ? [percent(waste.cpu), percent(waste.memory), monthly ?? "?"] : [];
+  return [group, serverType, `${pods}/${allPods}`, nodes, room.count, ...figures];
+}
+
+/** Fallbacks mostly refuse a workload for the same reason, which is then given once. */
+function barsOf(groups: readonly GroupReport[]): string[] {
+  const groupsByBar = new Map<string, string[]>();
+  for (const { group, barred } of groups) {
+    for (const bar of barred.map(({ workload, reason }) => `${workload}: ${reason}`)) {
+      groupsByBar.set(bar, [...(groupsByBar.get(bar) ?? []), group]);
+    }
+  }
+  return [...groupsByBar].map(([bar, ids]) => `${ids.join(", ")} cannot run ${bar}`);
+}
+
+function minimumOf({ group, forMin }: GroupReport): string[] {
+  if (forMin === 0) return [];
+  return [`${group} takes room for ${counted(forMin, "node")} in any case, to reach its min`];
+}
+
+function ceilingOf({ group, nodes, room }: GroupReport): string[] {
+  if (nodes <= room.count) return [];
+  return [`${group} has room for ${room.count} of ${counted(nodes, "node")}: ${room.reason}`];
+}

@@ -1,0 +1,61 @@
+import { autoscalerFlags, type Wiring } from "../../config/autoscaler-flags.js";
+import { jsonSchema } from "../../config/json-schema.js";
+import type { OfferingSpec, Pool } from "../../config/model.js";
+import { userDataOf } from "../../config/pool-talos.js";
+import { groupIdOf } from "../../offerings/offering.js";
+import { progress } from "../../runtime/log.js";
+import { maskUserData } from "../../talos/mask.js";
+import type { ConfigOptions } from "../config-options.js";
+import { UsageError } from "../exit.js";
+import { report, type OutputOptions } from "../output.js";
+import { openConfig } from "./open-config.js";
+
+export interface UserDataOptions extends ConfigOptions, OutputOptions {
+  pool: string;
+  showSecrets?: boolean;
+}
+
+export type FlagsOptions = ConfigOptions & OutputOptions & Wiring;
+
+export function renderUserData(options: UserDataOptions): void {
+  const { cluster, pools } = openConfig(options);
+  const { pool, offering } = findOffering(pools, options.pool);
+  const sent = userDataOf(cluster, pool, offering);
+  const bytes = Buffer.byteLength(sent);
+  const masked = !options.showSecrets;
+
+  let userData = sent;
+  if (masked) {
+    userData = pool.talos.machineConfig.isTalos ? maskUserData(sent) : "<masked>\n";
+    progress(`Secrets are masked; --show-secrets prints the ${bytes} bytes that are sent.`);
+  }
+  if (options.output === "json")
+    report(options, { pool: pool.name, bytes, masked, userData }, String);
+  else process.stdout.write(userData);
+}
+
+export function renderFlags(options: FlagsOptions): void {
+  const config = openConfig(options, { machineConfigOptional: true });
+  report(options, autoscalerFlags(config, options), (flags) => flags.join("\n"));
+}
+
+export function renderSchema(): void {
+  report({ output: "json" }, jsonSchema(), String);
+}
+
+function findOffering(
+  pools: readonly Pool[],
+  wanted: string,
+): { pool: Pool; offering: OfferingSpec } {
+  const choices = pools.flatMap((pool) =>
+    pool.offerings.map((offering) => ({
+      id: groupIdOf(pool.name, pool, offering),
+      pool,
+      offering,
+    })),
+  );
+  const choice = choices.find(({ id }) => id === wanted.toLowerCase());
+  if (choice) return choice;
+  const known = choices.map(({ id }) => id).join(", ") || "none";
+  throw new UsageError(`error: there is no pool ${wanted}; the config has ${known}`);
+}

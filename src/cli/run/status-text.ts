@@ -1,0 +1,93 @@
+import type { EntryStatus, LeaderStatus, Status } from "../../monitoring/status.js";
+import {
+  ageOf,
+  cents,
+  noticesOf,
+  RUN_RATE_NOTE,
+  STATE_WORDS,
+  statesOf,
+  STOCK_WORDS,
+  useOf,
+} from "../../monitoring/wording.js";
+import { counted } from "../../units/count.js";
+import { printable, table } from "../../units/printable.js";
+
+const DECISIONS_SHOWN = 10;
+
+type Row = (string | number | undefined)[];
+
+export function describeStatus(status: Status): string {
+  const blocks = [
+    ...noticesOf(status).map(printable),
+    ...(status.leading ? [summary(status), ...tablesOf(status)] : []),
+  ];
+  return blocks.filter(Boolean).join("\n\n");
+}
+
+function summary({ cluster, cost, currency, servers, rollout }: LeaderStatus): string {
+  const left = rollout.remaining > 0 ? `, ${counted(rollout.remaining, "server")} to go` : "";
+  const hours = counted(cost.billedHours, "started hour");
+  const lines = block(undefined, [
+    ["Cluster:", `${cluster}, with ${counted(servers.length, "autoscaled server")}`],
+    ["Run rate:", `${cents(cost.monthly)} ${currency} a month, ${cost.hourly} an hour`],
+    ["Billed:", `${cents(cost.billed)} ${currency} for ${hours}, deleted servers included`],
+    ["Rollout:", rollout.state + left],
+  ]);
+  return `${lines}\n\n${RUN_RATE_NOTE.replaceAll(/(.{1,99})(?: |$)/g, "$1\n").trimEnd()}`;
+}
+
+function tablesOf(status: LeaderStatus): string[] {
+  const { currency, pools } = status;
+  const money = (amount: string | undefined): string | undefined => amount && cents(amount);
+  const entry = (it: EntryStatus): Row => [it.reason, ageOf(it.at, status), it.message];
+  const ceilings = status.ceilings
+    .filter(({ limit }) => limit !== undefined)
+    .map((it) => [it.name, useOf(it, currency), it.holdsBack.join(", ")]);
+  const poolRows = pools.map((pool) => [
+    pool.configured ? pool.name : `${pool.name} (removed)`,
+    pool.min,
+    pool.max,
+    statesOf(pool),
+    cents(pool.cost.monthly),
+    pool.cost.billedHours,
+    cents(pool.cost.billed),
+  ]);
+  const groups = pools
+    .flatMap((pool) => pool.groups)
+    .map((it) => [
+      it.id,
+      it.serverType,
+      it.location,
+      money(it.monthlyPrice),
+      STOCK_WORDS[it.stock],
+      it.size,
+      it.room.count,
+      it.room.limit,
+    ]);
+  const servers = status.servers.map((it) => [
+    it.name,
+    it.serverType,
+    it.location,
+    STATE_WORDS[it.state],
+    it.talos,
+    it.kubernetes,
+    it.createdAt && ageOf(it.createdAt, status),
+  ]);
+  const rollout = status.rollout.nodes.map((it) => [it.name, it.step, it.why, it.detail]);
+  return [
+    block(["CEILING", "USED", "HOLDS BACK"], ceilings),
+    block(["POOL", "MIN", "MAX", "SERVERS", "RUN RATE", "HOURS BILLED", "BILLED"], poolRows),
+    block(["GROUP", "TYPE", "LOCATION", "PRICE", "STOCK", "SIZE", "ROOM", "LIMITED BY"], groups),
+    block(["SERVER", "TYPE", "LOCATION", "STATE", "TALOS", "KUBERNETES", "AGE"], servers),
+    block(["RECYCLING", "STEP", "WHY", "NOW"], rollout),
+    block(["IN THE WAY", "AGE", "WHY"], status.conditions.map(entry)),
+    block(["DECISION", "AGE", "WHAT"], status.decisions.slice(0, DECISIONS_SHOWN).map(entry)),
+  ];
+}
+
+/** Nothing, if there are no rows. */
+function block(header: string[] | undefined, rows: Row[]): string {
+  if (rows.length === 0) return "";
+  const cells = rows.map((row) => row.map((cell) => String(cell ?? "") || "-"));
+  return table(header ? [header, ...cells] : cells);
+}

@@ -1,0 +1,96 @@
+import type { GeassSettings } from "../config/model.js";
+import { unless, type KubeApi } from "../kubernetes/api.js";
+import { OBJECT_NAME } from "../kubernetes/objects.js";
+
+const REVIEWS = "authorization.k8s.io/v1";
+const GEASS = "geass.geass.dev";
+
+export interface Permission {
+  verb: string;
+  group: string;
+  /** With its subresource, as in `pods/eviction`. */
+  resource: string;
+  name?: string;
+  namespace?: string;
+}
+
+export interface Access {
+  /** As `namespace/name`. Undefined if the caller's own rights were reviewed. */
+  serviceAccount: string | undefined;
+  denied: readonly Permission[];
+}
+
+interface Question {
+  namespace: string;
+  serviceAccount: string | undefined;
+  geass: GeassSettings;
+}
+
+/** What the provider needs. A test holds it equal to what the chart grants. */
+export function neededPermissions(namespace: string, geass: GeassSettings): Permission[] {
+  const own = { namespace, name: OBJECT_NAME };
+  const kinds = (...names: string[]): string[] => names.map((name) => `geass${name}`);
+  const read = kinds("apps", "databases", "projects", "clusters", "organizations");
+  const retried = kinds("apps/status", "databases/status");
+  return [
+    ...rule("", ["namespaces"], ["get"], { name: "kube-system" }),
+    ...rule("", ["nodes"], ["get", "list", "watch", "patch", "delete"]),
+    ...rule("", ["pods"], ["list"]),
+    ...rule("", ["pods/eviction", "events"], ["create"]),
+    ...rule("", ["persistentvolumeclaims"], ["get"]),
+    ...rule("policy", ["poddisruptionbudgets"], ["list"]),
+    ...rule("storage.k8s.io", ["volumeattachments"], ["list"]),
+    ...rule("", ["configmaps"], ["create"], { namespace }),
+    ...rule("", ["configmaps"], ["get", "patch"], own),
+    ...rule("coordination.k8s.io", ["leases"], ["create"], { namespace }),
+    ...rule("coordination.k8s.io", ["leases"], ["get", "update"], own),
+    ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
+    ...(geass.enabled ? rule("apps", ["daemonsets"], ["list"]) : []),
+    ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),
+  ];
+}
+
+function rule(
+  group: string,
+  resources: string[],
+  verbs: string[],
+  scope: Pick<Permission, "name" | "namespace"> = {},
+): Permission[] {
+  return resources.flatMap((resource) =>
+    verbs.map((verb) => ({ verb, group, resource, ...scope })),
+  );
+}
+
+/** A caller that may not ask about others, as in the provider's own pod, asks about itself. */
+export async function reviewAccess(api: KubeApi, question: Question): Promise<Access> {
+  const { namespace, serviceAccount, geass } = question;
+  const needed = neededPermissions(namespace, geass);
+  if (serviceAccount !== undefined) {
+    const user = `system:serviceaccount:${namespace}:${serviceAccount}`;
+    const accounts = "system:serviceaccounts";
+    const groups = ["system:authenticated", accounts, `${accounts}:${namespace}`];
+    const denied = await unless([403], deniedOf(api, needed, { user, groups }));
+    if (denied) return { serviceAccount: `${namespace}/${serviceAccount}`, denied };
+  }
+  return { serviceAccount: undefined, denied: await deniedOf(api, needed) };
+}
+
+async function deniedOf(
+  api: KubeApi,
+  permissions: readonly Permission[],
+  subject?: { user: string; groups: string[] },
+): Promise<Permission[]> {
+  const kind = subject ? "SubjectAccessReview" : "SelfSubjectAccessReview";
+  const denied: Permission[] = [];
+  for (const permission of permissions) {
+    const [resource, subresource] = permission.resource.split("/");
+    const spec = { ...subject, resourceAttributes: { ...permission, resource, subresource } };
+    const { status } = await api.request<{ status: { allowed: boolean } }>(
+      "POST",
+      `/apis/${REVIEWS}/${kind.toLowerCase()}s`,
+      { apiVersion: REVIEWS, kind, spec },
+    );
+    if (!status.allowed) denied.push(permission);
+  }
+  return denied;
+}

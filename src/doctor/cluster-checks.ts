@@ -1,0 +1,112 @@
+import { statedRecordOf } from "../disruption/outdated.js";
+import { UNINITIALIZED_TAINT } from "../model/names.js";
+import { hasTaint } from "../model/node.js";
+import { MINUTE } from "../units/duration.js";
+import { minorsAhead } from "../units/version.js";
+import type { Permission } from "./access.js";
+import type { Facts } from "./facts.js";
+import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
+
+/** Kubernetes supports a kubelet this many minor releases behind the API server. */
+const OLDEST_KUBELET = 3;
+/** A CCM takes seconds. */
+const CCM_PATIENCE_MS = 5 * MINUTE;
+
+export function checkVersionSkew(
+  facts: Pick<Facts, "config" | "apiServerVersion" | "controllers">,
+): Verdict[] {
+  const { config, apiServerVersion, controllers } = facts;
+  const server = `the API server (${apiServerVersion})`;
+  const ahead = (version = ""): number => minorsAhead(version, apiServerVersion) ?? 0;
+  const kubelets = config.pools.flatMap((pool) => {
+    const version = statedRecordOf(pool).kubernetes;
+    const kubelet = `${pool.name}: kubelet ${version}`;
+    if (version === undefined && pool.talos.machineConfig.isTalos) {
+      const message = `${pool.name}: its kubelet version is left to Talos, and may not suit ${server}`;
+      return warning(message, "Set talos.kubernetesVersion");
+    }
+    if (ahead(version) > 0) {
+      const fix = "Upgrade the control plane first, or lower talos.kubernetesVersion";
+      return failure(`${kubelet} is newer than ${server}`, fix);
+    }
+    if (ahead(version) >= -OLDEST_KUBELET) return [];
+    const message = `${kubelet} is over ${OLDEST_KUBELET} minor releases behind ${server}`;
+    return failure(message, "Raise talos.kubernetesVersion");
+  });
+  const autoscalers = controllers
+    .filter(({ kind, tag }) => kind === "cluster-autoscaler" && ahead(tag) !== 0)
+    .map(({ tag }) =>
+      warning(
+        `The cluster-autoscaler (${tag}) is of another minor release than ${server}`,
+        "Run the release that matches the cluster: autoscaler.image.tag in the chart",
+      ),
+    );
+  return orOk([...kubelets, ...autoscalers], `No version is out of step with ${server}`);
+}
+
+export function checkRbac({ access }: Pick<Facts, "access">): Verdict[] {
+  const { serviceAccount, denied } = access;
+  const who = serviceAccount ? `ServiceAccount ${serviceAccount}` : "The caller";
+  if (denied.length === 0) return [ok(`${who} has every permission that the provider needs`)];
+  const otherwise = serviceAccount
+    ? "name the provider's account with --namespace and --service-account"
+    : "run doctor as the provider or as an administrator";
+  return [
+    failure(
+      `${who} may not: ${denied.map(wordsFor).join(", ")}`,
+      `Install or upgrade the chart with this config, which grants them; or ${otherwise}`,
+    ),
+  ];
+}
+
+function wordsFor({ verb, resource, name }: Permission): string {
+  return [verb, resource, name].filter(Boolean).join(" ");
+}
+
+export function checkCcm(
+  facts: Pick<Facts, "config" | "nodes" | "controllers" | "now">,
+): Verdict[] {
+  const { config, nodes, controllers, now } = facts;
+  const ccms = controllers.filter(({ kind }) => kind === "ccm");
+  const ready = ccms.filter((ccm) => ccm.ready);
+  const waiting = config.pools.filter(({ talos }) => talos.machineConfig.waitsForCcm);
+  const stuck = nodes.filter(
+    (node) => hasTaint(node, UNINITIALIZED_TAINT) && now - node.createdAt > CCM_PATIENCE_MS,
+  );
+  const remedy =
+    ccms.length > 0
+      ? `Read the log of ${listOf(ccms.map(({ name }) => name))}; check its token and network`
+      : "Install Hetzner's CCM, or turn the external cloud provider off in the machine config";
+  const problems = [
+    ...onAny(ready.length > 0 ? [] : waiting, (names) =>
+      failure(`No CCM is ready, and the nodes of these pools wait for one: ${names}`, remedy),
+    ),
+    ...onAny(stuck, (names) => failure(`Nodes that no CCM has initialised: ${names}`, remedy)),
+  ];
+  const [first] = ready;
+  return orOk(problems, first ? `A CCM is ready: ${first.name}` : "No pool waits for a CCM");
+}
+
+export function checkSecondAutoscaler({ controllers }: Pick<Facts, "controllers">): Verdict[] {
+  const autoscalers = controllers.filter(({ kind }) => kind === "cluster-autoscaler");
+  const rivals = autoscalers.filter(({ cloudProvider }) => cloudProvider !== "externalgrpc");
+  const ours = autoscalers.filter((it) => !rivals.includes(it));
+  const providers = controllers.filter(({ kind }) => kind === "provider");
+  // Copies in one namespace share a Lease, and take turns.
+  const apart = [ours, providers].filter((all) => new Set(all.map((it) => it.namespace)).size > 1);
+  const problems = [
+    ...onAny(rivals, (names) =>
+      failure(
+        `A cluster-autoscaler runs with another provider: ${names}`,
+        "Uninstall it, since two would buy servers for the same pods; then run adopt",
+      ),
+    ),
+    ...onAny(apart.flat(), (names) =>
+      failure(
+        `Copies run in several namespaces, where each holds a Lease of its own: ${names}`,
+        "Uninstall all but one",
+      ),
+    ),
+  ];
+  return orOk(problems, "No second autoscaler runs");
+}

@@ -1,0 +1,131 @@
+import { isOfEarlierName, isOwnedBy, isStray } from "../fleet/server-labels.js";
+import type { Server } from "../hetzner/resources.js";
+import { identityOf } from "../model/identity.js";
+import { providerIdOf, serverIdOf } from "../model/ids.js";
+import { CLUSTER_LABEL, CLUSTER_UID_LABEL, NODE_GROUP_LABEL, POOL_LABEL } from "../model/names.js";
+import { barsPods, isHealthy, type Node } from "../model/node.js";
+import type { Facts } from "./facts.js";
+import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
+
+type Both = Pick<Facts, "nodes" | "servers" | "owner">;
+
+export function checkProviderIds({ nodes, servers, owner }: Both): Verdict[] {
+  const ids = new Set(servers.map(({ id }) => providerIdOf(id)));
+  const onHetzner = nodes.filter(({ providerID }) => serverIdOf(providerID) !== undefined);
+  const lost = onHetzner.filter(({ providerID }) => !ids.has(providerID));
+  const ours = new Map(servers.filter((it) => isOwnedBy(owner, it)).map((it) => [it.name, it]));
+  const mismatched = nodes.filter(({ name, providerID }) => {
+    const server = ours.get(name);
+    return server && providerID !== "" && providerID !== providerIdOf(server.id);
+  });
+  const lastWith = new Map(nodes.map((node) => [node.providerID, node]));
+  const twins = nodes.flatMap((node) => {
+    const last = lastWith.get(node.providerID);
+    return last && last !== node && node.providerID !== "" ? [node, last] : [];
+  });
+  const unset = nodes.filter(({ providerID }) => providerID === "");
+  const problems = [
+    ...onAny(lost, (names) =>
+      lost.length === onHetzner.length
+        ? failure(
+            `The token's project has none of the cluster's servers: ${names}`,
+            "Use a token of the project that the cluster runs in",
+          )
+        : warning(
+            `Nodes whose providerID names no server of this project: ${names}`,
+            "If their servers are gone, remove them with kubectl delete node",
+          ),
+    ),
+    ...onAny(twins, (names) =>
+      failure(
+        `Nodes that share a providerID: ${names}`,
+        "Remove the fixed provider-id from their kubelet settings, and register them again",
+      ),
+    ),
+    ...onAny(mismatched, (names) =>
+      warning(
+        `Autoscaled Nodes whose providerID is not their server's: ${names}`,
+        "Remove whatever sets that id from the machine config, and recycle them",
+      ),
+    ),
+    ...onAny(unset, (names) =>
+      warning(
+        `Nodes without a providerID: ${names}`,
+        "Run Hetzner's CCM, or set spec.providerID to hcloud://<server id>",
+      ),
+    ),
+  ];
+  return orOk(problems, "Every Node has a providerID of its own");
+}
+
+/** DNS, metrics and operators tolerate none of the pools' taints. */
+export function checkUntaintedHome({ nodes, config }: Pick<Facts, "nodes" | "config">): Verdict[] {
+  const homes = nodes.filter((node) => isHealthy(node) && !node.taints.some(barsPods));
+  const pools = config.pools.filter((pool) =>
+    pool.offerings.some(({ placement }) => {
+      const { taints } = identityOf({ cluster: config.cluster, pool, placement });
+      return pool.max > 0 && ![...taints, ...pool.talos.machineConfig.lastingTaints].some(barsPods);
+    }),
+  );
+  const names = [...pools.map(({ name }) => `pool ${name}`), ...homes.map(({ name }) => name)];
+  if (names.length > 0) return [ok(`The cluster's services can run on ${listOf(names)}`)];
+  return [
+    warning(
+      "Every working Node and every pool is tainted, so pods without tolerations have no home",
+      "Add a static worker, or a pool without taints and without reserved or compliance tags",
+    ),
+  ];
+}
+
+export function checkStrayServers(facts: Both & Pick<Facts, "config">): Verdict[] {
+  const { nodes, servers, owner, config } = facts;
+  const known = new Set(nodes.flatMap(({ name, providerID }) => [name, providerID]));
+  const hasNode = ({ id, name }: Server): boolean => known.has(providerIdOf(id)) || known.has(name);
+  const pools = new Set(config.pools.map(({ name }) => name));
+  const unadopted = servers.filter((server) => {
+    const group = server.labels[NODE_GROUP_LABEL];
+    if (group === undefined || CLUSTER_LABEL in server.labels) return false;
+    return hasNode(server) || pools.has(group);
+  });
+  const strays = servers.filter((server) => isStray(owner, server));
+  const renamed = servers.filter((server) => isOfEarlierName(owner, server));
+  const problems = [
+    ...onAny(strays, (names) =>
+      warning(
+        `Servers of another cluster named ${owner.cluster}, which are still billed: ${names}`,
+        `If that cluster is gone, run teardown --earlier with their ${CLUSTER_UID_LABEL} label`,
+      ),
+    ),
+    ...onAny(renamed, (names) =>
+      warning(
+        `Servers that this cluster got under another name, which no pool counts or removes: ${names}`,
+        `Set cluster back to their ${CLUSTER_LABEL} label, or drain and delete them`,
+      ),
+    ),
+    ...onAny(unadopted, (names) =>
+      warning(
+        `Servers of another autoscaler, which no pool counts or removes: ${names}`,
+        "Take them over with the adopt command, or drain and delete them",
+      ),
+    ),
+  ];
+  return orOk(problems, "No server is left from an earlier cluster or autoscaler");
+}
+
+export function checkLonghorn(facts: Pick<Facts, "replicas" | "nodes" | "config">): Verdict[] {
+  const { replicas, nodes, config } = facts;
+  if (!replicas) return [ok("Longhorn is not installed")];
+  const autoscaled = ({ labels }: Node): boolean =>
+    labels[CLUSTER_LABEL] === config.cluster && POOL_LABEL in labels;
+  const ours = new Set(nodes.filter(autoscaled).map(({ name }) => name));
+  const exposed = replicas
+    .filter(({ node }) => ours.has(node))
+    .map(({ node, volume }) => ({ name: `${volume} on ${node}` }));
+  const problems = onAny(exposed, (names) =>
+    failure(
+      `Longhorn keeps replicas on autoscaled nodes, whose disks go with them: ${names}`,
+      "Evict the replicas in Longhorn, and turn on its createDefaultDiskLabeledNodes setting",
+    ),
+  );
+  return orOk(problems, "Longhorn keeps no replica on an autoscaled node");
+}

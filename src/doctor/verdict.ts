@@ -1,0 +1,38 @@
+import { firstFew } from "../units/count.js";
+
+const NAMES_SHOWN = 5;
+
+/** What a check has to say. Whatever is wrong comes with its fix. */
+export type Verdict =
+  | { level: "ok"; message: string }
+  | { level: "skipped" | "warning" | "failure"; message: string; fix: string };
+
+export function ok(message: string): Verdict {
+  return { level: "ok", message };
+}
+
+/** It works now, but will cost money or stop working. */
+export function warning(message: string, fix: string): Verdict {
+  return { level: "warning", message, fix };
+}
+
+export function failure(message: string, fix: string): Verdict {
+  return { level: "failure", message, fix };
+}
+
+/** The problems, or else the one line that says there are none. */
+export function orOk(problems: Verdict[], message: string): Verdict[] {
+  return problems.length > 0 ? problems : [ok(message)];
+}
+
+/** One verdict on all the things that share a problem, if there are any. */
+export function onAny(
+  things: readonly { name: string }[],
+  verdictOf: (names: string) => Verdict,
+): Verdict[] {
+  return things.length > 0 ? [verdictOf(listOf(things.map(({ name }) => name)))] : [];
+}
+
+export function listOf(all: readonly string[]): string {
+  return firstFew([...new Set(all)], NAMES_SHOWN);
+}

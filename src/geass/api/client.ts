@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { listAll, unless, type KubeApi } from "../../kubernetes/api.js";
+import type { ObjectRef } from "../../kubernetes/cluster.js";
+import { namespacedPath, type KubeObject } from "../../kubernetes/objects.js";
+import type { Platform } from "../rules/platform.js";
+import type { Standing, Workload } from "../rules/workload.js";
+import * as schemas from "./schemas.js";
+import { retryPatchOf, standingOf, type WorkloadObject } from "./status.js";
+
+/** A workload that is in the cluster. */
+export interface LiveWorkload extends Workload {
+  ref: Required<ObjectRef>;
+  generation: number;
+  createdAt: number;
+  standing: Standing;
+  /** Kept only once Geass has stopped trying. */
+  object: WorkloadObject | undefined;
+}
+
+export interface Unreadable {
+  ref: ObjectRef;
+  problem: string;
+}
+
+const WORKLOAD_SCHEMAS = { GeassApp: schemas.appSchema, GeassDatabase: schemas.databaseSchema };
+
+/** Geass's objects in one namespace. A kind whose CRD is absent has none. */
+export class GeassClient {
+  constructor(
+    private readonly api: KubeApi,
+    private readonly namespace: string,
+  ) {}
+
+  /** All or nothing, since a project that went missing would take its required tags along. */
+  async platform(): Promise<Platform> {
+    const [projects, organizations, clusters] = await Promise.all([
+      this.#parsed("geassprojects", schemas.projectSchema),
+      this.#parsed("geassorganizations", schemas.organizationSchema),
+      this.#parsed("geassclusters", schemas.clusterSchema),
+    ]);
+    return { projects, organizations, clusters };
+  }
+
+  haReports(): Promise<z.infer<typeof schemas.haReportSchema>[]> {
+    return this.#parsed("geasshareadinesses", schemas.haReportSchema);
+  }
+
+  /** Without those that are being deleted. One that cannot be read does not hold up the others. */
+  async workloads(): Promise<{ workloads: LiveWorkload[]; unreadable: Unreadable[] }> {
+    const kinds = ["GeassApp", "GeassDatabase"] as const;
+    const lists = await Promise.all(
+      kinds.map((kind) => this.#list(pluralOf(kind), (object) => this.#workloadOf(kind, object))),
+    );
+    const all = lists.flat().filter((it) => it !== undefined);
+    return {
+      workloads: all.filter((it) => "standing" in it),
+      unreadable: all.filter((it) => "problem" in it),
+    };
+  }
+
+  /** False if the workload has changed or gone since it was read. */
+  async retry({ kind, name, object }: LiveWorkload, now: number): Promise<boolean> {
+    if (!object) return false;
+    const path = `${this.#path(pluralOf(kind), name)}/status`;
+    const write = this.api.request("PATCH", path, retryPatchOf(object, now));
+    return (await unless([404, 409], write)) !== undefined;
+  }
+
+  #workloadOf(
+    kind: Workload["kind"],
+    object: WorkloadObject,
+  ): LiveWorkload | Unreadable | undefined {
+    const { metadata, status } = object;
+    if (metadata.deletionTimestamp) return undefined;
+    const { name, uid, generation = 1, creationTimestamp } = metadata;
+    const ref = { apiVersion: schemas.GEASS_API, kind, name, namespace: this.namespace, uid };
+    const parsed = WORKLOAD_SCHEMAS[kind].safeParse(object);
+    if (!parsed.success) return { ref, problem: problemOf(parsed.error) };
+    const standing = standingOf(object);
+    const stopped = standing === "gave-up" || standing === "failed";
+    return {
+      ...parsed.data,
+      ref,
+      generation,
+      createdAt: Date.parse(creationTimestamp),
+      standing,
+      object: stopped ? { metadata, status } : undefined,
+    };
+  }
+
+  #parsed<T>(plural: string, schema: z.ZodType<T>): Promise<T[]> {
+    return this.#list(plural, (object) => {
+      const parsed = schema.safeParse(object);
+      if (parsed.success) return parsed.data;
+      throw new Error(`cannot read ${plural}/${object.metadata.name}: ${problemOf(parsed.error)}`);
+    });
+  }
+
+  async #list<T>(plural: string, keep: (object: KubeObject) => T): Promise<T[]> {
+    return (await unless([404], listAll(this.api, this.#path(plural), keep))) ?? [];
+  }
+
+  #path(plural: string, name?: string): string {
+    return namespacedPath(schemas.GEASS_API, this.namespace, plural, name);
+  }
+}
+
+function pluralOf(kind: Workload["kind"]): string {
+  return `${kind.toLowerCase()}s`;
+}
+
+function problemOf({ issues }: z.ZodError): string {
+  return issues.map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`).join("; ");
+}

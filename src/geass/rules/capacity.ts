@@ -1,0 +1,98 @@
+import { addResources, NO_RESOURCES, type Resources } from "../../model/node.js";
+import { requestsOn } from "../../scheduling/fit.js";
+import { exclusionOf, type Exclusion, type Host } from "./eligibility.js";
+import type { Load } from "./load.js";
+import { isPlaced, placementOf, type Platform } from "./platform.js";
+import { verdictText, type Amount, type Shortage } from "./verdicts.js";
+import {
+  copiesOf,
+  labelOf,
+  type Judge,
+  type Workload,
+  type WorkloadPlacement,
+} from "./workload.js";
+
+/** What the capacity check is asked. */
+export interface Claim {
+  label: string;
+  placement: WorkloadPlacement;
+  /** For one copy. */
+  requests: Resources;
+  copies: number;
+}
+
+export interface Verdict {
+  /** In Geass's words. Undefined if the workload passes. */
+  refusal: string | undefined;
+  eligible: Host[];
+  leftOut: (Exclusion & { node: string })[];
+  total: Amount;
+  available: Amount;
+  /** What would have to be added for the total to fit, pods that are waiting included. */
+  lacking: Amount;
+}
+
+export function claimOf(workload: Workload, platform: Platform, judge: Judge): Claim {
+  return {
+    label: labelOf(workload, judge),
+    placement: placementOf(workload, platform),
+    requests: workload.requests,
+    copies: copiesOf(workload, judge),
+  };
+}
+
+/** Arithmetic over all the nodes that the workload may use. It does not pack the copies. */
+export function checkCapacity(claim: Claim, hosts: readonly Host[], load: Load): Verdict {
+  const eligible: Host[] = [];
+  const leftOut: Verdict["leftOut"] = [];
+  let free = NO_RESOURCES;
+  for (const host of hosts) {
+    const exclusion = exclusionOf(claim.placement, host);
+    if (exclusion) {
+      leftOut.push({ node: host.name, ...exclusion });
+      continue;
+    }
+    eligible.push(host);
+    free = addResources(free, host.allocatable);
+    free = addResources(free, load.byNode.get(host.name) ?? NO_RESOURCES, -1);
+  }
+  free = addResources(free, requestsOn(load.waiting, eligible), -1);
+
+  const total = amountBy((key) => claim.requests[key] * claim.copies);
+  const available = amountBy((key) => Math.max(0, free[key]));
+  const lacking = amountBy((key) => (total[key] > 0 ? Math.max(0, total[key] - free[key]) : 0));
+  const found = { eligible, leftOut, total, available, lacking };
+  const shortage = shortageOf(claim, found);
+  return { ...found, refusal: shortage && verdictText(shortage, claim.label, claim.placement) };
+}
+
+/** With no node to go by, the operator leaves a workload to the scheduler unless it is placed. */
+export function operatorRefusal(
+  claim: Claim,
+  hosts: readonly Host[],
+  load: Load,
+): string | undefined {
+  const { refusal, eligible } = checkCapacity(claim, hosts, load);
+  const waved = eligible.length === 0 && (!isPlaced(claim.placement) || hosts.length === 0);
+  return waved ? undefined : refusal;
+}
+
+export const CHECKED = ["millicores", "memoryBytes"] as const;
+
+function shortageOf({ requests }: Claim, found: Omit<Verdict, "refusal">): Shortage | undefined {
+  const { eligible, leftOut, total, available } = found;
+  if (CHECKED.every((key) => total[key] === 0)) return undefined;
+  if (eligible.length === 0) {
+    return { kind: "no-node", reserved: leftOut.filter(({ rule }) => rule === "reserved").length };
+  }
+  // The most CPU and the most memory may be on different nodes, and Geass does not notice.
+  if (CHECKED.some((key) => eligible.every((host) => host.allocatable[key] < requests[key]))) {
+    return { kind: "too-large", each: requests };
+  }
+  const full = CHECKED.some((key) => total[key] > available[key]);
+  return full ? { kind: "full", total, available } : undefined;
+}
+
+function amountBy(amountOf: (key: keyof Amount) => number): Amount {
+  return { millicores: amountOf("millicores"), memoryBytes: amountOf("memoryBytes") };
+}

@@ -1,0 +1,204 @@
+import { z } from "zod";
+import type { Fleet } from "../fleet/fleet.js";
+import { ownerLabels } from "../fleet/server-labels.js";
+import type { Image } from "../hetzner/resources.js";
+import { Refusal } from "../model/refusal.js";
+import { messageOf } from "../runtime/log.js";
+import { startLoop } from "../runtime/loop.js";
+import type { Event } from "../state/event-recorder.js";
+import { during } from "../state/leader-context.js";
+import type { StateKey } from "../state/store.js";
+import { HOUR, MINUTE, SECOND } from "../units/duration.js";
+import { builderName, buildImage } from "./build.js";
+import type { Imager } from "./imager.js";
+import { leftoversIn, removeLeftovers } from "./leftovers.js";
+import { describeOrder, snapshotOrdersOf, type Orders, type SnapshotOrder } from "./orders.js";
+
+const FIRST_PAUSE_MS = 10 * MINUTE;
+const LONGEST_PAUSE_MS = 6 * HOUR;
+const FORGET_AFTER_MS = 24 * HOUR;
+const RECENT_LIST_MS = 15 * SECOND;
+/** Well within the time that Kubernetes gives a pod to stop. */
+const LONGEST_GOODBYE_MS = 10 * SECOND;
+
+const attemptsSchema = z.object({
+  count: z.number(),
+  notBefore: z.number(),
+  error: z.string().optional(),
+});
+type Attempts = z.infer<typeof attemptsSchema>;
+
+/**
+ * By order, the recent builds. Each is noted first, so that a crash counts too. So does a success,
+ * or a snapshot that something keeps deleting would be paid for again and again.
+ */
+const ATTEMPTS: StateKey<Record<string, Attempts>> = {
+  key: "snapshot-builds.v1",
+  schema: z.record(z.string(), attemptsSchema),
+  empty: {},
+};
+
+/** Builds the missing snapshots of pools with `talos.buildSnapshots`, one at a time. */
+export class ImageBuilder {
+  readonly #stopped = new AbortController();
+  #building: Promise<void> | undefined;
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly imager: Imager,
+  ) {
+    const pass = (): Promise<void> => this.#pass();
+    startLoop(fleet.context, { name: "building snapshots", intervalMs: 30 * SECOND, pass });
+    // The edit may be the cure, and an old failure must not go on blocking the rollout.
+    const { recorder, config } = fleet.context;
+    const forgetTroubles = (): void => {
+      const underWay = recorder.conditionsOf("snapshots").filter(({ warning }) => !warning);
+      recorder.setConditions("snapshots", underWay);
+    };
+    during(fleet.context, config.onChange(forgetTroubles));
+  }
+
+  /** Gives a running build a moment to remove its builder. What stays goes at the next start. */
+  stop(): Promise<void> {
+    this.#stopped.abort(new Error("the provider was stopped"));
+    return new Promise((resolve) => {
+      const cancel = this.fleet.context.clock.after(LONGEST_GOODBYE_MS, resolve);
+      void Promise.allSettled([this.#building]).then(() => resolve(cancel()));
+    });
+  }
+
+  async #pass(): Promise<void> {
+    const { fleet } = this;
+    const { recorder, store, clock } = fleet.context;
+    if (fleet.snapshot().standstill) return recorder.setConditions("snapshots", []);
+    if (!fleet.offerings.upToDate) return;
+    await this.#sweep().catch((error: unknown) => {
+      const message = `What a snapshot build left cannot be removed: ${messageOf(error)}`;
+      recorder.setConditions("snapshots", [{ reason: "BuilderLeft", message, warning: true }]);
+      throw error;
+    });
+
+    const { orders, problems } = this.#ordersGiven(fleet.offerings.catalog.images);
+    const attempts = store.get(ATTEMPTS);
+    const conditions = problems.map((it): Event => ({ ...it, reason: "SnapshotUnbuildable" }));
+    const due: SnapshotOrder[] = [];
+    for (const order of orders) {
+      const last = attempts[order.key];
+      if (!last || last.notBefore <= clock.now()) due.push(order);
+      else if (last.error !== undefined) conditions.push(pauseOf(order, last));
+    }
+    const setConditions = (...more: Event[]): void => {
+      const warnings = conditions.map((entry) => ({ ...entry, warning: true }));
+      recorder.setConditions("snapshots", [...warnings, ...more]);
+    };
+    const [next] = due;
+    if (!next) return setConditions();
+    await this.#buildIfRoom(next, setConditions);
+  }
+
+  #ordersGiven(images: readonly Image[]): Orders {
+    const pools = this.fleet.snapshot().config.pools.filter(({ talos }) => talos.buildSnapshots);
+    const { offerings, context } = this.fleet;
+    const project = { ...offerings.catalog, images, ownerLabels: ownerLabels(context.owner) };
+    return snapshotOrdersOf(pools, project);
+  }
+
+  /** The fleet's own lists raise the suspicion, so a quiet pass costs no request. */
+  async #sweep(): Promise<void> {
+    const { context, offerings, inventory } = this.fleet;
+    const { servers } = this.fleet.snapshot().neighbours;
+    const left = leftoversIn({ ...offerings.catalog, servers }, context.owner);
+    if (left.servers.length + left.sshKeys.length + left.images.length === 0) return;
+    const removed = await removeLeftovers(context);
+    if (removed.length > 0) {
+      const message = `Removed what a snapshot build left: ${removed.join(", ")}`;
+      context.recorder.record({ reason: "BuilderRemoved", message });
+    }
+    offerings.refresh();
+    await inventory.refresh(0);
+  }
+
+  async #buildIfRoom(
+    order: SnapshotOrder,
+    setConditions: (...more: Event[]) => void,
+  ): Promise<void> {
+    const { fleet } = this;
+    const { hetzner, owner, random } = fleet.context;
+    const name = builderName(owner, random);
+    const about = { pool: order.pools[0] };
+    let release = (): void => {};
+    const reserve = (): void => {
+      release();
+      release = fleet.reserveSlot(name);
+    };
+    try {
+      await fleet.autoscalerLoop.betweenLoops(reserve);
+      // The catalog is minutes old, and someone else may have made the snapshot since.
+      const { orders } = this.#ordersGiven(await hetzner.listImages(["snapshot"]));
+      if (orders.some(({ key }) => key === order.key) && !this.#stopped.signal.aborted) {
+        const message = `Building a snapshot of ${describeOrder(order)} on server ${name}`;
+        setConditions({ ...about, reason: "SnapshotBuilding", message });
+        await (this.#building = this.#build(order, name, reserve));
+        setConditions();
+        await fleet.inventory.refresh(0);
+      }
+      fleet.offerings.refresh();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const message = `The build of ${describeOrder(order)} waits for a free slot: ${error.message}`;
+      setConditions({ ...about, reason: "SnapshotWaiting", message, warning: true });
+    } finally {
+      release();
+    }
+  }
+
+  async #build(order: SnapshotOrder, name: string, reserve: () => void): Promise<void> {
+    const { context, offerings, inventory } = this.fleet;
+    const { store, recorder, clock, log } = context;
+    const recent = Object.fromEntries(
+      Object.entries(store.get(ATTEMPTS)).filter(
+        ([, { notBefore }]) => clock.now() - notBefore < FORGET_AFTER_MS,
+      ),
+    );
+    const count = (recent[order.key]?.count ?? 0) + 1;
+    const pauseMs = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (count - 1));
+    const pause = (error?: string): void => {
+      const attempts = { count, notBefore: clock.now() + pauseMs, error };
+      store.set(ATTEMPTS, { ...recent, [order.key]: attempts });
+    };
+    pause("it was interrupted");
+    await store.save();
+    try {
+      const image = await buildImage({
+        ...context,
+        order,
+        name,
+        imager: this.imager,
+        serverTypes: offerings.catalog.serverTypes,
+        signal: AbortSignal.any([context.signal, this.#stopped.signal]),
+        // Since the slot was reserved, the limit may have fallen or a neighbour come.
+        checkRoom: () => inventory.refresh(RECENT_LIST_MS).then(reserve),
+        onStep: (step) => log.info({ builder: name }, step),
+        onLeftover: (problem) => log.warn({ builder: name }, problem),
+      });
+      pause();
+      const message = `Built snapshot ${image.id}: ${describeOrder(order)}`;
+      recorder.record({ reason: "SnapshotBuilt", message, pool: order.pools[0] });
+    } catch (error) {
+      pause(messageOf(error));
+    }
+  }
+}
+
+/** Why a missing snapshot is not on its way, if a build has failed or cannot start. */
+export function buildTroubleOf({ context }: Fleet, pool: string): string | undefined {
+  const troubles = context.recorder.conditionsOf("snapshots").filter(({ warning }) => warning);
+  return (troubles.find((it) => it.pool === pool) ?? troubles[0])?.message;
+}
+
+function pauseOf(order: SnapshotOrder, { notBefore, error }: Attempts): Event {
+  const message =
+    `The build of ${describeOrder(order)} failed, and is tried again at ` +
+    `${new Date(notBefore).toISOString()}: ${error}`;
+  return { reason: "SnapshotBuildFailed", message, pool: order.pools[0] };
+}

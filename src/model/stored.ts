@@ -1,0 +1,16 @@
+import type { ZodType } from "zod";
+
+/** Undefined for text that is not JSON of this shape. */
+export function parseStored<T>(schema: ZodType<T>, text: string | undefined): T | undefined {
+  if (text === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** For notes that are keyed by a name the user chose, which may well be `constructor`. */
+export function entryOf<T>(record: Readonly<Record<string, T>>, name: string): T | undefined {
+  return Object.hasOwn(record, name) ? record[name] : undefined;
+}

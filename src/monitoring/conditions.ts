@@ -1,0 +1,118 @@
+import type { Fleet } from "../fleet/fleet.js";
+import { isStaying, type Member } from "../fleet/member.js";
+import { isCeiling } from "../fleet/room.js";
+import { isOfEarlierName, isStray } from "../fleet/server-labels.js";
+import type { Group, Snapshot } from "../fleet/snapshot.js";
+import type { Server } from "../hetzner/resources.js";
+import { providerIdOf } from "../model/ids.js";
+import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../model/names.js";
+import type { Owner } from "../model/server.js";
+import { startLoop } from "../runtime/loop.js";
+import { nodeRef, type Event } from "../state/event-recorder.js";
+import { counted, firstFew } from "../units/count.js";
+import { MINUTE, SECOND } from "../units/duration.js";
+
+const NAMES_SHOWN = 5;
+/** By default CA gives up on a drain after some 12 minutes. */
+const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
+
+/** Says what holds the fleet back. CA passes over a group without room in silence. */
+export function startConditions(fleet: Fleet): void {
+  const { context } = fleet;
+  async function pass(): Promise<void> {
+    if (fleet.offerings.upToDate)
+      context.recorder.setConditions("fleet", conditionsOf(fleet.snapshot(), context.owner));
+  }
+  startLoop(context, { name: "reporting conditions", intervalMs: 10 * SECOND, pass });
+}
+
+function conditionsOf(snapshot: Snapshot, owner: Owner): Event[] {
+  const { standstill } = snapshot;
+  const entries = [...snapshot.groups.values()].flatMap((group) =>
+    groupConditionsOf(snapshot, group),
+  );
+  if (standstill) {
+    const message = `Nothing is created or deleted: ${standstill.reason}`;
+    entries.unshift({ reason: "Standstill", message });
+  }
+
+  for (const member of snapshot.members) entries.push(...nodeConditionsOf(snapshot, member));
+  entries.push(...strayConditionsOf(snapshot, owner), ...renamedConditionsOf(snapshot, owner));
+  return entries.map((entry) => ({ warning: true, ...entry }));
+}
+
+function groupConditionsOf(snapshot: Snapshot, { id, pool, room, offering }: Group): Event[] {
+  if (!offering) return [];
+  const { retiresAt, launchSpec, missingSnapshot, serverType, location, settings } = offering;
+  const entries: Event[] = [];
+  if (room.count === 0 && !snapshot.standstill && settings.max > 0) {
+    // Reaching its own max is what a pool is for.
+    const warning = room.limit !== "max";
+    const reason = isCeiling(room) ? "CeilingReached" : "PoolStopped";
+    entries.push({ reason, message: `${id} cannot grow: ${room.reason}`, pool, warning });
+  }
+  if (missingSnapshot && launchSpec) {
+    const message =
+      `${id} grows from its last good snapshot, ${launchSpec.image.id}, and recycles nothing: ` +
+      missingSnapshot.problem;
+    entries.push({ reason: "SnapshotMissing", message, pool });
+  }
+  if (retiresAt !== undefined && retiresAt > snapshot.at) {
+    const message =
+      `Hetzner stops selling ${serverType} in ${location} on ` +
+      `${new Date(retiresAt).toISOString().slice(0, 10)}; give pool ${pool} another type by then`;
+    entries.push({ reason: "TypeDeprecated", message, pool });
+  }
+  return entries;
+}
+
+function nodeConditionsOf({ at }: Snapshot, member: Member): Event[] {
+  const { instance, node } = member;
+  if (!node || !instance.server) return [];
+  const entries: Event[] = [];
+  const expected = providerIdOf(instance.server.id);
+  if (node.providerID && node.providerID !== expected) {
+    const message =
+      `Node ${node.name} has the providerID ${node.providerID}, not ${expected}. It is kept, but ` +
+      "Hetzner's CCM cannot match it; remove whatever sets that id from the machine config";
+    entries.push({ reason: "ProviderIdMismatch", message });
+  }
+  // The taint's value is when CA set it, in seconds.
+  const drainBeganAt = Number(node.taints.find(({ key }) => key === CA_DELETING_TAINT)?.value);
+  if (isStaying(member) && at - drainBeganAt * SECOND > LONGEST_CA_DRAIN_MS) {
+    const message =
+      `The cluster-autoscaler closed Node ${node.name} over half an hour ago and has not removed ` +
+      "it, so it is billed and takes no pods; restart the cluster-autoscaler to open it again";
+    entries.push({ reason: "ScaleDownStuck", message });
+  }
+  return entries.map((entry) => ({ ...entry, pool: instance.pool, subject: nodeRef(node) }));
+}
+
+function strayConditionsOf({ neighbours }: Snapshot, owner: Owner): Event[] {
+  const strays = neighbours.servers.filter((server) => isStray(owner, server));
+  if (strays.length === 0) return [];
+  const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
+  const message =
+    `An earlier cluster named ${owner.cluster} has left ${counted(strays.length, "server")}: ` +
+    `${namesOf(strays)}. They are billed and count under serverLimit; to remove them, run ` +
+    `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
+  return [{ reason: "StrayServers", message }];
+}
+
+function renamedConditionsOf({ neighbours }: Snapshot, owner: Owner): Event[] {
+  const left = neighbours.servers.filter((server) => isOfEarlierName(owner, server));
+  if (left.length === 0) return [];
+  const earlier = left[0]?.labels[CLUSTER_LABEL];
+  const message =
+    `This cluster was named ${earlier} when it got ${counted(left.length, "server")}: ` +
+    `${namesOf(left)}. They are billed, but are in no pool and under no cost ceiling; ` +
+    `set cluster back to ${earlier}, or drain and delete them`;
+  return [{ reason: "StrayServers", message }];
+}
+
+function namesOf(servers: readonly Server[]): string {
+  return firstFew(
+    servers.map(({ name }) => name),
+    NAMES_SHOWN,
+  );
+}

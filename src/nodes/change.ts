@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { hasJoined, JOINED_ANNOTATION } from "../fleet/member.js";
+import type { NodeChange } from "../kubernetes/cluster.js";
+import { registrationOf, withBetaTopology, type Identity } from "../model/identity.js";
+import * as names from "../model/names.js";
+import { HOLD_ANNOTATION } from "../model/names.js";
+import { hasTaint, taintId, type Labels, type Node, type Taint } from "../model/node.js";
+import { parseStored } from "../model/stored.js";
+
+/** The labels and taints that we last set, so that we remove those and never the user's. */
+const APPLIED_ANNOTATION = `${names.OUR_DOMAIN}/applied.v1`;
+const PLACEMENT_GROUP_ANNOTATION = `${names.OUR_DOMAIN}/placement-group`;
+
+/** The labels of `machine.nodeLabels`, which Talos puts back for as long as they are listed here. */
+const TALOS_OWNED_ANNOTATION = "talos.dev/owned-labels";
+
+const appliedSchema = z.object({
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(
+    z.object({
+      key: z.string(),
+      value: z.string(),
+      effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]),
+    }),
+  ),
+});
+
+/** Label keys and taint ids. */
+export interface Keys {
+  labels: readonly string[];
+  taints: readonly string[];
+}
+
+interface WantedNode {
+  identity: Identity;
+  /** What it may have registered with. It stands in until we have applied anything. */
+  registered: Keys;
+  /** Set where nobody else has. */
+  provided: Labels;
+  providerID: string;
+  placementGroup: string | undefined;
+  /** Keep CA's scale-down away. */
+  hold: boolean;
+}
+
+export function appliedTo(node: Node): Identity | undefined {
+  return parseStored(appliedSchema, node.annotations[APPLIED_ANNOTATION]);
+}
+
+export function keysOf({ labels, taints }: Identity): Keys {
+  return { labels: Object.keys(withBetaTopology(labels)), taints: taints.map(taintId) };
+}
+
+/** The one write that makes the Node what it should be. Undefined if it already is. */
+export function changeOf(node: Node, wanted: WantedNode, now: number): NodeChange | undefined {
+  const applied = appliedTo(node);
+  const ours = applied ? keysOf(applied) : wanted.registered;
+  // A CCM has yet to overwrite region and zone, and the start-up taint stays until it has.
+  const early = hasTaint(node, names.UNINITIALIZED_TAINT);
+  const { identity } = wanted;
+
+  const kept = Object.entries(node.labels).filter(([key]) => !ours.labels.includes(key));
+  const labels = early
+    ? { ...Object.fromEntries(kept), ...identity.labels }
+    : { ...wanted.provided, ...Object.fromEntries(kept), ...withBetaTopology(identity.labels) };
+  const taints = taintsOf(node, early ? registrationOf(identity).taints : identity.taints, ours);
+  const providerID = early ? node.providerID : node.providerID || wanted.providerID;
+  const labelChange = differenceOf(node.labels, labels);
+  // An early write gets in the CCM's way, so it is only for a Node that registered wrongly.
+  if (early && !labelChange && taints === node.taints) return undefined;
+
+  const annotations: Record<string, string> = { ...node.annotations };
+  annotations[APPLIED_ANNOTATION] = JSON.stringify(identity);
+  if (hasJoined({ ...node, taints, providerID })) {
+    annotations[JOINED_ANNOTATION] ??= new Date(now).toISOString();
+  }
+  if (wanted.placementGroup) annotations[PLACEMENT_GROUP_ANNOTATION] = wanted.placementGroup;
+  setHold(annotations, wanted.hold);
+  takeFromTalos(annotations, labelChange ?? {});
+
+  const annotationChange = differenceOf(node.annotations, annotations);
+  const change: NodeChange = {
+    ...(labelChange && { labels: labelChange }),
+    ...(annotationChange && { annotations: annotationChange }),
+    ...(taints !== node.taints && { taints }),
+    ...(providerID !== node.providerID && { providerID }),
+  };
+  return Object.keys(change).length > 0 ? change : undefined;
+}
+
+/** The Node's own list if nothing differs. */
+function taintsOf(node: Node, wanted: readonly Taint[], ours: Keys): readonly Taint[] {
+  const same = (a: Taint, b: Taint): boolean => taintId(a) === taintId(b) && a.value === b.value;
+  const isOurs = (taint: Taint): boolean =>
+    taint.key === names.STARTUP_TAINT ||
+    ours.taints.includes(taintId(taint)) ||
+    wanted.some((other) => taintId(other) === taintId(taint));
+  const kept = node.taints.filter((taint) => !isOurs(taint) || wanted.some((w) => same(w, taint)));
+  const added = wanted.filter((taint) => !kept.some((other) => same(other, taint)));
+  return added.length === 0 && kept.length === node.taints.length
+    ? node.taints
+    : [...kept, ...added];
+}
+
+function setHold(annotations: Record<string, string>, hold: boolean): void {
+  if (hold && annotations[names.SCALE_DOWN_DISABLED] !== "true") {
+    annotations[names.SCALE_DOWN_DISABLED] = "true";
+    annotations[HOLD_ANNOTATION] = "true";
+  } else if (!hold && HOLD_ANNOTATION in annotations) {
+    delete annotations[names.SCALE_DOWN_DISABLED];
+    delete annotations[HOLD_ANNOTATION];
+  }
+}
+
+/** An adopted server booted with its pool's labels in its machine config. */
+function takeFromTalos(annotations: Record<string, string>, changed: object): void {
+  const owned = parseStored(z.array(z.string()), annotations[TALOS_OWNED_ANNOTATION]) ?? [];
+  const left = owned.filter((key) => !Object.hasOwn(changed, key));
+  if (left.length < owned.length) annotations[TALOS_OWNED_ANNOTATION] = JSON.stringify(left);
+}
+
+function differenceOf(before: Labels, after: Labels): Record<string, string | null> | undefined {
+  const removed = Object.keys(before).filter((key) => !Object.hasOwn(after, key));
+  const set = Object.entries(after).filter(([key, value]) => before[key] !== value);
+  if (removed.length + set.length === 0) return undefined;
+  return Object.fromEntries<string | null>([...removed.map((key) => [key, null] as const), ...set]);
+}

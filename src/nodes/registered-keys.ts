@@ -1,0 +1,57 @@
+import { z } from "zod";
+import type { Instance } from "../fleet/instance.js";
+import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
+import { entryOf } from "../model/stored.js";
+import type { StateKey, StateStore } from "../state/store.js";
+import { MINUTE } from "../units/duration.js";
+import { keysOf, type Keys } from "./change.js";
+
+/** A create can land this long after its user data was rendered. */
+const LANDING_MS = 5 * MINUTE;
+
+const keySet = z.object({
+  labels: z.array(z.string()),
+  taints: z.array(z.string()),
+  /** When the pool stopped listing just these. */
+  until: z.number().optional(),
+});
+
+type KeySet = z.infer<typeof keySet>;
+
+/** By pool, the keys in its servers' user data. A kubelet brings them back with every new Node. */
+const REGISTERED: StateKey<Record<string, KeySet[]>> = {
+  key: "registered.v1",
+  schema: z.record(z.string(), z.array(keySet)),
+  empty: {},
+};
+
+/** What this server's Node may have registered with, although its pool may no longer list it. */
+export function registeredKeysOf(store: StateStore, instance: Instance): Keys {
+  const keySets = entryOf(store.get(REGISTERED), instance.pool) ?? [];
+  return unionOf(keySets.filter((it) => mayBeOf(it, instance)));
+}
+
+/** Notes what each pool lists now, and forgets the eras whose servers are gone. */
+export function noteRegisteredKeys(store: StateStore, snapshot: Snapshot): void {
+  const byPool = [...snapshot.pools.keys()].map((pool): [string, KeySet[]] => {
+    const groups = groupsOfPool(snapshot, pool);
+    const now = unionOf(groups.flatMap((it) => (it.offering ? keysOf(it.offering.identity) : [])));
+    const members = groups.flatMap((it) => it.members);
+    const earlier = (entryOf(store.get(REGISTERED), pool) ?? [])
+      .filter((it) => JSON.stringify(unionOf([it])) !== JSON.stringify(now))
+      .map((it) => ({ ...it, until: it.until ?? snapshot.at }))
+      .filter((it) => members.some(({ instance }) => mayBeOf(it, instance)));
+    return [pool, [...earlier, now]];
+  });
+  store.set(REGISTERED, Object.fromEntries(byPool));
+}
+
+function mayBeOf({ until = Infinity }: KeySet, { server }: Instance): boolean {
+  return !server || server.createdAt <= until + LANDING_MS;
+}
+
+function unionOf(all: readonly Keys[]): KeySet {
+  const union = (kind: keyof Keys): string[] =>
+    [...new Set(all.flatMap((keys) => keys[kind]))].toSorted();
+  return { labels: union("labels"), taints: union("taints") };
+}

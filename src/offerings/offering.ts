@@ -1,0 +1,124 @@
+import type { Config, OfferingSpec, Pool } from "../config/model.js";
+import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
+import { identityOf, registrationOf, type Identity } from "../model/identity.js";
+import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
+import type { NodeGroup } from "../model/node-group.js";
+import type { Resources } from "../model/node.js";
+import type { BuildRecord } from "../model/server.js";
+import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
+import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
+import { isSold, priceOf, type Catalog } from "./catalog.js";
+import { templateOf } from "./template.js";
+
+/** Everything that a create needs but a name. */
+export interface LaunchSpec extends Attachments {
+  type: ServerType;
+  image: Image;
+  record: BuildRecord;
+  /** Rendered when first needed, and then shared by every server. */
+  userData: () => string;
+}
+
+/** One offering of one pool, resolved against the catalog. It has a recipe or a problem. */
+export interface Offering extends Omit<NodeGroup, "room"> {
+  settings: Pool;
+  identity: Identity;
+  launchSpec?: LaunchSpec;
+  problem?: string;
+  /** What its servers should be built from, also where the type is no longer sold. */
+  record?: BuildRecord;
+  /** Set while the pool's snapshot does not exist. Any recipe then has the last good one. */
+  missingSnapshot?: { architecture: Architecture; problem: string };
+  /** When Hetzner stops selling the type here. */
+  retiresAt?: number;
+}
+
+interface OfferingSource {
+  config: Config;
+  catalog: Catalog;
+  now: number;
+  requiredTags?: ReadonlySet<string>;
+  /** What real nodes have reported, by server type. */
+  capacityOf?: (serverType: string) => Resources | undefined;
+  /** The id of the image that the pool last had for this architecture. */
+  lastImageOf?: (pool: string, architecture: Architecture) => number | undefined;
+}
+
+export function resolveOfferings(source: OfferingSource): Offering[] {
+  return source.config.pools.flatMap((pool) =>
+    pool.offerings.map((spec) => offeringOf(source, pool, spec)),
+  );
+}
+
+function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Offering {
+  const { config, catalog, requiredTags, now } = source;
+  const { serverType, location, placement } = spec;
+  const identity = identityOf({ cluster: config.cluster, pool, placement, requiredTags });
+  const type = catalog.serverTypes.find(({ name }) => name === serverType);
+  const here = type?.locations.find(({ name }) => name === location);
+  const capacity = source.capacityOf?.(serverType);
+  const { publicIPv4 } = pool.hetzner;
+  const offering: Offering = {
+    id: groupIdOf(pool.name, pool, spec),
+    pool: pool.name,
+    serverType,
+    location,
+    rank: pool.offerings.indexOf(spec),
+    settings: pool,
+    identity,
+    template: type && templateOf({ pool, identity, type, location, capacity }),
+    price: type && priceOf(catalog.pricing, type, { location, publicIPv4 }),
+    flaggedUnavailable: here?.available === false,
+    retiresAt: here?.unavailableAfter,
+  };
+  const resolved = type && resolveLaunchSpec(source, offering, type);
+  const record = resolved?.launchSpec?.record;
+  if (type && isSold(type, location, now)) return { ...offering, ...resolved, record };
+  const problem = type
+    ? `Hetzner does not sell ${serverType} in ${location} (any more)`
+    : `Hetzner has no server type ${serverType} (any more)`;
+  return { ...offering, record, problem: `${problem}; choose another serverType or location` };
+}
+
+function resolveLaunchSpec(
+  { catalog, lastImageOf }: OfferingSource,
+  { settings, location, identity }: Offering,
+  type: ServerType,
+): Pick<Offering, "launchSpec" | "problem" | "missingSnapshot"> {
+  const { talos } = settings;
+  const { architecture } = type;
+  const choice = chooseImage(catalog.images, talos, type);
+  if ("problem" in choice && !choice.missing) return { problem: choice.problem };
+  const missingSnapshot =
+    "problem" in choice ? { architecture, problem: choice.problem } : undefined;
+  const lastImageId = lastImageOf?.(settings.name, architecture);
+  const image =
+    "image" in choice
+      ? choice.image
+      : catalog.images.find(({ id, diskGb }) => id === lastImageId && diskGb <= type.diskGb);
+  if (!image) return { problem: missingSnapshot?.problem, missingSnapshot };
+  const attachments = resolveAttachments(settings.hetzner, location, catalog);
+  if ("problem" in attachments) return { ...attachments, missingSnapshot };
+
+  const { talosVersion, schematic } = imageFacts(image);
+  const { machineConfig, kubernetesVersion } = talos;
+  const record: BuildRecord = {
+    talos: talosVersion,
+    // An image without the label is trusted to hold what the config says.
+    schematic: schematic ?? talos.schematicId?.slice(0, SCHEMATIC_LENGTH),
+    image: String(image.id),
+    kubernetes: kubernetesVersion ?? machineConfig.kubernetesVersion,
+    config: machineConfig.digest,
+    network: networkDigestOf(attachments),
+  };
+  let rendered: string | undefined;
+  const userData = (): string =>
+    (rendered ??= machineConfig.render({ ...registrationOf(identity), kubernetesVersion }));
+  return { launchSpec: { ...attachments, type, image, record, userData }, missingSnapshot };
+}
+
+/** `pool` is undefined once it has left the config. */
+export function groupIdOf(name: string, pool: Pool | undefined, key: OfferingKey): string {
+  const first = pool !== undefined && sameOffering(pool.offerings[0], key);
+  return first ? name : `${name}/${offeringId(key)}`;
+}

@@ -1,0 +1,59 @@
+import { footprintOf } from "../cost/ceilings.js";
+import { worstCaseOf } from "../cost/worst-case.js";
+import { usageOf } from "../fleet/room.js";
+import { formatMoney } from "../units/money.js";
+import { printableLines, table } from "../units/printable.js";
+import type { DryRunMarket } from "./market.js";
+import { costOf, nameOf, type Cost, type OfferName } from "./purchases.js";
+
+interface PriceList {
+  sandbox: boolean;
+  currency: string;
+  groups: (OfferName & Cost & { min: number; max: number; problem: string | null })[];
+  mostMonthly: string;
+  /** `max` when every pool can be full at once. */
+  limitedBy: string;
+}
+
+export function priceListOf(market: DryRunMarket): PriceList {
+  const { config, catalog, offerings, neighbours, sandbox } = market.reading;
+  const pools = config.pools.map(({ name, max }) => ({
+    max,
+    footprints: offerings.flatMap(({ pool, serverType, price }) => {
+      const type = catalog.serverTypes.find((it) => it.name === serverType);
+      return pool === name && type && price ? footprintOf(type, price.monthly) : [];
+    }),
+  }));
+  const worst = worstCaseOf(pools, config.limits, usageOf([], neighbours).footprint);
+  const groups = offerings.map((offering) => {
+    const { settings, problem = null } = offering;
+    const cost = costOf([{ group: offering, nodeCount: 1 }]);
+    return { ...nameOf(offering), min: settings.min, max: settings.max, ...cost, problem };
+  });
+  const { currency } = catalog.pricing;
+  const mostMonthly = formatMoney(worst.monthly);
+  return { sandbox, currency, groups, mostMonthly, limitedBy: worst.limit };
+}
+
+export function describePrices({ groups, currency, mostMonthly, limitedBy }: PriceList): string {
+  const header = ["GROUP", "TYPE", "LOCATION", "MIN", "MAX", "HOURLY", "MONTHLY"];
+  const rows = groups.map(({ group, pool, serverType, location, min, max, hourly, monthly }) => [
+    group,
+    serverType,
+    location,
+    // Fallbacks share their pool's min and max.
+    ...(group === pool ? [min, max] : ["", ""]),
+    hourly ?? "?",
+    monthly ?? "?",
+  ]);
+  const when = limitedBy === "max" ? "with every pool at its max" : `under limits.${limitedBy}`;
+  const unpriced = groups.some(({ monthly }) => monthly === null);
+  return printableLines([
+    ...table([header, ...rows]).split("\n"),
+    "",
+    ...groups.flatMap(({ group, problem }) => (problem === null ? [] : `${group}: ${problem}`)),
+    `Prices are for one server, in ${currency}, net, with its IPv4 address if it has one.`,
+    `This config can cost at most ${mostMonthly} ${currency} a month, ${when}.`,
+    ...(unpriced ? ["That leaves out the groups with no price."] : []),
+  ]);
+}

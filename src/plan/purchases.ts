@@ -1,0 +1,57 @@
+import type { NodeGroup } from "../model/node-group.js";
+import type { Option } from "../scheduling/expanders.js";
+import { counted } from "../units/count.js";
+import { formatMoney } from "../units/money.js";
+
+/** Exact decimals as text. Null when Hetzner names no price. */
+export interface Cost {
+  hourly: string | null;
+  monthly: string | null;
+}
+
+export type OfferName = Pick<NodeGroup, "pool" | "serverType" | "location"> & { group: string };
+
+export interface Purchase extends OfferName, Cost {
+  nodes: number;
+  pods: number;
+  reason: string;
+}
+
+export function nameOf({
+  id: group,
+  pool,
+  serverType,
+  location,
+}: Omit<NodeGroup, "room">): OfferName {
+  return { group, pool, serverType, location };
+}
+
+export function costOf(
+  options: readonly { group: Pick<NodeGroup, "price">; nodeCount: number }[],
+): Cost {
+  const total = (period: keyof Cost): string | null => {
+    let sum = 0n;
+    for (const { group, nodeCount } of options) {
+      if (!group.price) return null;
+      sum += group.price[period] * BigInt(nodeCount);
+    }
+    return formatMoney(sum);
+  };
+  return { hourly: total("hourly"), monthly: total("monthly") };
+}
+
+export function purchaseOf({ option, reason }: { option: Option; reason: string }): Purchase {
+  const { group, nodeCount: nodes, podCount: pods } = option;
+  return { ...nameOf(group), nodes, pods, ...costOf([option]), reason };
+}
+
+export function costText({ hourly, monthly }: Cost, currency: string): string {
+  if (hourly === null) return "a price that Hetzner does not name";
+  return `${hourly} ${currency} an hour, ${monthly} ${currency} a month`;
+}
+
+export function purchaseText(purchase: Purchase, currency: string): string {
+  const { group, nodes, serverType, location, reason } = purchase;
+  const what = `${counted(nodes, "node")} (${serverType} in ${location})`;
+  return `${group} would grow by ${what} at ${costText(purchase, currency)}. Why: ${reason}`;
+}

@@ -1,0 +1,92 @@
+import type { ZodType } from "zod";
+import type { Cluster } from "../kubernetes/cluster.js";
+import type { Labels } from "../model/node.js";
+import { parseStored } from "../model/stored.js";
+import { startLoop, type Loop, type Scope } from "../runtime/loop.js";
+import { HOUR, SECOND } from "../units/duration.js";
+
+/**
+ * One key of the provider's ConfigMap, holding JSON. It is stored state, so the key ends in a
+ * version, and a change of shape takes a new key.
+ */
+export interface StateKey<T> {
+  key: string;
+  schema: ZodType<T>;
+  /** Stands in for a note that is absent or cannot be read. */
+  empty: T;
+}
+
+export function valueIn<T>(data: Labels, stateKey: StateKey<T>): T {
+  return parseStored(stateKey.schema, data[stateKey.key]) ?? stateKey.empty;
+}
+
+/** What has to outlive a restart and belongs to no one server or Node. Writes follow in the background. */
+export class StateStore {
+  readonly #values = new Map<string, unknown>();
+  /** What the ConfigMap should hold. */
+  readonly #texts = new Map<string, string>();
+  readonly #unsaved = new Map<string, string>();
+  readonly #saver: Loop;
+  #saving: Promise<unknown> = Promise.resolve();
+
+  private constructor(
+    scope: Scope,
+    private readonly cluster: Cluster,
+    private readonly stored: Labels,
+  ) {
+    const pass = (): Promise<void> => this.save();
+    this.#saver = startLoop(scope, {
+      name: "saving notes",
+      intervalMs: HOUR,
+      retryMs: 5 * SECOND,
+      pass,
+    });
+  }
+
+  static async load(scope: Scope, cluster: Cluster): Promise<StateStore> {
+    return new StateStore(scope, cluster, await cluster.readState());
+  }
+
+  /** The same object until it is set to something else. */
+  get<T>(stateKey: StateKey<T>): T {
+    if (!this.#values.has(stateKey.key)) {
+      this.#values.set(stateKey.key, valueIn(this.stored, stateKey));
+      const text = this.stored[stateKey.key];
+      if (text !== undefined) this.#texts.set(stateKey.key, text);
+    }
+    return this.#values.get(stateKey.key) as T;
+  }
+
+  set<T>(stateKey: StateKey<T>, value: T): void {
+    const text = JSON.stringify(value);
+    if (text === JSON.stringify(this.get(stateKey))) return;
+    this.#values.set(stateKey.key, value);
+    this.#texts.set(stateKey.key, text);
+    this.#unsaved.set(stateKey.key, text);
+    this.#saver.wake();
+  }
+
+  /** Writes again what somebody has deleted, or the next restart would lack it. */
+  restoreMissing(stored: Labels): void {
+    for (const [key, text] of this.#texts) {
+      if (key in stored) continue;
+      this.#unsaved.set(key, text);
+      this.#saver.wake();
+    }
+  }
+
+  /** For a step that may only be taken once its note is safe. */
+  save(): Promise<void> {
+    // One write at a time, so that an older value cannot land last.
+    const saved = this.#saving.then(() => this.#write());
+    this.#saving = saved.catch(() => undefined);
+    return saved;
+  }
+
+  async #write(): Promise<void> {
+    const batch = [...this.#unsaved];
+    if (batch.length === 0) return;
+    await this.cluster.writeState(Object.fromEntries(batch));
+    for (const [key, text] of batch) if (this.#unsaved.get(key) === text) this.#unsaved.delete(key);
+  }
+}
