@@ -20,6 +20,11 @@ type Labels = Labelled["labels"];
 export interface HetznerApi {
   /** Changes when the token is rotated. */
   tokenDigest(): string;
+  /**
+   * Hetzner's time minus ours, by the `Date` header of the latest answer that had one. The header
+   * counts whole seconds, so this errs low by up to a second.
+   */
+  clockOffsetMs(): number | undefined;
 
   /** A list can lag or tear, so confirm with getServer that a missing server is gone. */
   listServers(): Promise<Server[]>;

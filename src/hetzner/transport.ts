@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Scope } from "../runtime/loop.js";
+import type { HetznerApi } from "./api.js";
 import { remainingIn, RequestBudget } from "./budget.js";
 import { HetznerError } from "./errors.js";
 import type { HttpExchange, HttpRequest, HttpResponse } from "./exchange.js";
@@ -48,9 +49,14 @@ export interface TransportOptions extends Scope {
   onCall?: (call: CallRecord) => void;
 }
 
-export function createTransport(options: TransportOptions): Send {
+interface Transport extends Pick<HetznerApi, "clockOffsetMs"> {
+  send: Send;
+}
+
+export function createTransport(options: TransportOptions): Transport {
   const { clock, log, signal, requestTimeoutMs } = options;
   const budget = new RequestBudget(options);
+  let clockOffsetMs: number | undefined;
 
   async function send<T>(call: Call<T>): Promise<T> {
     const { method } = call;
@@ -66,6 +72,8 @@ export function createTransport(options: TransportOptions): Send {
       let failure: Failure;
       try {
         response = await exchangeInTime(requestOf(call, options.endpoint, token));
+        const answeredAt = Date.parse(response.headers.date ?? "");
+        if (!Number.isNaN(answeredAt)) clockOffsetMs = answeredAt - clock.now();
         const parsed = response.status < 300 ? call.reply.safeParse(response.body) : undefined;
         if (parsed?.success) return parsed.data;
         failure = parsed ? failureOfParsing(parsed.error) : failureOfResponse(response);
@@ -114,7 +122,7 @@ export function createTransport(options: TransportOptions): Send {
     });
   }
 
-  return send;
+  return { send, clockOffsetMs: () => clockOffsetMs };
 }
 
 function requestOf(call: Call<unknown>, endpoint: string, token: string): HttpRequest {

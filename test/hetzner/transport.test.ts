@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { failureOf, hetznerInProcess, serverRequest } from "../support/hetzner.js";
+import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { failureOf, hetznerInProcess, hetznerOverHttp, serverRequest } from "../support/hetzner.js";
 
 it("waits longer before each retry, with jitter", async () => {
   async function gaps(random) {
@@ -98,3 +99,21 @@ it("uses a rotated token from the next request on", async () => {
   token = "new";
   expect(await api.listServers()).toEqual([]);
 });
+
+it.each([hetznerInProcess, hetznerOverHttp])(
+  "tells how far Hetzner's clock is from ours (%#)",
+  async (start) => {
+    const ours = new VirtualClock();
+    const theirs = new VirtualClock();
+    const { api } = await start({ clock: theirs, client: { clock: ours } });
+    expect(api.clockOffsetMs()).toBeUndefined();
+
+    await ours.advance(1_200_000);
+    await api.listServers();
+    expect(api.clockOffsetMs()).toBe(-1_200_000);
+
+    await theirs.advance(1_500_000);
+    await api.getServer(404);
+    expect(api.clockOffsetMs()).toBe(300_000);
+  },
+);

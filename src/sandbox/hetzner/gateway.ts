@@ -58,6 +58,7 @@ export class Gateway {
     const answer = refusal ?? this.#answer(request, fault);
     const headers = {
       ...this.rateLimit.headers(answer.status === 429),
+      date: new Date(this.#state.clock.now()).toUTCString(),
       "x-correlation-id": (++this.#served).toString(16).padStart(16, "0"),
     };
 
