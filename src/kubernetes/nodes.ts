@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Labels, Node, NodeResources, Taint } from "../model/node.js";
-import { parseBytes, parseMillicores } from "../units/quantity.js";
+import { parseBytes } from "../units/quantity.js";
 import type { NodeChange } from "./cluster.js";
 import { readyCondition, type NodeObject, type TaintObject } from "./objects.js";
+import { resourcesOf } from "./resources.js";
 
 export function nodeOf({ metadata, spec, status }: NodeObject): Node {
   const ready = readyCondition(status);
@@ -16,8 +17,8 @@ export function nodeOf({ metadata, spec, status }: NodeObject): Node {
     annotations: metadata.annotations ?? {},
     taints: (spec?.taints ?? []).map(taintOf),
     cordoned: spec?.unschedulable === true,
-    capacity: resourcesOf(status?.capacity),
-    allocatable: resourcesOf(status?.allocatable),
+    capacity: nodeResourcesOf(status?.capacity),
+    allocatable: nodeResourcesOf(status?.allocatable),
     ready: ready && ready.status === "True",
     readyChangedAt: Date.parse(ready?.lastTransitionTime ?? metadata.creationTimestamp),
     kubeletVersion: status?.nodeInfo?.kubeletVersion ?? "",
@@ -29,13 +30,9 @@ function taintOf({ key, value = "", effect, timeAdded }: TaintObject): Taint {
   return { key, value, effect, ...(timeAdded && { timeAdded }) };
 }
 
-function resourcesOf(quantities: Labels = {}): NodeResources {
-  return {
-    millicores: parseMillicores(quantities.cpu ?? "") ?? 0,
-    memoryBytes: parseBytes(quantities.memory ?? "") ?? 0,
-    storageBytes: parseBytes(quantities["ephemeral-storage"] ?? "") ?? 0,
-    pods: parseBytes(quantities.pods ?? "") ?? 0,
-  };
+function nodeResourcesOf(quantities: Labels = {}): NodeResources {
+  const text = (name: string): string => quantities[name] ?? "";
+  return { pods: parseBytes(text("pods")) ?? 0, ...resourcesOf(Object.keys(quantities), text) };
 }
 
 /** True if no more than a heartbeat lies between the two. */

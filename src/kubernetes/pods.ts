@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HOSTNAME_LABEL } from "../model/names.js";
-import type { Labels, Resources } from "../model/node.js";
+import { combineResources, type Labels, type Resources } from "../model/node.js";
 import type {
   AntiAffinity,
   HostPort,
@@ -9,9 +9,10 @@ import type {
   PodTemplate,
   Requirement,
 } from "../model/pod.js";
-import { parseBytes, parseMillicores } from "../units/quantity.js";
+import { parseBytes } from "../units/quantity.js";
 import { count, toggle } from "./fields.js";
 import { readyCondition, type Condition, type KubeObject, type LabelSelector } from "./objects.js";
+import { resourcesOf } from "./resources.js";
 
 const list = <T extends z.ZodType>(item: T) => z.array(item).nullish();
 
@@ -29,9 +30,7 @@ const quantity = z
     error: ({ input }) => `${JSON.stringify(input)} is not a quantity such as 500m or 2Gi`,
   })
   .nullish();
-export const quantities = z
-  .object({ cpu: quantity, memory: quantity, "ephemeral-storage": quantity })
-  .nullish();
+export const quantities = z.record(z.string(), quantity).nullish();
 const resources = z.object({ requests: quantities, limits: quantities }).nullish();
 const port = z.object({
   containerPort: count.nullish(),
@@ -215,13 +214,15 @@ function scheduledRequests(spec: PodSpec): Resources {
   for (const init of spec.initContainers ?? []) {
     const step = sum(sidecars, requestsOf(init));
     if (init.restartPolicy === "Always") sidecars = step;
-    largestStep = combine(largestStep, step, Math.max);
+    largestStep = combineResources(largestStep, step, Math.max);
   }
   const running = (spec.containers ?? []).map(requestsOf).reduce(sum, sidecars);
-  const ofContainers = combine(running, largestStep, Math.max);
+  const ofContainers = combineResources(running, largestStep, Math.max);
   // A request for the whole pod replaces the containers'. Its limit counts only if they have none.
   const candidates = [amountsOf(spec.resources?.requests), ofContainers, requestsOf(spec)];
-  const requests = candidates.reduce((a, b) => combine(a, b, (first, next) => first || next));
+  const requests = candidates.reduce((a, b) =>
+    combineResources(a, b, (first, next) => first || next),
+  );
   return sum(requests, amountsOf(spec.overhead));
 }
 
@@ -231,23 +232,10 @@ function requestsOf(holder: Pick<Container, "resources">): Resources {
 }
 
 function amountsOf(given: PodSpec["overhead"], fallback?: PodSpec["overhead"]): Resources {
-  const text = (key: "cpu" | "memory" | "ephemeral-storage"): string =>
-    String(given?.[key] ?? fallback?.[key] ?? "").trim();
-  return {
-    millicores: parseMillicores(text("cpu")) ?? 0,
-    memoryBytes: parseBytes(text("memory")) ?? 0,
-    storageBytes: parseBytes(text("ephemeral-storage")) ?? 0,
-  };
+  const text = (name: string): string => String(given?.[name] ?? fallback?.[name] ?? "").trim();
+  return resourcesOf(Object.keys({ ...fallback, ...given }), text);
 }
 
 function sum(a: Resources, b: Resources): Resources {
-  return combine(a, b, (x, y) => x + y);
-}
-
-function combine(a: Resources, b: Resources, by: (x: number, y: number) => number): Resources {
-  return {
-    millicores: by(a.millicores, b.millicores),
-    memoryBytes: by(a.memoryBytes, b.memoryBytes),
-    storageBytes: by(a.storageBytes, b.storageBytes),
-  };
+  return combineResources(a, b, (x, y) => x + y);
 }

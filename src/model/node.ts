@@ -15,6 +15,39 @@ export interface Resources {
   millicores: number;
   memoryBytes: number;
   storageBytes: number;
+  /** By name, such as `hugepages-2Mi` (in bytes) or `example.com/dongle`. Left out if there are none. */
+  extended?: Readonly<Record<string, number>>;
+}
+
+/** Extended resources have a domain in their name. Huge pages are counted in the same way. */
+export function isExtendedResource(name: string): boolean {
+  return name.includes("/") || name.startsWith("hugepages-");
+}
+
+/** To be spread into `Resources`. An amount of zero is the same as none. */
+export function extendedResources(
+  amounts: readonly (readonly [string, number])[],
+): Pick<Resources, "extended"> | undefined {
+  const present = amounts.filter(([, amount]) => amount !== 0);
+  return present.length > 0 ? { extended: Object.fromEntries(present) } : undefined;
+}
+
+/** Resource by resource, where one that is left out counts as zero. */
+export function combineResources(
+  a: Resources,
+  b: Resources,
+  by: (a: number, b: number) => number,
+): Resources {
+  const combined = {
+    millicores: by(a.millicores, b.millicores),
+    memoryBytes: by(a.memoryBytes, b.memoryBytes),
+    storageBytes: by(a.storageBytes, b.storageBytes),
+  };
+  if (!a.extended && !b.extended) return combined;
+  const amounts = Object.keys({ ...a.extended, ...b.extended }).map(
+    (name) => [name, by(a.extended?.[name] ?? 0, b.extended?.[name] ?? 0)] as const,
+  );
+  return { ...combined, ...extendedResources(amounts) };
 }
 
 export interface NodeResources extends Resources {
@@ -83,10 +116,9 @@ export function addResources(
   each: Resources & { pods?: number },
   count = 1,
 ): NodeResources {
-  return {
-    millicores: total.millicores + each.millicores * count,
-    memoryBytes: total.memoryBytes + each.memoryBytes * count,
-    storageBytes: total.storageBytes + each.storageBytes * count,
-    pods: total.pods + (each.pods ?? 1) * count,
-  };
+  const pods = total.pods + (each.pods ?? 1) * count;
+  return Object.assign(
+    combineResources(total, each, (a, b) => a + b * count),
+    { pods },
+  );
 }

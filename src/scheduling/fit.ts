@@ -10,7 +10,7 @@ import {
   type Taint,
 } from "../model/node.js";
 import { meets, type PodNeeds, type Requirement, type Toleration } from "../model/pod.js";
-import { formatMillicores, GIB, MIB } from "../units/quantity.js";
+import { formatBytes, formatMillicores, GIB, MIB } from "../units/quantity.js";
 
 /** Why the scheduler would keep this pod off this node even if it were empty. Undefined if it fits. */
 export function whyNotOn(needs: PodNeeds, node: NodeShape): string | undefined {
@@ -75,7 +75,7 @@ const RESOURCES = [
 
 function shortfall(requests: Resources, room: Resources): string | undefined {
   const short = RESOURCES.find(([key]) => requests[key] > Math.max(0, room[key]));
-  if (!short) return undefined;
+  if (!short) return extendedShortfall(requests, room);
   const [key, name] = short;
   // Rounding apart keeps the two figures different when they are close.
   const [asked, free] =
@@ -83,6 +83,17 @@ function shortfall(requests: Resources, room: Resources): string | undefined {
       ? [formatMillicores(requests[key]), formatMillicores(room[key])]
       : [`${roundBytes(requests[key], Math.ceil)} of`, roundBytes(room[key], Math.floor)];
   return `the pod requests ${asked} ${name}, and the node has ${free} for pods`;
+}
+
+function extendedShortfall(requests: Resources, room: Resources): string | undefined {
+  for (const [name, asked] of Object.entries(requests.extended ?? {})) {
+    const free = Math.max(0, room.extended?.[name] ?? 0);
+    const format = name.startsWith("hugepages-") ? formatBytes : String;
+    if (asked > free) {
+      return `the pod requests ${format(asked)} of ${name}, and the node has ${format(free)} for pods`;
+    }
+  }
+  return undefined;
 }
 
 function roundBytes(bytes: number, round: (value: number) => number): string {

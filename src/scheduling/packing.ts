@@ -41,6 +41,9 @@ export function copiesIn(free: NodeResources, requests: Resources): number {
   for (const key of PACKED) {
     if (requests[key] > 0) copies = Math.min(copies, Math.floor(free[key] / requests[key]));
   }
+  for (const [name, amount] of Object.entries(requests.extended ?? {})) {
+    copies = Math.min(copies, Math.floor((free.extended?.[name] ?? 0) / amount));
+  }
   return Math.max(0, copies);
 }
 

@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { nodeOf } from "../../src/kubernetes/nodes.js";
+import { podTemplateOf } from "../../src/kubernetes/pods.js";
 import { tolerates, whyNotOn } from "../../src/scheduling/fit.js";
 import { GIB, MIB } from "../../src/units/quantity.js";
 
@@ -70,4 +72,18 @@ describe("tolerates", () => {
   ])("with %j is %s", (difference, expected) => {
     expect(tolerates([{ ...hipaa, operator: "Equal", ...difference }], hipaa)).toBe(expected);
   });
+});
+
+test.for([
+  [{ "hugepages-2Mi": "1Gi" }, { "hugepages-2Mi": "1Gi" }, undefined],
+  [{ "hugepages-2Mi": "1Gi" }, {}, "requests 1Gi of hugepages-2Mi, and the node has 0 for pods"],
+  [{ "example.com/x": 3 }, { "example.com/x": "2" }, "3 of example.com/x, and the node has 2"],
+  [{ "example.com/x": 0 }, {}, undefined],
+])("a pod with the limits %j on a node that has %j", ([limits, allocatable, reason]) => {
+  const pod = podTemplateOf(
+    { namespace: "default", labels: {} },
+    { containers: [{ resources: { limits } }] },
+  );
+  const why = whyNotOn(pod, nodeOf({ metadata: {}, status: { allocatable } }));
+  expect(why).toEqual(reason && expect.stringContaining(reason));
 });
