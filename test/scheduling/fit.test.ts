@@ -74,7 +74,7 @@ describe("tolerates", () => {
   });
 });
 
-test.for([
+it.for([
   [{ "hugepages-2Mi": "1Gi" }, { "hugepages-2Mi": "1Gi" }, undefined],
   [{ "hugepages-2Mi": "1Gi" }, {}, "requests 1Gi of hugepages-2Mi, and the node has 0 for pods"],
   [{ "example.com/x": 3 }, { "example.com/x": "2" }, "3 of example.com/x, and the node has 2"],
