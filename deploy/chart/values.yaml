@@ -37,9 +37,12 @@ autoscaler:
   enabled: true
   image:
     repository: registry.k8s.io/autoscaling/cluster-autoscaler
-    # Default: the first release for the cluster's minor version, such as v1.34.0.
+    # Default: the tried release for the cluster's minor version, such as v1.34.5.
     tag: ""
     pullPolicy: IfNotPresent
+  # Keys of taints that a new node has until an agent lifts them. helm install and upgrade add
+  # those of the worker config, which a tool that only renders the chart cannot read.
+  startupTaints: []
   extraArgs: []
   resources:
     requests: { cpu: 100m, memory: 256Mi }

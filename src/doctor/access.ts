@@ -4,6 +4,8 @@ import { OBJECT_NAME } from "../kubernetes/objects.js";
 
 const REVIEWS = "authorization.k8s.io/v1";
 const GEASS = "geass.geass.dev";
+const TWO_BUYERS =
+  "Without the Lease in kube-system, a provider in another namespace could buy too";
 
 export interface Permission {
   verb: string;
@@ -12,7 +14,11 @@ export interface Permission {
   resource: string;
   name?: string;
   namespace?: string;
+  /** What goes wrong without it, if the provider runs all the same. */
+  otherwise?: string;
 }
+
+type Scope = Pick<Permission, "name" | "namespace" | "otherwise">;
 
 export interface Access {
   /** As `namespace/name`. Undefined if the caller's own rights were reviewed. */
@@ -42,11 +48,20 @@ export function neededPermissions(namespace: string, geass: GeassSettings): Perm
     ...rule("storage.k8s.io", ["volumeattachments"], ["list"]),
     ...rule("", ["configmaps"], ["create"], { namespace }),
     ...rule("", ["configmaps"], ["get", "patch"], own),
-    ...rule("coordination.k8s.io", ["leases"], ["create"], { namespace }),
-    ...rule("coordination.k8s.io", ["leases"], ["get", "update"], own),
+    ...lease({ namespace }),
+    ...(namespace === "kube-system"
+      ? []
+      : lease({ namespace: "kube-system", otherwise: TWO_BUYERS })),
     ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
     ...(geass.enabled ? rule("apps", ["daemonsets"], ["list"]) : []),
     ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),
+  ];
+}
+
+function lease(scope: Scope): Permission[] {
+  return [
+    ...rule("coordination.k8s.io", ["leases"], ["create"], scope),
+    ...rule("coordination.k8s.io", ["leases"], ["get", "update"], { ...scope, name: OBJECT_NAME }),
   ];
 }
 
@@ -54,7 +69,7 @@ function rule(
   group: string,
   resources: string[],
   verbs: string[],
-  scope: Pick<Permission, "name" | "namespace"> = {},
+  scope: Scope = {},
 ): Permission[] {
   return resources.flatMap((resource) =>
     verbs.map((verb) => ({ verb, group, resource, ...scope })),
@@ -83,8 +98,10 @@ async function deniedOf(
   const kind = subject ? "SubjectAccessReview" : "SelfSubjectAccessReview";
   const denied: Permission[] = [];
   for (const permission of permissions) {
+    const { verb, group, name, namespace } = permission;
     const [resource, subresource] = permission.resource.split("/");
-    const spec = { ...subject, resourceAttributes: { ...permission, resource, subresource } };
+    const resourceAttributes = { verb, group, resource, subresource, name, namespace };
+    const spec = { ...subject, resourceAttributes };
     const { status } = await api.request<{ status: { allowed: boolean } }>(
       "POST",
       `/apis/${REVIEWS}/${kind.toLowerCase()}s`,

@@ -51,12 +51,12 @@ export function checkRbac({ access }: Pick<Facts, "access">): Verdict[] {
   const otherwise = serviceAccount
     ? "name the provider's account with --namespace and --service-account"
     : "run doctor as the provider or as an administrator";
-  return [
-    failure(
-      `${who} may not: ${denied.map(wordsFor).join(", ")}`,
-      `Install or upgrade the chart with this config, which grants them; or ${otherwise}`,
-    ),
-  ];
+  const fix = `Install or upgrade the chart with this config, which grants them; or ${otherwise}`;
+  return [...new Set(denied.map((it) => it.otherwise))].map((result) => {
+    const lacking = denied.filter((it) => it.otherwise === result);
+    const message = `${who} may not: ${lacking.map(wordsFor).join(", ")}`;
+    return result ? warning(`${message}. ${result}`, fix) : failure(message, fix);
+  });
 }
 
 function wordsFor({ verb, resource, name }: Permission): string {

@@ -98,12 +98,42 @@ describe.skipIf(!hasHelm || !hasControlPlane)("the chart (needs helm and a contr
     ];
     for (const action of [...never, list, retry]) expect(await may(action), action).toBe(false);
     expect(await may("create configmaps", "default")).toBe(false);
+    const lease = (name) => may(`update leases.coordination.k8s.io ${name}`, "kube-system");
+    await expect.poll(() => lease("hetzner-autoscaler")).toBe(true);
+    expect(await lease("kube-scheduler")).toBe(false);
 
     await upgrade(withSettings({ geass: { enabled: true } }));
     await expect.poll(() => may(list)).toBe(true);
     expect(await may(retry)).toBe(false);
     await upgrade(withSettings({ Geass: { Enabled: "yes", retry: "on" } }));
     await expect.poll(() => may(retry)).toBe(true);
+  });
+
+  it("tells the autoscaler of the start-up taints in the worker config", async () => {
+    const worker = `machine:
+      # nodeTaints: { example.com/commented-not-ready: NoSchedule }
+      nodeTaints: { example.com/csi-not-ready: "true:NoSchedule", lasting: NoSchedule }
+      pods: [{ spec: { tolerations: [{ key: node.kubernetes.io/not-ready }] } }]
+      kubelet:
+        extraArgs: { register-with-taints: "a=b:NoSchedule,node.cilium.io/agent-not-ready=true:NoExecute" }
+        extraConfig:
+          registerWithTaints:
+            - key: node.cilium.io/agent-not-ready # Cilium lifts it.
+            - key: example.com/not-ready-for-long`;
+    await plane.api.request("POST", `/api/v1/namespaces/${namespace}/secrets`, {
+      metadata: { name: "tainted" },
+      stringData: { "worker.yaml": worker },
+    });
+    const { spec } = await upgrade({
+      secretFiles: ["tainted"],
+      autoscaler: { startupTaints: ["example.com/warming"] },
+    });
+    expect(spec.containers[1].args.filter((arg) => arg.startsWith("--startup-taint"))).toEqual([
+      "--startup-taint=node.cloudprovider.kubernetes.io/uninitialized",
+      "--startup-taint=example.com/csi-not-ready",
+      "--startup-taint=example.com/warming",
+      "--startup-taint=node.cilium.io/agent-not-ready",
+    ]);
   });
 
   it("has a spreading example that the API server accepts", async () => {

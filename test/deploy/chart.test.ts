@@ -80,8 +80,28 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
   it("follow the cluster's version, and spare 1.36 the right to create pods", async () => {
     const config = withSettings({ capacityBuffers: true });
     const { image, args } = autoscalerOf(await renderChart({ config, ...OWN_TLS }, "v1.36.2+k3s1"));
-    expect(image).toBe("registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.0");
+    expect(image).toBe("registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1");
     expect(args).toContain("--capacity-buffer-pod-dry-run-enabled=false");
+  });
+
+  it.each([
+    ["1.31.0", "v1.31.5"],
+    ["1.32.9", "v1.32.7"],
+    ["1.33.1", "v1.33.6"],
+    ["1.34.3", "v1.34.5"],
+    ["1.35.0-rc.1", "v1.35.2"],
+    ["1.37.0", "v1.36.1"],
+  ])("are for a tried release: Kubernetes %s gets %s", async (version, tag) => {
+    const { image, args } = autoscalerOf(await renderChart(OWN_TLS, version));
+    expect(image).toBe(`registry.k8s.io/autoscaling/cluster-autoscaler:${tag}`);
+    expect(args.join()).not.toContain("csi-node-aware");
+  });
+
+  it("keep a Node without a CSINode from ending the loop of 1.37", async () => {
+    const autoscaler = { image: { tag: "v1.37.0" } };
+    expect(autoscalerOf(await renderChart({ autoscaler, ...OWN_TLS })).args).toContain(
+      "--enable-csi-node-aware-scheduling=false",
+    );
   });
 });
 

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { neededPermissions } from "../../src/doctor/access.js";
+import { checkRbac } from "../../src/doctor/cluster-checks.js";
 import { EXAMPLE_VALUES, hasHelm, renderChart } from "../support/chart.js";
 
 const sorted = (permissions) =>
@@ -20,14 +21,23 @@ function permissionsIn({ kind, metadata, rules }) {
 
 describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
   it.each([
-    { enabled: false, retry: false },
-    { enabled: true, retry: false },
-    { enabled: true, retry: true },
-  ])("are those that the chart grants the provider, with Geass at %o", async (geass) => {
-    const objects = await renderChart({ config: { ...EXAMPLE_VALUES.config, geass } });
+    ["kube-system", { enabled: false, retry: false }],
+    ["kube-system", { enabled: true, retry: false }],
+    ["scaling", { enabled: true, retry: true }],
+  ])("are those that the chart grants in %s, with Geass at %o", async (namespace, geass) => {
+    const config = { ...EXAMPLE_VALUES.config, geass };
+    const objects = await renderChart({ config }, undefined, `--namespace=${namespace}`);
     const roles = objects.filter((it) => it.rules && it.metadata.name.endsWith("-provider"));
-    expect(sorted(neededPermissions("kube-system", geass))).toEqual(
+    expect(sorted(neededPermissions(namespace, geass))).toEqual(
       sorted(roles.flatMap(permissionsIn)),
     );
   });
+});
+
+it("only warns when the Lease in kube-system is all that a release elsewhere lacks", () => {
+  const needed = neededPermissions("scaling", { enabled: false });
+  const denied = needed.filter(({ namespace }) => namespace === "kube-system");
+  expect(checkRbac({ access: { serviceAccount: "scaling/ours", denied } })).toMatchObject([
+    { level: "warning", message: expect.stringContaining("a provider in another namespace") },
+  ]);
 });

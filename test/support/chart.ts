@@ -32,9 +32,9 @@ export function valuesWith(values: object) {
   return { image: { repository: "hetzner-autoscaler" }, ...EXAMPLE_VALUES, ...values };
 }
 
-/** The chart's objects, as a release in kube-system. */
-export async function renderChart(values: object = {}, kubeVersion = "1.34.3") {
-  const args = ["template", RELEASE, CHART, "--namespace=kube-system", "--values=-"];
+/** The chart's objects, as a release in kube-system unless a flag says otherwise. */
+export async function renderChart(values: object = {}, kubeVersion = "1.34.3", ...flags: string[]) {
+  const args = ["template", RELEASE, CHART, "--namespace=kube-system", "--values=-", ...flags];
   const { stdout } = await runWith(
     "helm",
     [...args, `--kube-version=${kubeVersion}`],

@@ -9,6 +9,9 @@
 - --grpc-expander-cert=/etc/hetzner-autoscaler/expander/tls.crt
 - --node-info-cache-expire-time=1m
 - --startup-taint=node.cloudprovider.kubernetes.io/uninitialized
+{{- range include "hetzner-autoscaler.autoscaler.startupTaints" . | fromJsonArray }}
+- --startup-taint={{ . }}
+{{- end }}
 - --max-node-provision-time={{ include "hetzner-autoscaler.config.duration" (add $joinMs 300000) }}
 {{- if hasKey $config "scaledownunneededtime" }}
 {{- $unneededMs := include "hetzner-autoscaler.config.milliseconds" (list "scaleDownUnneededTime" $config.scaledownunneededtime) }}
@@ -47,4 +50,21 @@
   {{- if and $name (not (has "random" $chain)) }}{{ $chain = concat $chain (get $builtIn $name) }}{{ end -}}
 {{- end -}}
 {{- join "," $chain -}}
+{{- end -}}
+
+{{/*
+The stated keys, and those in the worker configs that end in not-ready, as a JSON list. A search of
+the text finds a taint in each of Talos's spellings. Kubernetes's own key is there only as a toleration.
+*/}}
+{{- define "hetzner-autoscaler.autoscaler.startupTaints" -}}
+{{- $keys := .Values.autoscaler.startupTaints | default list -}}
+{{- range .Values.secretFiles -}}
+  {{- range (lookup "v1" "Secret" $.Release.Namespace .).data -}}
+    {{- $text := regexReplaceAll "(?m)(^|\\s)#.*" (b64dec .) "" -}}
+    {{- range regexFindAll "[\\w./-]*not-ready[\\w./-]*" $text -1 -}}
+      {{- if and (hasSuffix "not-ready" .) (not (contains "kubernetes.io/" .)) }}{{ $keys = append $keys . }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- uniq $keys | sortAlpha | toJson -}}
 {{- end -}}

@@ -18,10 +18,17 @@ image: {{ print $repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag
 imagePullPolicy: {{ $image.pullPolicy }}
 {{- end -}}
 
-{{/* Each minor version of the autoscaler is built on the scheduler of that Kubernetes. */}}
+{{/*
+Each minor version of the autoscaler is built on the scheduler of that Kubernetes. The release cannot
+be worked out: 1.32.0 and 1.34.0 panic on a Pending pod, and a new minor version has none for weeks.
+*/}}
 {{- define "hetzner-autoscaler.autoscaler.tag" -}}
 {{- $cluster := semver .Capabilities.KubeVersion.Version -}}
-{{- .Values.autoscaler.image.tag | default (printf "v%d.%d.0" $cluster.Major $cluster.Minor) -}}
+{{- $tag := "" -}}
+{{- range list "v1.31.5" "v1.32.7" "v1.33.6" "v1.34.5" "v1.35.2" "v1.36.1" -}}
+  {{- if le (semver .).Minor $cluster.Minor }}{{ $tag = . }}{{ end -}}
+{{- end -}}
+{{- .Values.autoscaler.image.tag | default $tag -}}
 {{- end -}}
 
 {{- define "hetzner-autoscaler.restricted" -}}
@@ -43,13 +50,16 @@ securityContext:
 {{- end -}}
 {{- end -}}
 
-{{/* A role and its binding to the pod's account, from a list of the root, the kind and a suffix. */}}
+{{/*
+A role and its binding to the pod's account, from a list of the root, a suffix for the name, and the
+role's namespace. Without a namespace it is a ClusterRole.
+*/}}
 {{- define "hetzner-autoscaler.boundRole" -}}
 {{- $root := first . -}}
-{{- $kind := index . 1 -}}
-{{- $name := print $root.Release.Name "-" (last .) -}}
+{{- $kind := empty (last .) | ternary "ClusterRole" "Role" -}}
+{{- $name := print $root.Release.Name "-" (index . 1) -}}
 {{- $metadata := dict "name" $name "labels" (include "hetzner-autoscaler.labels" $root | fromYaml) -}}
-{{- if eq $kind "Role" }}{{ $_ := set $metadata "namespace" $root.Release.Namespace }}{{ end -}}
+{{- with last . }}{{ $_ := set $metadata "namespace" . }}{{ end -}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

@@ -109,6 +109,10 @@ spec:
             # Its dry runs would need the right to create any pod in any namespace.
             - --capacity-buffer-pod-dry-run-enabled=false
             {{- end }}
+            {{- if regexMatch "^v?1\\.(3[7-9]|[4-9]\\d)\\." $tag }}
+            # One Node without a CSINode would end every loop, and the protocol gives a template none.
+            - --enable-csi-node-aware-scheduling=false
+            {{- end }}
             {{- with .Values.autoscaler.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
           ports:
             - { name: ca-metrics, containerPort: 8085 }

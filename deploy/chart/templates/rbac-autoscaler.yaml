@@ -1,6 +1,6 @@
 {{- if .Values.autoscaler.enabled }}
 {{- $config := include "hetzner-autoscaler.config.root" . | fromJson }}
-{{ include "hetzner-autoscaler.boundRole" (list . "ClusterRole" "autoscaler") }}
+{{ include "hetzner-autoscaler.boundRole" (list . "autoscaler" "") }}
 rules:
   # What the scheduler and a simulated drain look at.
   - apiGroups: [""]
@@ -58,7 +58,7 @@ rules:
     resources: ["*/scale"]
     verbs: [get]
   {{- end }}
-{{ include "hetzner-autoscaler.boundRole" (list . "Role" "autoscaler") }}
+{{ include "hetzner-autoscaler.boundRole" (list . "autoscaler" .Release.Namespace) }}
 rules:
   - apiGroups: [""]
     resources: [configmaps]

@@ -4,7 +4,7 @@ kind: ServiceAccount
 metadata:
   name: {{ .Release.Name | quote }}
   {{- include "hetzner-autoscaler.metadata" . | nindent 2 }}
-{{ include "hetzner-autoscaler.boundRole" (list . "ClusterRole" "provider") }}
+{{ include "hetzner-autoscaler.boundRole" (list . "provider" "") }}
 rules:
   # Its UID is the cluster's identity.
   - apiGroups: [""]
@@ -42,8 +42,11 @@ rules:
     verbs: [patch]
   {{- end }}
   {{- end }}
-{{ include "hetzner-autoscaler.boundRole" (list . "Role" "provider") }}
+{{- /* The Lease in kube-system keeps releases in two namespaces from both buying. */}}
+{{- range $namespace := list .Release.Namespace "kube-system" | uniq }}
+{{ include "hetzner-autoscaler.boundRole" (list $ "provider" $namespace) }}
 rules:
+  {{- if eq $namespace $.Release.Namespace }}
   # Kubernetes cannot limit `create` to a name.
   - apiGroups: [""]
     resources: [configmaps]
@@ -52,6 +55,7 @@ rules:
     resources: [configmaps]
     resourceNames: [hetzner-autoscaler]
     verbs: [get, patch]
+  {{- end }}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [create]
@@ -59,3 +63,4 @@ rules:
     resources: [leases]
     resourceNames: [hetzner-autoscaler]
     verbs: [get, update]
+{{- end }}
