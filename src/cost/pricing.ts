@@ -1,16 +1,16 @@
 import type { NodeGroup, Price } from "../model/node-group.js";
 import type { Resources } from "../model/node.js";
+import { HOUR } from "../units/duration.js";
 import type { Money } from "../units/money.js";
+import { costOfBuying } from "./billing.js";
 
-const HOUR_MS = 3_600_000;
-/** A twelfth of a year. */
-const HOURS_A_MONTH = 730n;
+const YEAR_MS = 365 * 24 * HOUR;
 
-/** Hetzner bills every started hour, and no more than the monthly price for a month. */
-export function nodePrice({ hourly, monthly }: Price, durationMs: number): Money {
-  const hours = BigInt(Math.ceil(durationMs / HOUR_MS));
-  const lastMonth = (hours % HOURS_A_MONTH) * hourly;
-  return (hours / HOURS_A_MONTH) * monthly + (lastMonth < monthly ? lastMonth : monthly);
+/** For a server that is bought as a month begins, so that CA gets one answer whatever the date. */
+export function nodePrice(price: Price, durationMs: number): Money {
+  const years = BigInt(Math.floor(durationMs / YEAR_MS));
+  const wholeYears = years > 0n ? years * costOfBuying(price, 0, YEAR_MS) : 0n;
+  return wholeYears + costOfBuying(price, 0, durationMs % YEAR_MS);
 }
 
 /**

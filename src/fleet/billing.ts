@@ -1,18 +1,13 @@
 import { z } from "zod";
-import type { Price } from "../model/node-group.js";
+import { billOf, type Bill } from "../cost/billing.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { StateKey } from "../state/store.js";
 import { HOUR, MINUTE } from "../units/duration.js";
-import { formatMoney, parseMoney, type Money } from "../units/money.js";
+import { formatMoney, parseMoney } from "../units/money.js";
 import type { Instance } from "./instance.js";
 
 const REMEMBER_GONE_MS = 24 * HOUR;
-
-export interface Bill {
-  hours: number;
-  cost: Money;
-}
 
 const bills = z.object({
   /** Every server that existed then is counted up to this time. */
@@ -25,22 +20,6 @@ const BILLS: StateKey<z.infer<typeof bills>> = {
   schema: bills,
   empty: { at: 0, pools: {} },
 };
-
-/** Every started hour is billed in full, up to the monthly price in each calendar month. */
-export function billOf(createdAt: number, until: number, price: Price | undefined): Bill {
-  const startedBy = (time: number): number =>
-    time < createdAt ? 0 : Math.floor((time - createdAt) / HOUR) + 1;
-  const { hourly = 0n, monthly = 0n } = price ?? {};
-  const bill = { hours: 0, cost: 0n };
-  for (let month = new Date(createdAt); month.getTime() <= until;) {
-    month = new Date(Date.UTC(month.getUTCFullYear(), month.getUTCMonth() + 1));
-    const hours = startedBy(Math.min(until, month.getTime() - 1)) - bill.hours;
-    const cost = hourly * BigInt(hours);
-    bill.hours += hours;
-    bill.cost += cost < monthly ? cost : monthly;
-  }
-  return bill;
-}
 
 /** Adds up what each pool has been billed, deleted servers included. */
 export class Billing {
@@ -107,10 +86,6 @@ export class Billing {
     const { server, price, orderedAt } = instance;
     if (!server) return { hours: 0, cost: 0n };
     const from = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#countedBefore);
-    const hourOf = (time: number): number => Math.floor((time - server.createdAt) / HOUR);
-    if (hourOf(from) === hourOf(now)) return { hours: 0, cost: 0n };
-    const before = billOf(server.createdAt, from, price);
-    const after = billOf(server.createdAt, now, price);
-    return { hours: after.hours - before.hours, cost: after.cost - before.cost };
+    return billOf({ createdAt: server.createdAt, price }, from + 1, now + 1);
   }
 }

@@ -1,6 +1,6 @@
+import type { Bill } from "../cost/billing.js";
 import { ceilingsOf } from "../cost/ceilings.js";
 import { ROLLOUT } from "../disruption/status.js";
-import type { Bill } from "../fleet/billing.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Member } from "../fleet/member.js";
 import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";

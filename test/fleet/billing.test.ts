@@ -1,22 +1,7 @@
 import { expect, it } from "vitest";
-import { billOf } from "../../src/fleet/billing.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
-import { formatMoney, parseMoney } from "../../src/units/money.js";
+import { formatMoney } from "../../src/units/money.js";
 import { pool, startWorld } from "../support/world.js";
-
-const price = { hourly: parseMoney("0.0264"), monthly: parseMoney("16.49") };
-const JANUARY = Date.UTC(2027, 0, 1);
-
-it.each([
-  ["before it exists", -1, 0, "0.00"],
-  ["its first minute", MINUTE, 1, "0.0264"],
-  ["just into its third hour", 2 * HOUR + 1, 3, "0.0792"],
-  ["a whole month, at the monthly price", 744 * HOUR - 1, 744, "16.49"],
-  ["a month and an hour", 744 * HOUR, 745, "16.5164"],
-])("bills %s", (_, ageMs, hours, cost) => {
-  const bill = billOf(JANUARY, JANUARY + ageMs, price);
-  expect([bill.hours, formatMoney(bill.cost)]).toEqual([hours, cost]);
-});
 
 it("counts each pool's hours once, across deletes and restarts", async () => {
   const world = await startWorld({ pools: [pool(), pool({ name: "constructor" })] });
