@@ -6,6 +6,7 @@ import {
   type WatchEvent,
   type WatchOptions,
 } from "../../kubernetes/api.js";
+import type { Metadata } from "../../kubernetes/objects.js";
 import { sleep, type Clock } from "../../runtime/clock.js";
 import { startControllers } from "./controllers.js";
 import { copy } from "./json.js";
@@ -119,6 +120,11 @@ export class MemoryApi extends MemoryClient {
   /** Every object of a resource, such as `nodes`, without a request. They must not be changed. */
   objects<T extends StoredObject>(resource: string): T[] {
     return this.#server.store.all<T>(resource);
+  }
+
+  /** Stores an object as it is given, with its UID and its status. */
+  seed(resource: string, object: { metadata: Partial<Metadata> }): void {
+    this.#server.store.create(resource, object);
   }
 
   /** Forgets past writes, so that a watch from before now gets a 410. */
