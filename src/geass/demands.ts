@@ -22,8 +22,11 @@ interface DemandSource {
 }
 
 /** A database can first wait for HA readiness and then be refused, so it has an id for each. */
-export function idsOf({ ref, generation }: LiveWorkload): { capacity: string; ha: string } {
-  const idFor = (cause: string): string => digestOf([ref.uid, generation, cause]);
+export function idsOf(workload: LiveWorkload): { capacity: string; ha: string } {
+  const { ref, generation, lastDeployed } = workload;
+  // Deploying edits that were held back changes the size, but not the generation.
+  const held = lastDeployed ? ["held back"] : [];
+  const idFor = (cause: string): string => digestOf([ref.uid, generation, cause, ...held]);
   return { capacity: idFor("capacity"), ha: idFor("ha") };
 }
 

@@ -70,6 +70,54 @@ describe("a workload that Geass refused", () => {
     expect([world.servers().length, world.servers("cheap").length]).toEqual([1, 1]);
   });
 
+  it("gets a node with the tags that its organization requires", async () => {
+    const world = await worldWith({ pools: [eu(), hipaa] });
+    await apply(
+      world.api,
+      geass.geassObject("GeassOrganization", "acme", { requiredTags: ["hipaa"] }),
+    );
+    await apply(world.api, project("clinic", { org: "acme" }));
+    await apply(world.api, app("web", { project: "clinic" }), refused());
+    await settle(world);
+    expect([world.servers().length, world.servers("hipaa").length]).toEqual([1, 1]);
+  });
+
+  it.each([
+    [{}, 1],
+    [{ "geass.dev/deploy-workflow": "true" }, 0],
+  ])("is a draft database only in the dashboard's workflow: %j", async (annotations, servers) => {
+    const world = await worldWith();
+    await apply(world.api, database("orders", { deploy: {} }, { annotations }), refused());
+    await settle(world);
+    expect(world.servers()).toHaveLength(servers);
+  });
+
+  it.each([
+    ["1", JSON.stringify(app("web", sized("5", "1Gi", 2)).spec), 2],
+    ["0", JSON.stringify(app("web", sized("5", "1Gi", 2)).spec), 4],
+    ["1", "{", 4],
+    ["1", undefined, 4],
+  ])(
+    "is sized as last deployed while edits are held back: case %#",
+    async (pending, last, servers) => {
+      const world = await worldWith();
+      const annotations = { "geass.dev/pending-updates": pending, "geass.dev/last-deployed": last };
+      const web = await apply(
+        world.api,
+        app("web", sized("5", "1Gi", 4), { annotations }),
+        refused(),
+      );
+      await settle(world);
+      expect(world.servers()).toHaveLength(servers);
+
+      // A deploy changes only annotations, so the generation stays.
+      const deployed = { metadata: { annotations: { "geass.dev/pending-updates": "0" } } };
+      await world.api.request("PATCH", geass.geassPath(web), deployed);
+      await settle(world);
+      expect(world.servers()).toHaveLength(4);
+    },
+  );
+
   it("gets a node for every copy, where the sum alone would take fewer", async () => {
     const world = await worldWith();
     await apply(world.api, app("web", sized("5", "1Gi", 3)), refused());
@@ -293,6 +341,13 @@ describe("the retry", () => {
 describe("an HA database", () => {
   const orders = (spec = {}) => database("orders", { highAvailability: true, ...spec });
   const minSize = (world) => world.provider.group("workers").minSize;
+
+  it("is also one with three instances", async () => {
+    const world = await worldWith({}, { staticNodes: 1 });
+    await apply(world.api, database("orders", { instances: 3 }), geass.awaitsNodes());
+    await settle(world);
+    expect(minSize(world)).toBe(2);
+  });
 
   it("gets three healthy nodes, which CA has to leave while it exists", async () => {
     const world = await worldWith({}, { staticNodes: 1 });

@@ -11,7 +11,8 @@ export function geassObject(kind: string, name: string, spec: object = {}, metad
 
 const DEPLOYED = { project: "shop", environment: "production", deploy: { enabled: true } };
 
-export const app = (name, spec = {}) => geassObject("GeassApp", name, { ...DEPLOYED, ...spec });
+export const app = (name, spec = {}, metadata = {}) =>
+  geassObject("GeassApp", name, { ...DEPLOYED, ...spec }, metadata);
 export const database = (name, spec = {}, metadata = {}) =>
   geassObject("GeassDatabase", name, { ...DEPLOYED, engine: "Postgres", ...spec }, metadata);
 export const project = (name, spec = {}) => geassObject("GeassProject", name, spec);

@@ -3,7 +3,7 @@ import { listAll, unless, type KubeApi } from "../../kubernetes/api.js";
 import type { ObjectRef } from "../../kubernetes/cluster.js";
 import { namespacedPath, type KubeObject } from "../../kubernetes/objects.js";
 import type { Platform } from "../rules/platform.js";
-import type { Standing, Workload } from "../rules/workload.js";
+import { asSeenBy, type Standing, type Workload } from "../rules/workload.js";
 import * as schemas from "./schemas.js";
 import { retryPatchOf, standingOf, type WorkloadObject } from "./status.js";
 
@@ -79,7 +79,7 @@ export class GeassClient {
     const standing = standingOf(object);
     const stopped = standing === "gave-up" || standing === "failed";
     return {
-      ...parsed.data,
+      ...asSeenBy(parsed.data, "operator"),
       ref,
       generation,
       createdAt: Date.parse(creationTimestamp),

@@ -5,6 +5,7 @@ import type { Load } from "./load.js";
 import { isPlaced, placementOf, type Platform } from "./platform.js";
 import { verdictText, type Amount, type Shortage } from "./verdicts.js";
 import {
+  asSeenBy,
   copiesOf,
   labelOf,
   type Judge,
@@ -32,7 +33,8 @@ export interface Verdict {
   lacking: Amount;
 }
 
-export function claimOf(workload: Workload, platform: Platform, judge: Judge): Claim {
+export function claimOf(saved: Workload, platform: Platform, judge: Judge): Claim {
+  const workload = asSeenBy(saved, judge);
   return {
     label: labelOf(workload, judge),
     placement: placementOf(workload, platform),

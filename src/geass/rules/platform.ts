@@ -38,9 +38,7 @@ export function clusterOf(all: readonly GeassCluster[], name?: string): GeassClu
 }
 
 export function placementOf(workload: Workload, platform: Platform): WorkloadPlacement {
-  const { recorded, tags, serverRegion } = workload;
-  const { region, required } = projectPlacementOf(workload, platform);
-  return recorded ?? { region: serverRegion ?? region, tags, required };
+  return workload.recorded ?? { ...projectPlacementOf(workload, platform), tags: workload.tags };
 }
 
 /**
@@ -54,10 +52,11 @@ export function jobPlacementOf(workload: Workload, platform: Platform): Workload
 
 function projectPlacementOf(workload: Workload, platform: Platform): WorkloadPlacement {
   const project = named(platform.projects, workload.project);
-  const organization = named(platform.organizations, project?.organization);
+  const owner = project ?? workload.shared;
+  const organization = named(platform.organizations, owner?.organization);
   const cluster = clusterOf(platform.clusters, project?.cluster);
   return {
-    region: project?.region ?? organization?.region ?? cluster?.defaultRegion,
+    region: owner?.region ?? organization?.region ?? cluster?.defaultRegion,
     tags: [],
     required: [...(project?.requiredTags ?? []), ...(organization?.requiredTags ?? [])],
   };

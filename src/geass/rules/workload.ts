@@ -38,15 +38,25 @@ export interface Workload {
   maxReplicas: number;
   highAvailability: boolean;
   tags: readonly string[];
-  serverRegion: string | undefined;
+  /** What a database without a project states in its place. */
+  shared?: { region: string | undefined; organization: string | undefined };
   /** Where a database was first provisioned, and so where its volumes are. */
-  recorded: WorkloadPlacement | undefined;
+  recorded?: WorkloadPlacement;
+  /** What the operator goes by while the dashboard holds edits back. */
+  lastDeployed?: Workload;
 }
 
 /** Geass checks capacity in two places, which count differently. */
 export type Judge = "dashboard" | "operator";
 
-const HA_INSTANCES = 3;
+export const HA_INSTANCES = 3;
+
+export function asSeenBy(workload: Workload, judge: Judge): Workload {
+  const { lastDeployed, recorded } = workload;
+  return judge === "operator" && lastDeployed
+    ? { ...lastDeployed, recorded, lastDeployed }
+    : workload;
+}
 
 export function copiesOf(workload: Workload, judge: Judge): number {
   const { kind, replicas, maxReplicas, highAvailability } = workload;

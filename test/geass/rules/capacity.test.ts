@@ -24,7 +24,8 @@ describe("what the check adds up", () => {
     [app("a", { replicas: 5, autoscaling: { maxReplicas: 2 } }), 5, 5],
     [database("d"), 1, 1],
     [database("d", { highAvailability: true }), 3, 3],
-    [database("d", { instances: 3 }), 1, 3],
+    [database("d", { instances: 2 }), 1, 2],
+    [database("d", { instances: 3 }), 3, 3],
     [database("d", { instances: 5, highAvailability: true }), 5, 5],
   ])("counts the copies of case %# for the dashboard and the operator", (object, ...copies) => {
     expect(["dashboard", "operator"].map((judge) => claim(object, { judge }).copies)).toEqual(
@@ -38,7 +39,9 @@ describe("what the check adds up", () => {
     [database("d", { engine: "MySQL" }), "MySQL database", 250, 512],
     [database("d", { engine: "Redis" }), "Redis database", 250, 512],
     [database("d", { engine: "SQLite" }), "SQLite database", 100, 128],
-    [app("a", { resources: { requests: { cpu: 0.5 } } }), "service", 500, 128],
+    [app("a", { resources: { requests: { cpu: 0.5 } } }), "service", 500, 0],
+    [database("d", { resources: { requests: { memory: "1Gi" } } }), "PostgreSQL database", 0, 1024],
+    [app("a", { resources: { requests: { "ephemeral-storage": "1Gi" } } }), "service", 100, 128],
   ])("has defaults for case %#", (object, label, millicores, mib) => {
     expect(claim(object)).toMatchObject({
       label,

@@ -16,12 +16,8 @@ describe("a workload's placement", () => {
   const two = [cluster("default", "us"), cluster("other", "af")];
 
   it.each([
-    [
-      "the project's",
-      [project("shop", { region: "eu", organization: "acme" }), acme, ...two],
-      "eu",
-    ],
-    ["the organization's", [project("shop", { organization: "acme" }), acme, ...two], "ap"],
+    ["the project's", [project("shop", { region: "eu", org: "acme" }), acme, ...two], "eu"],
+    ["the organization's", [project("shop", { org: "acme" }), acme, ...two], "ap"],
     ["the default one", [project("shop", { region: "" }), acme, ...two], "us"],
     ["its own cluster's", [project("shop", { clusterRef: { name: "other" } }), ...two], "af"],
     ["any", [project("shop"), cluster("default")], undefined],
@@ -30,7 +26,7 @@ describe("a workload's placement", () => {
   });
 
   it("adds the tags that its project and organization require", () => {
-    const shop = project("shop", { requiredTags: ["hipaa"], organization: "acme" });
+    const shop = project("shop", { requiredTags: ["hipaa"], org: "acme" });
     expect(rules.tagsOf(placed(app("web", storage), shop, acme))).toEqual([
       "hipaa",
       "pci",
@@ -52,6 +48,17 @@ describe("a workload's placement", () => {
     const shared = (spec) => database("shared", { project: "", ...storage, ...spec });
     expect(placed(shared({ serverRegion: "eu" }), ...two)).toMatchObject({ region: "eu" });
     expect(placed(shared({}), ...two)).toEqual({ region: "us", tags: ["storage"], required: [] });
+  });
+
+  it("is its organization's for a shared server, whose own region comes first", () => {
+    const shared = (spec) => database("shared", { project: "", org: "acme", ...spec });
+    expect(placed(shared({}), acme, ...two)).toEqual({ region: "ap", tags: [], required: ["pci"] });
+    expect(placed(shared({ serverRegion: "eu" }), acme).region).toBe("eu");
+  });
+
+  it("is the project's for a database that has one, whatever else it states", () => {
+    const orders = database("orders", { serverRegion: "us", org: "acme" });
+    expect(placed(orders, clinic, acme)).toEqual({ region: "eu", tags: [], required: ["hipaa"] });
   });
 
   it("gives builds and schedules the project's region and required tags only", () => {
