@@ -3,6 +3,7 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
+COPY proto proto
 COPY src src
 RUN npm run build && npm prune --omit=dev --omit=optional --ignore-scripts
 RUN chmod +x dist/cli/main.js && mkdir bin && ln -s ../dist/cli/main.js bin/hetzner-autoscaler

@@ -28,7 +28,7 @@ it("an expander request", async () => {
 
   const times = [];
   for (let round = 0; round < 5; round++) {
-    const ask = async () => BestOptions.response.decode(await send(connection)).options;
+    const ask = async () => BestOptions.responseDeserialize(await send(connection)).options;
     times.push(
       await timed(async () => expect(await ask()).toMatchObject([{ nodeGroupId: "pool-9" }])),
     );

@@ -4,12 +4,13 @@ import { STOCK_OPTIONS, writeOptions } from "../../src/autoscaler/grpc/options.j
 import { CLOUD_PROVIDER } from "../../src/autoscaler/grpc/protocol.js";
 
 const { methods } = CLOUD_PROVIDER;
-const UNTOUCHED = { encode: (bytes) => bytes, decode: (bytes) => bytes };
+const untouched = (bytes) => bytes;
 
 /** Encodes the request once and leaves the reply as bytes, so that the client costs little. */
-export function prepared({ path, request }, message) {
-  const bytes = request.encode(message);
-  return ({ call }) => call({ path, request: UNTOUCHED, response: UNTOUCHED }, bytes);
+export function prepared({ path, requestSerialize }, message) {
+  const bytes = requestSerialize(message);
+  return ({ call }) =>
+    call({ path, requestSerialize: untouched, responseDeserialize: untouched }, bytes);
 }
 
 /** The calls of one CA loop, one after another. It resolves to the number of nodes with a group. */

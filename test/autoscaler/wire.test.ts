@@ -1,6 +1,10 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { status } from "@grpc/grpc-js";
 import fc from "fast-check";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import {
   decodeTemplate,
   encodeTemplate,
@@ -20,6 +24,14 @@ import {
   quantities,
   wire,
 } from "../support/grpc.js";
+
+it("has types that are as `npm run generate` writes them", () => {
+  const fresh = mkdtempSync(join(tmpdir(), "proto-types-"));
+  onTestFinished(() => rmSync(fresh, { recursive: true }));
+  execFileSync("bash", ["scripts/generate-proto-types.sh", fresh]);
+  const diff = spawnSync("diff", ["-r", "proto/generated", fresh], { encoding: "utf8" });
+  expect(diff).toMatchObject({ stdout: "", status: 0 });
+});
 
 describe("bad requests", () => {
   const provider = new ListProvider();
@@ -87,12 +99,15 @@ describe("bad requests", () => {
 describe("Kubernetes objects", () => {
   it("carry any template without loss", () => {
     const amount = fc.integer({ min: 0, max: 2 ** 50 });
-    const resources = fc.record({
+    const always = {
       millicores: amount,
       memoryBytes: amount,
       storageBytes: amount,
       pods: fc.nat(),
-    });
+    };
+    const names = fc.constantFrom("hugepages-2Mi", "example.com/dongle");
+    const extended = fc.dictionary(names, fc.integer({ min: 1, max: 2 ** 50 }), { minKeys: 1 });
+    const resources = fc.record({ ...always, extended }, { requiredKeys: Object.keys(always) });
     const text = fc.oneof(
       fc.string({ unit: "grapheme" }),
       fc.constantFrom("__proto__", "toString"),

@@ -103,10 +103,13 @@ export const PROVIDER_PATH = "/clusterautoscaler.cloudprovider.v1.externalgrpc.C
 /** Sends and receives plain bytes, so that tests of the wire do not lean on our .proto files. */
 export function connectRaw(address: string, ca?: string) {
   const { call, close } = connect(address, ca ? { ca } : undefined, Infinity);
-  const untouched = { encode: (bytes) => Buffer.from(bytes), decode: (bytes) => bytes };
+  const untouched = {
+    requestSerialize: (bytes) => Buffer.from(bytes),
+    responseDeserialize: (bytes) => bytes,
+  };
   return {
     call: (path: string, request: Uint8Array = Buffer.alloc(0)): Promise<Buffer> =>
-      call({ name: path, path, request: untouched, response: untouched }, request),
+      call({ path, ...untouched }, request),
     close,
   };
 }
@@ -180,7 +183,6 @@ export function connectExpander(address: string, credentials) {
         options: options.map(({ id, nodeCount, pods }) => ({
           nodeGroupId: id,
           nodeCount,
-          pod: [],
           podBytes: pods.map(encodePod),
         })),
       });

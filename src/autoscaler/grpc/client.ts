@@ -4,23 +4,17 @@ import { HOUR } from "../../units/duration.js";
 import type { NodeRef } from "../provider.js";
 import { connect, type ClientCredentials } from "./connection.js";
 import { decodeTemplate, encodePod } from "./kubernetes.js";
-import {
-  ERROR_CLASSES,
-  HEALTH,
-  INSTANCE_STATES,
-  type GroupMessage,
-  type InstanceMessage,
-} from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions, type GroupOptions } from "./options.js";
-import { CLOUD_PROVIDER, HEALTH_CHECK } from "./protocol.js";
+import { CLOUD_PROVIDER, HEALTH, type Received } from "./protocol.js";
+import { ERROR_CLASSES, INSTANCE_STATES } from "./provider-handlers.js";
 import { toPeriod } from "./times.js";
 
 /** CA's calls. A refusal rejects with grpc-js's error, which has `code` and `details`. */
 export interface ProviderClient {
   refresh(): Promise<void>;
-  nodeGroups(): Promise<GroupMessage[]>;
+  nodeGroups(): Promise<Received<"NodeGroup">[]>;
   /** Undefined for a node that is not ours. */
-  nodeGroupForNode(node: Partial<NodeRef>): Promise<GroupMessage | undefined>;
+  nodeGroupForNode(node: Partial<NodeRef>): Promise<Received<"NodeGroup"> | undefined>;
   targetSize(id: string): Promise<number>;
   instances(id: string): Promise<InstanceStatus[]>;
   template(id: string): Promise<NodeShape>;
@@ -45,11 +39,11 @@ export function connectProvider(address: string, credentials?: ClientCredentials
       await call(methods.Refresh, {});
     },
     async nodeGroups() {
-      return (await call(methods.NodeGroups, {})).nodeGroups.map(groupOf);
+      return (await call(methods.NodeGroups, {})).nodeGroups;
     },
     async nodeGroupForNode(node) {
-      const { nodeGroup } = await call(methods.NodeGroupForNode, { node: nodeRef(node) });
-      return nodeGroup?.id ? groupOf(nodeGroup) : undefined;
+      const { nodeGroup } = await call(methods.NodeGroupForNode, { node });
+      return nodeGroup?.id ? nodeGroup : undefined;
     },
     async targetSize(id) {
       return (await call(methods.NodeGroupTargetSize, { id })).targetSize;
@@ -73,10 +67,10 @@ export function connectProvider(address: string, credentials?: ClientCredentials
       await call(methods.NodeGroupDecreaseTargetSize, { id, delta });
     },
     async deleteNodes(id, nodes) {
-      await call(methods.NodeGroupDeleteNodes, { id, nodes: nodes.map(nodeRef) });
+      await call(methods.NodeGroupDeleteNodes, { id, nodes: [...nodes] });
     },
     async nodePrice(node, durationMs = HOUR) {
-      const request = { node: nodeRef(node), ...toPeriod(0, durationMs) };
+      const request = { node, ...toPeriod(0, durationMs) };
       return (await call(methods.PricingNodePrice, request)).price;
     },
     async podPrice(requests, durationMs = HOUR) {
@@ -85,22 +79,13 @@ export function connectProvider(address: string, credentials?: ClientCredentials
       return (await call(methods.PricingPodPrice, request)).price;
     },
     async isServing() {
-      return (await call(HEALTH_CHECK.methods.Check, { service: "" })).status === HEALTH.serving;
+      return (await call(HEALTH.methods.Check, {})).status === "SERVING";
     },
     close,
   };
 }
 
-function nodeRef(node: Partial<NodeRef>): NodeRef {
-  const { name = "", providerID = "", labels = {}, annotations = {} } = node;
-  return { name, providerID, labels, annotations };
-}
-
-function groupOf({ id, minSize, maxSize, debug }: GroupMessage): GroupMessage {
-  return { id, minSize, maxSize, debug };
-}
-
-function instanceOf({ id, status }: InstanceMessage): InstanceStatus {
+function instanceOf({ id, status }: Received<"Instance">): InstanceStatus {
   const states = Object.keys(INSTANCE_STATES) as InstanceStatus["state"][];
   const state = states.find((name) => INSTANCE_STATES[name] === status?.instanceState) ?? "running";
   const error = status?.errorInfo;

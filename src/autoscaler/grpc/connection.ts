@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import { checkServerIdentity } from "node:tls";
 import { ChannelCredentials, Client } from "@grpc/grpc-js";
+import type { MethodDefinition } from "@grpc/proto-loader";
 import { SECOND } from "../../units/duration.js";
-import type { Method } from "./protocol.js";
 
 /** PEM contents. The expander needs only `ca`. */
 export interface ClientCredentials {
@@ -13,7 +13,10 @@ export interface ClientCredentials {
 
 interface Connection {
   call: <Request, Response>(
-    method: Method<Request, Response>,
+    method: Pick<
+      MethodDefinition<Request, never, unknown, Response>,
+      "path" | "requestSerialize" | "responseDeserialize"
+    >,
     request: Request,
   ) => Promise<Response>;
   close: () => void;
@@ -39,13 +42,13 @@ export function connect(
     ...(credentials && isIP(host) !== 0 && { "grpc.ssl_target_name_override": "ip.invalid" }),
   });
   return {
-    call: ({ path, request, response }, message) =>
+    call: ({ path, requestSerialize, responseDeserialize }, message) =>
       new Promise((resolve, reject) => {
         const options = { deadline: Date.now() + deadlineMs };
         client.makeUnaryRequest(
           path,
-          request.encode,
-          response.decode,
+          requestSerialize,
+          responseDeserialize,
           message,
           options,
           (error, reply) => (reply ? resolve(reply) : reject(error)),

@@ -1,9 +1,9 @@
+import type { Option__Output as OptionMessage } from "../../../proto/generated/grpcplugin/Option.js";
 import { chooseOption, type Option } from "../../scheduling/expanders.js";
 import { MIB } from "../../units/quantity.js";
 import type { Provider } from "../provider.js";
 import type { TlsFiles } from "./certificates.js";
 import { requestsOf } from "./kubernetes.js";
-import type { OptionMessage } from "./messages.js";
 import { EXPANDER } from "./protocol.js";
 import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
 

@@ -1,22 +1,30 @@
 import { HOSTNAME_LABEL } from "../../model/names.js";
-import type { NodeResources, NodeShape, Resources, TaintEffect } from "../../model/node.js";
+import {
+  extendedResources,
+  isExtendedResource,
+  type NodeResources,
+  type NodeShape,
+  type Resources,
+  type TaintEffect,
+} from "../../model/node.js";
 import {
   formatBytes,
   formatMillicores,
   parseBytes,
   parseMillicores,
 } from "../../units/quantity.js";
-import type { Quantities } from "./messages.js";
-import { NODE, POD } from "./protocol.js";
+import { decode, NODE, POD, type Received } from "./protocol.js";
+
+type Quantities = Record<string, Received<"Quantity">>;
 
 export function encodeTemplate({ labels, taints, capacity, allocatable }: NodeShape): Buffer {
   const withPods = (resources: NodeResources): Quantities => ({
     ...quantitiesOf(resources),
     pods: { text: String(resources.pods) },
   });
-  return NODE.encode({
+  return NODE.serialize({
     metadata: { name: labels[HOSTNAME_LABEL] ?? "template", labels },
-    spec: { taints },
+    spec: { taints: [...taints] },
     status: {
       capacity: withPods(capacity),
       allocatable: withPods(allocatable),
@@ -26,31 +34,36 @@ export function encodeTemplate({ labels, taints, capacity, allocatable }: NodeSh
 }
 
 export function decodeTemplate(bytes: Uint8Array): NodeShape {
-  const { metadata, spec, status } = NODE.decode(bytes);
-  const read = (quantities: Quantities): NodeResources => ({
+  const { metadata, spec, status } = decode(NODE.deserialize, bytes);
+  const read = (quantities: Quantities = {}): NodeResources => ({
     ...resourcesOf((name, parse) => parse(quantities[name]?.text ?? "") ?? 0),
+    ...extendedResources(
+      Object.entries(quantities)
+        .filter(([name]) => isExtendedResource(name))
+        .map(([name, { text }]) => [name, parseBytes(text) ?? 0]),
+    ),
     pods: Number(quantities.pods?.text),
   });
   return {
-    labels: metadata.labels,
-    taints: spec.taints.map(({ key, value, effect }) => ({
+    labels: metadata?.labels ?? {},
+    taints: (spec?.taints ?? []).map(({ key, value, effect }) => ({
       key,
       value,
       effect: effect as TaintEffect,
     })),
-    capacity: read(status.capacity),
-    allocatable: read(status.allocatable),
+    capacity: read(status?.capacity),
+    allocatable: read(status?.allocatable),
   };
 }
 
 export function encodePod(requests: Resources): Buffer {
   const containers = [{ resources: { requests: quantitiesOf(requests) } }];
-  return POD.encode({ spec: { containers, initContainers: [], overhead: {} } });
+  return POD.serialize({ spec: { containers } });
 }
 
 /** The sum of what encoded pods request, each as the scheduler counts it. */
 export function requestsOf(pods: readonly Uint8Array[]): Resources {
-  const specs = pods.flatMap((pod) => POD.decode(pod).spec ?? []);
+  const specs = pods.flatMap((pod) => decode(POD.deserialize, pod).spec ?? []);
   return resourcesOf((name, parse) => {
     // Thousands of pods share a few spellings, and parsing one exactly is slow.
     const parsed = new Map<string, number>();
@@ -86,8 +99,16 @@ function resourcesOf(
   };
 }
 
-function quantitiesOf({ millicores, memoryBytes, storageBytes }: Resources): Quantities {
+function quantitiesOf({
+  millicores,
+  memoryBytes,
+  storageBytes,
+  extended = {},
+}: Resources): Quantities {
   return {
+    ...Object.fromEntries(
+      Object.entries(extended).map(([name, amount]) => [name, { text: String(amount) }]),
+    ),
     cpu: { text: formatMillicores(millicores) },
     memory: { text: formatBytes(memoryBytes) },
     "ephemeral-storage": { text: formatBytes(storageBytes) },

@@ -1,7 +1,9 @@
 import { STOCK_SCALE_DOWN } from "../../config/autoscaler-flags.js";
 import { MINUTE } from "../../units/duration.js";
-import type { OptionsMessage } from "./messages.js";
+import type { Received } from "./protocol.js";
 import { durationMsOf, toNanoseconds, toSeconds } from "./times.js";
+
+type OptionsMessage = Received<"NodeGroupAutoscalingOptions">;
 
 /** CA's options for one node group. */
 export interface GroupOptions {

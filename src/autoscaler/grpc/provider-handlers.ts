@@ -3,28 +3,20 @@ import { CSI_LOCATION_LABEL, INSTANCE_TYPE_LABEL, POOL_LABEL } from "../../model
 import type { InstanceStatus, SizedGroup } from "../../model/node-group.js";
 import { NO_RESOURCES, type NodeShape } from "../../model/node.js";
 import { Refusal } from "../../model/refusal.js";
-import { memoize } from "../../runtime/memoize.js";
 import { moneyToNumber } from "../../units/money.js";
 import type { NodeRef, Provider } from "../provider.js";
 import { encodeTemplate, requestsOf } from "./kubernetes.js";
-import {
-  ERROR_CLASSES,
-  INSTANCE_STATES,
-  type GroupMessage,
-  type InstanceMessage,
-  type ProviderCalls,
-} from "./messages.js";
 import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
-import { CLOUD_PROVIDER } from "./protocol.js";
+import type { CLOUD_PROVIDER, Sent } from "./protocol.js";
 import { leading, type Handlers } from "./server.js";
 import { periodMsOf } from "./times.js";
 
-const { methods } = CLOUD_PROVIDER;
-
-/** CA dereferences the group of a reply, so a foreign node gets one with an empty id. */
-const NOT_OURS = methods.NodeGroupForNode.response.encode({
-  nodeGroup: { id: "", minSize: 0, maxSize: 0, debug: "" },
-});
+export const INSTANCE_STATES = {
+  running: "instanceRunning",
+  creating: "instanceCreating",
+  deleting: "instanceDeleting",
+} as const;
+export const ERROR_CLASSES = { outOfResources: 1, other: 99 };
 
 /**
  * For a group whose server type is unknown. A reply without a node crashes CA, and after an error,
@@ -37,17 +29,10 @@ const FITS_NO_POD: NodeShape = {
   allocatable: NO_RESOURCES,
 };
 
-// CA asks once a loop for every node, and a template is large, so these are encoded only once.
-const groupReply = memoize((group: SizedGroup) =>
-  methods.NodeGroupForNode.response.encode({ nodeGroup: groupMessage(group) }),
-);
-const templateReply = memoize((template: NodeShape) => {
-  const node = encodeTemplate(template);
-  return methods.NodeGroupTemplateNodeInfo.response.encode({ nodeInfo: node, nodeBytes: node });
-});
-
 /** An error from a read ends CA's loop for every group, so an unknown group reads as empty. */
-export function providerHandlers(current: () => Provider | undefined): Handlers<ProviderCalls> {
+export function providerHandlers(
+  current: () => Provider | undefined,
+): Handlers<typeof CLOUD_PROVIDER.methods> {
   const provider = (): Provider => leading(current());
   return {
     Refresh() {
@@ -62,16 +47,19 @@ export function providerHandlers(current: () => Provider | undefined): Handlers<
     NodeGroupForNode({ node }) {
       // A new CA asks once, before any Refresh, whose nodes to free from an interrupted drain.
       const id = current() ? undefined : node?.labels[POOL_LABEL];
-      if (id) return { nodeGroup: { id, minSize: 0, maxSize: 0, debug: "not loaded yet" } };
+      if (id) return { nodeGroup: { id, debug: "not loaded yet" } };
       const group = node && provider().groupOf(node);
-      return group ? groupReply(group) : NOT_OURS;
+      // CA dereferences the group of a reply, so a foreign node gets one with an empty id.
+      return { nodeGroup: group ? groupMessage(group) : {} };
     },
     NodeGroupTargetSize: ({ id }) => ({ targetSize: provider().group(id)?.targetSize ?? 0 }),
     NodeGroupNodes: ({ id }) => ({
       instances: provider().group(id) ? provider().instances(id).map(instanceMessage) : [],
     }),
-    NodeGroupTemplateNodeInfo: ({ id }) =>
-      templateReply(provider().group(id)?.template ?? FITS_NO_POD),
+    NodeGroupTemplateNodeInfo({ id }) {
+      const node = encodeTemplate(provider().group(id)?.template ?? FITS_NO_POD);
+      return { nodeInfo: node, nodeBytes: node };
+    },
     NodeGroupGetOptions({ id, defaults }) {
       const group = provider().group(id);
       // From 1.35 any options zero CA's start-up allowance, so a starting node is bought again.
@@ -126,13 +114,13 @@ function groupOfTemplate(provider: Provider, { labels }: NodeRef): SizedGroup | 
     );
 }
 
-function groupMessage(group: SizedGroup): GroupMessage {
+function groupMessage(group: SizedGroup): Sent<"NodeGroup"> {
   const { id, minSize, maxSize, serverType, location, room } = group;
   const debug = `${id}: ${serverType} in ${location}, room for ${room.count} (${room.limit})`;
   return { id, minSize, maxSize, debug };
 }
 
-function instanceMessage({ id, state, failure }: InstanceStatus): InstanceMessage {
+function instanceMessage({ id, state, failure }: InstanceStatus): Sent<"Instance"> {
   const errorInfo = failure && {
     // CA takes an empty code for no error at all.
     errorCode: failure.code || "unknown",

@@ -1,5 +1,6 @@
 import { promisify } from "node:util";
 import { Server, ServerCredentials, status, type handleUnaryCall } from "@grpc/grpc-js";
+import type { MethodDefinition } from "@grpc/proto-loader";
 import { Refusal } from "../../model/refusal.js";
 import type { Clock } from "../../runtime/clock.js";
 import { messageOf, type Log } from "../../runtime/log.js";
@@ -7,8 +8,7 @@ import { SECOND } from "../../units/duration.js";
 import type { Provider } from "../provider.js";
 import { parseAddress } from "./address.js";
 import { watchCertificates, type TlsFiles } from "./certificates.js";
-import { HEALTH, type Calls, type HealthCalls } from "./messages.js";
-import { HEALTH_CHECK, type Method, type Service } from "./protocol.js";
+import { decode, HEALTH } from "./protocol.js";
 
 export interface ServerOptions {
   /** `host:port`. Port 0 takes any free port. */
@@ -30,10 +30,19 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-/** A handler gives a message, or bytes that it encoded earlier. None waits for anything. */
-export type Handlers<C extends Calls> = {
-  [Name in keyof C]: (request: C[Name][0]) => C[Name][1] | Buffer;
+/** One for each method of a service. None waits for anything. */
+export type Handlers<Methods> = {
+  [Name in keyof Methods]: Methods[Name] extends MethodDefinition<
+    infer _,
+    infer Reply,
+    infer Request,
+    infer _Read
+  >
+    ? (request: Request) => Reply
+    : never;
 };
+
+type Handler = (request: object) => object;
 
 const REFUSAL_CODES: Record<Refusal["kind"], status> = {
   "no-room": status.RESOURCE_EXHAUSTED,
@@ -48,9 +57,13 @@ const CLOSE_GRACE_MS = 2 * SECOND;
 const MAX_DETAILS_LENGTH = 1000;
 
 /** Serves one service, and the health check beside it. */
-export async function startServer<C extends Calls>(
+export async function startServer<Methods extends object>(
   options: ServerOptions,
-  served: { service: Service<C>; handlers: Handlers<C>; maxRequestBytes: number },
+  served: {
+    service: { name: string; methods: Methods };
+    handlers: Handlers<Methods>;
+    maxRequestBytes: number;
+  },
 ): Promise<RunningServer> {
   const { clock, log, tls } = options;
   const { host, port } = parseAddress(options.listen);
@@ -61,8 +74,8 @@ export async function startServer<C extends Calls>(
     // Its bookkeeping costs more than our answers do.
     "grpc.enable_channelz": 0,
   });
-  addService(server, served.service, served.handlers, options);
-  addService(server, HEALTH_CHECK, healthOf(served.service.name, options), options);
+  addService(server, served.service.methods, served.handlers, options);
+  addService(server, HEALTH.methods, healthOf(served.service.name, options), options);
 
   async function close(): Promise<void> {
     stop.abort();
@@ -91,53 +104,53 @@ export function leading(provider: Provider | undefined): Provider {
   throw new Refusal("not-ready", "waiting to hold the Lease and to load the servers from Hetzner");
 }
 
-function healthOf(name: string, { provider }: ServerOptions): Handlers<HealthCalls> {
+function healthOf(name: string, { provider }: ServerOptions): Handlers<typeof HEALTH.methods> {
   return {
     Check({ service }) {
       if (service !== "" && service !== name) {
         throw new Refusal("unknown-group", `this port serves only ${name}`);
       }
-      return { status: provider() ? HEALTH.serving : HEALTH.notServing };
+      return { status: provider() ? "SERVING" : "NOT_SERVING" };
     },
   };
 }
 
 /** Bytes pass through grpc-js untouched, so a malformed request is refused like any other. */
-function addService<C extends Calls>(
+function addService<Methods extends object>(
   server: Server,
-  { methods }: Service<C>,
-  handlers: Handlers<C>,
+  methods: Methods,
+  handlers: Handlers<Methods>,
   options: ServerOptions,
 ): void {
   const untouched = (bytes: Buffer): Buffer => bytes;
   for (const name in methods) {
-    const method = methods[name];
-    const handler = unary(method, handlers[name], options);
+    const method = methods[name] as MethodDefinition<object, object>;
+    const handler = unary(name, method, handlers[name] as Handler, options);
     server.register(method.path, handler, untouched, untouched, "unary");
   }
 }
 
-function unary<Request, Response>(
-  method: Method<Request, Response>,
-  handle: (request: Request) => Response | Buffer,
+function unary(
+  name: string,
+  { requestDeserialize, responseSerialize }: MethodDefinition<object, object>,
+  handle: Handler,
   { log, onCall }: ServerOptions,
 ): handleUnaryCall<Buffer, Buffer> {
   return (call, respond) => {
     const startedAt = performance.now();
     let code = status.OK;
     try {
-      const reply = handle(method.request.decode(call.request));
-      respond(null, Buffer.isBuffer(reply) ? reply : method.response.encode(reply));
+      respond(null, responseSerialize(handle(decode(requestDeserialize, call.request))));
     } catch (error) {
       code = error instanceof Refusal ? REFUSAL_CODES[error.kind] : status.INTERNAL;
       // Cutting can split a character, which a header cannot carry; a Buffer mends it.
       const details = Buffer.from(messageOf(error).slice(0, MAX_DETAILS_LENGTH)).toString();
-      const fields = { method: method.name, code: status[code], error: details };
+      const fields = { method: name, code: status[code], error: details };
       if (code === status.INTERNAL) log.error(fields, "call failed");
       else if (code === status.UNAVAILABLE) log.debug(fields, "call not answered");
       else log.warn(fields, "call refused");
       respond({ code, details });
     }
-    onCall?.(method.name, status[code], performance.now() - startedAt);
+    onCall?.(name, status[code], performance.now() - startedAt);
   };
 }

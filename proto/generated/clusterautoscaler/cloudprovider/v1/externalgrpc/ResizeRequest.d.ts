@@ -1,0 +1,12 @@
+// Original file: proto/externalgrpc.proto
+
+
+export interface ResizeRequest {
+  'delta'?: (number);
+  'id'?: (string);
+}
+
+export interface ResizeRequest__Output {
+  'delta': (number);
+  'id': (string);
+}

@@ -1,0 +1,79 @@
+import type * as grpc from '@grpc/grpc-js';
+import type { MessageTypeDefinition } from '@grpc/proto-loader';
+
+import type { CloudProviderClient as _clusterautoscaler_cloudprovider_v1_externalgrpc_CloudProviderClient, CloudProviderDefinition as _clusterautoscaler_cloudprovider_v1_externalgrpc_CloudProviderDefinition } from './clusterautoscaler/cloudprovider/v1/externalgrpc/CloudProvider.js';
+import type { Empty as _clusterautoscaler_cloudprovider_v1_externalgrpc_Empty, Empty__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_Empty__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/Empty.js';
+import type { ExternalGrpcNode as _clusterautoscaler_cloudprovider_v1_externalgrpc_ExternalGrpcNode, ExternalGrpcNode__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_ExternalGrpcNode__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/ExternalGrpcNode.js';
+import type { GPULabelResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_GPULabelResponse, GPULabelResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_GPULabelResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/GPULabelResponse.js';
+import type { GetAvailableGPUTypesResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_GetAvailableGPUTypesResponse, GetAvailableGPUTypesResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_GetAvailableGPUTypesResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/GetAvailableGPUTypesResponse.js';
+import type { GroupRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_GroupRequest, GroupRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_GroupRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/GroupRequest.js';
+import type { Instance as _clusterautoscaler_cloudprovider_v1_externalgrpc_Instance, Instance__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_Instance__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/Instance.js';
+import type { InstanceErrorInfo as _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceErrorInfo, InstanceErrorInfo__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceErrorInfo__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/InstanceErrorInfo.js';
+import type { InstanceStatus as _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceStatus, InstanceStatus__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceStatus__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/InstanceStatus.js';
+import type { Nanoseconds as _clusterautoscaler_cloudprovider_v1_externalgrpc_Nanoseconds, Nanoseconds__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_Nanoseconds__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/Nanoseconds.js';
+import type { NodeGroup as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroup, NodeGroup__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroup__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroup.js';
+import type { NodeGroupAutoscalingOptions as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupAutoscalingOptions, NodeGroupAutoscalingOptions__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupAutoscalingOptions__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupAutoscalingOptions.js';
+import type { NodeGroupDeleteNodesRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupDeleteNodesRequest, NodeGroupDeleteNodesRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupDeleteNodesRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupDeleteNodesRequest.js';
+import type { NodeGroupForNodeRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeRequest, NodeGroupForNodeRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupForNodeRequest.js';
+import type { NodeGroupForNodeResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeResponse, NodeGroupForNodeResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupForNodeResponse.js';
+import type { NodeGroupGetOptionsRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsRequest, NodeGroupGetOptionsRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupGetOptionsRequest.js';
+import type { NodeGroupGetOptionsResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsResponse, NodeGroupGetOptionsResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupGetOptionsResponse.js';
+import type { NodeGroupNodesResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupNodesResponse, NodeGroupNodesResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupNodesResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupNodesResponse.js';
+import type { NodeGroupTargetSizeResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTargetSizeResponse, NodeGroupTargetSizeResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTargetSizeResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupTargetSizeResponse.js';
+import type { NodeGroupTemplateNodeInfoResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTemplateNodeInfoResponse, NodeGroupTemplateNodeInfoResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTemplateNodeInfoResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupTemplateNodeInfoResponse.js';
+import type { NodeGroupsResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupsResponse, NodeGroupsResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupsResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/NodeGroupsResponse.js';
+import type { PriceResponse as _clusterautoscaler_cloudprovider_v1_externalgrpc_PriceResponse, PriceResponse__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_PriceResponse__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/PriceResponse.js';
+import type { PricingNodePriceRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingNodePriceRequest, PricingNodePriceRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingNodePriceRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/PricingNodePriceRequest.js';
+import type { PricingPodPriceRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingPodPriceRequest, PricingPodPriceRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingPodPriceRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/PricingPodPriceRequest.js';
+import type { ResizeRequest as _clusterautoscaler_cloudprovider_v1_externalgrpc_ResizeRequest, ResizeRequest__Output as _clusterautoscaler_cloudprovider_v1_externalgrpc_ResizeRequest__Output } from './clusterautoscaler/cloudprovider/v1/externalgrpc/ResizeRequest.js';
+import type { Any as _google_protobuf_Any, Any__Output as _google_protobuf_Any__Output } from './google/protobuf/Any.js';
+import type { Duration as _google_protobuf_Duration, Duration__Output as _google_protobuf_Duration__Output } from './google/protobuf/Duration.js';
+import type { Timestamp as _google_protobuf_Timestamp, Timestamp__Output as _google_protobuf_Timestamp__Output } from './google/protobuf/Timestamp.js';
+
+type SubtypeConstructor<Constructor extends new (...args: any) => any, Subtype> = {
+  new(...args: ConstructorParameters<Constructor>): Subtype;
+};
+
+export interface ProtoGrpcType {
+  clusterautoscaler: {
+    cloudprovider: {
+      v1: {
+        externalgrpc: {
+          CloudProvider: SubtypeConstructor<typeof grpc.Client, _clusterautoscaler_cloudprovider_v1_externalgrpc_CloudProviderClient> & { service: _clusterautoscaler_cloudprovider_v1_externalgrpc_CloudProviderDefinition }
+          Empty: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_Empty, _clusterautoscaler_cloudprovider_v1_externalgrpc_Empty__Output>
+          ExternalGrpcNode: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_ExternalGrpcNode, _clusterautoscaler_cloudprovider_v1_externalgrpc_ExternalGrpcNode__Output>
+          GPULabelResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_GPULabelResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_GPULabelResponse__Output>
+          GetAvailableGPUTypesResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_GetAvailableGPUTypesResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_GetAvailableGPUTypesResponse__Output>
+          GroupRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_GroupRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_GroupRequest__Output>
+          Instance: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_Instance, _clusterautoscaler_cloudprovider_v1_externalgrpc_Instance__Output>
+          InstanceErrorInfo: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceErrorInfo, _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceErrorInfo__Output>
+          InstanceStatus: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceStatus, _clusterautoscaler_cloudprovider_v1_externalgrpc_InstanceStatus__Output>
+          Nanoseconds: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_Nanoseconds, _clusterautoscaler_cloudprovider_v1_externalgrpc_Nanoseconds__Output>
+          NodeGroup: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroup, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroup__Output>
+          NodeGroupAutoscalingOptions: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupAutoscalingOptions, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupAutoscalingOptions__Output>
+          NodeGroupDeleteNodesRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupDeleteNodesRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupDeleteNodesRequest__Output>
+          NodeGroupForNodeRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeRequest__Output>
+          NodeGroupForNodeResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupForNodeResponse__Output>
+          NodeGroupGetOptionsRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsRequest__Output>
+          NodeGroupGetOptionsResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupGetOptionsResponse__Output>
+          NodeGroupNodesResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupNodesResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupNodesResponse__Output>
+          NodeGroupTargetSizeResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTargetSizeResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTargetSizeResponse__Output>
+          NodeGroupTemplateNodeInfoResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTemplateNodeInfoResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupTemplateNodeInfoResponse__Output>
+          NodeGroupsResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupsResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_NodeGroupsResponse__Output>
+          PriceResponse: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_PriceResponse, _clusterautoscaler_cloudprovider_v1_externalgrpc_PriceResponse__Output>
+          PricingNodePriceRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_PricingNodePriceRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingNodePriceRequest__Output>
+          PricingPodPriceRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_PricingPodPriceRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_PricingPodPriceRequest__Output>
+          ResizeRequest: MessageTypeDefinition<_clusterautoscaler_cloudprovider_v1_externalgrpc_ResizeRequest, _clusterautoscaler_cloudprovider_v1_externalgrpc_ResizeRequest__Output>
+        }
+      }
+    }
+  }
+  google: {
+    protobuf: {
+      Any: MessageTypeDefinition<_google_protobuf_Any, _google_protobuf_Any__Output>
+      Duration: MessageTypeDefinition<_google_protobuf_Duration, _google_protobuf_Duration__Output>
+      Timestamp: MessageTypeDefinition<_google_protobuf_Timestamp, _google_protobuf_Timestamp__Output>
+    }
+  }
+}
+
