@@ -1,13 +1,22 @@
 import { z } from "zod";
 import { billOf, type Bill } from "../cost/billing.js";
+import type { Server } from "../hetzner/resources.js";
+import { OUR_DOMAIN } from "../model/names.js";
+import type { Labels } from "../model/node.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { StateKey } from "../state/store.js";
-import { HOUR, MINUTE } from "../units/duration.js";
+import { HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { formatMoney, parseMoney } from "../units/money.js";
 import type { Instance } from "./instance.js";
 
 const REMEMBER_GONE_MS = 24 * HOUR;
+/** When `adopt` took the server over, in seconds. Its earlier hours are not ours to count. */
+const ADOPTED_LABEL = `${OUR_DOMAIN}/adopted`;
+
+export function adoptionLabels(now: number): Labels {
+  return { [ADOPTED_LABEL]: String(Math.floor(now / SECOND)) };
+}
 
 const bills = z.object({
   /** Every server that existed then is counted up to this time. */
@@ -26,12 +35,14 @@ export class Billing {
   /** By server id, since a server that survives its delete comes back as another instance. */
   readonly #countedUntil = new Map<number, number>();
   readonly #countedBefore: number;
+  readonly #startedAt: number;
 
   constructor(
     private readonly context: LeaderContext,
     private readonly instances: () => readonly Instance[],
   ) {
     this.#countedBefore = context.store.get(BILLS).at;
+    this.#startedAt = context.clock.now();
   }
 
   /** Up to this moment, whether or not that has been counted yet. */
@@ -83,9 +94,17 @@ export class Billing {
   }
 
   #newlyBilled(instance: Instance, now: number): Bill {
-    const { server, price, orderedAt } = instance;
+    const { server, pool, price, orderedAt } = instance;
     if (!server) return { hours: 0, cost: 0n };
-    const from = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#countedBefore);
+    const counted = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#countedBefore);
+    const from = Math.max(counted, this.#adoptedAt(server, pool));
     return billOf({ createdAt: server.createdAt, price }, from + 1, now + 1);
+  }
+
+  #adoptedAt({ name, labels }: Server, pool: string): number {
+    // Release 0.1 left no date. If it never served either, only the in-tree provider's name tells.
+    const undated =
+      this.#countedBefore === 0 && name.toLowerCase().replace(/-[\da-f]+$/, "") === pool;
+    return Number(labels[ADOPTED_LABEL]) * SECOND || (undated ? this.#startedAt : 0);
   }
 }

@@ -1,6 +1,7 @@
 import type { Config, Pool } from "../config/model.js";
 import { statedRecordOf, whyOutdated } from "../disruption/outdated.js";
 import { isUnderWay } from "../disruption/progress.js";
+import { adoptionLabels } from "../fleet/billing.js";
 import { detailsOfServer } from "../fleet/instance.js";
 import { hasJoined } from "../fleet/member.js";
 import { serverFactsOf, serverLabels } from "../fleet/server-labels.js";
@@ -60,7 +61,9 @@ export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): 
     const labels = serverLabels(owner, { pool: about.pool, record: {}, price: undefined });
     return [{ ...about, labels, outcome: `drained and deleted after 10 minutes: ${why}` }];
   });
-  return planned.map((it) => withSurplus(it, planned, scene));
+  return planned
+    .map((it) => ({ ...it, labels: it.labels && { ...it.labels, ...adoptionLabels(scene.now) } }))
+    .map((it) => withSurplus(it, planned, scene));
 }
 
 interface Candidate {

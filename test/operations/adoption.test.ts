@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { loadCatalog } from "../../src/offerings/catalog.js";
 import { adoptionsOf, relabel, releasesOf } from "../../src/operations/adoption.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
+import { statusIn } from "../monitoring/scene.js";
 import { workerConfig } from "../support/config.js";
 import { clientFor } from "../support/hetzner.js";
 import { CLUSTER_UID, createWorld, pool, startWorld } from "../support/world.js";
@@ -65,6 +66,25 @@ describe("adopting", () => {
     ]);
     expect(world.node("workers-1a").labels["topology.kubernetes.io/region"]).toBe("eu");
     expect(await adopt(world)).toEqual({});
+  });
+
+  it.each([
+    ["before the provider's first start", { serving: false, released: false }],
+    ["while the provider runs", { serving: true, released: false }],
+    ["by release 0.1, which left no date", { serving: false, released: true }],
+  ])("bills an old server only from then, when it is adopted %s", async (_, how) => {
+    const world = await createWorld(CONFIG);
+    const createdAt = world.clock.now() - 90 * 24 * HOUR - 30 * MINUTE;
+    const server = addInTree(world, "workers-1a", { createdAt });
+    if (how.serving) await world.start();
+    await world.pass(2 * HOUR);
+    await adopt(world);
+    if (how.released) delete server.labels["hetzner-autoscaler/adopted"];
+    if (!how.serving) await world.start();
+    await world.pass(2 * HOUR);
+    await world.crashAndRestart();
+    await world.pass(HOUR);
+    expect(statusIn(world).cost).toMatchObject({ billedHours: 3, billed: "0.0792" });
   });
 
   it("believes the Node over the snapshot, which an upgrade in place leaves behind", async () => {
