@@ -46,7 +46,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const scope = { clock, log, signal: stopped.signal };
   const servers: { close(): Promise<void> }[] = [];
   const metrics = new Metrics();
-  let configFaulty = false;
+  let configFault: string | undefined;
   let leadership: Leadership | undefined;
   const whyNotLeading = (): string => leadership?.whyNotReady ?? "it is starting";
 
@@ -68,8 +68,8 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
 
   try {
-    const config = watchConfig(options.input, scope, ({ ok }) => {
-      configFaulty = !ok;
+    const config = watchConfig(options.input, scope, ({ ok, fault }) => {
+      configFault = fault;
       metrics.onReload(ok);
     });
     const { kube, hetzner, imager } = await options.connect(config, scope);
@@ -83,7 +83,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       statusOf({
         cluster: config.current.cluster,
         now: clock.now(),
-        configFaulty,
+        configFault,
         certificates: {
           provider: provider.certificateExpiry(),
           expander: expander?.certificateExpiry(),

@@ -16,7 +16,7 @@ const UNREADABLE = "unreadable";
 export function watchConfig(
   input: ConfigInput,
   scope: Scope,
-  onReload?: (result: { ok: boolean }) => void,
+  onReload?: (result: { ok: boolean; fault?: string }) => void,
 ): ConfigSource & { reload(): void } {
   const { log } = scope;
   const readFile = input.readFile ?? readFileStart;
@@ -56,11 +56,9 @@ export function watchConfig(
       }
       current = accept(loaded);
     } catch (error) {
-      log.error(
-        { error: messageOf(error) },
-        "the new config is faulty, so the last good one stays",
-      );
-      onReload?.({ ok: false });
+      const fault = messageOf(error);
+      log.error({ error: fault }, "the new config is faulty, so the last good one stays");
+      onReload?.({ ok: false, fault });
       return;
     }
     log.info({ files: [...seen.keys()] }, "reloaded the config");

@@ -48,18 +48,21 @@ export function roomUnder(limits: Limits, used: Footprint, each: Footprint): Roo
     .map(({ name, ceiling }) => {
       const show = (amount: bigint): string => formatAmount(name, amount);
       const perServer = each[name] === 1n ? "" : ` and each server adds ${show(each[name])}`;
-      return {
-        count: Math.max(0, Number((ceiling - used[name]) / each[name])),
-        limit: name,
-        reason:
-          `limits.${name} is ${show(ceiling)}, with ${show(used[name])} in use${perServer}; ` +
-          "raise it to allow more",
-      };
+      const count = Math.max(0, Number((ceiling - used[name]) / each[name]));
+      const needed = count === 0 ? ` to ${show(used[name] + each[name])}` : "";
+      const reason =
+        `limits.${name} is ${show(ceiling)}, with ${show(used[name])} in use${perServer}; ` +
+        `raise it${needed} to allow more`;
+      return { count, limit: name, reason };
     });
 }
 
+/** A tie gives every reason, since lifting only one of them would not help. */
 export function tightest(first: Room, ...others: Room[]): Room {
-  return others.reduce((least, room) => (room.count < least.count ? room : least), first);
+  return others.reduce((least, room) => {
+    if (room.count !== least.count) return room.count < least.count ? room : least;
+    return { ...least, reason: `${least.reason}. Also, ${room.reason}` };
+  }, first);
 }
 
 export function formatAmount(name: LimitName, amount: bigint): string {

@@ -25,6 +25,8 @@ export interface HetznerApi {
    * counts whole seconds, so this errs low by up to a second.
    */
   clockOffsetMs(): number | undefined;
+  /** When the first request was sent that no answer has followed. A server error is no answer. */
+  unansweredSince(): number | undefined;
 
   /** A list can lag or tear, so confirm with getServer that a missing server is gone. */
   listServers(): Promise<Server[]>;

@@ -24,7 +24,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   const { clock, log, random = Math.random } = options;
   const scope = { clock, log, random, signal: stopSignalFor(options.signal) };
   // `send` makes one attempt, for the poller and createOnce, which repeat in their own ways.
-  const { send, clockOffsetMs } = createTransport({
+  const { send, ...observations } = createTransport({
     ...options,
     signal: scope.signal,
     exchange: options.exchange ?? fetchExchange,
@@ -46,7 +46,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
 
   return {
     tokenDigest: () => digestOf(options.token()),
-    clockOffsetMs,
+    ...observations,
     listServers: () => list(call, "/servers", pages.servers),
     getServer: (id) =>
       unless("not_found", call({ method: "GET", path: `/servers/${id}`, reply: replies.server })),

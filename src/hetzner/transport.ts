@@ -49,7 +49,7 @@ export interface TransportOptions extends Scope {
   onCall?: (call: CallRecord) => void;
 }
 
-interface Transport extends Pick<HetznerApi, "clockOffsetMs"> {
+interface Transport extends Pick<HetznerApi, "clockOffsetMs" | "unansweredSince"> {
   send: Send;
 }
 
@@ -57,6 +57,7 @@ export function createTransport(options: TransportOptions): Transport {
   const { clock, log, signal, requestTimeoutMs } = options;
   const budget = new RequestBudget(options);
   let clockOffsetMs: number | undefined;
+  let unansweredSince: number | undefined;
 
   async function send<T>(call: Call<T>): Promise<T> {
     const { method } = call;
@@ -69,9 +70,11 @@ export function createTransport(options: TransportOptions): Transport {
       const token = options.token();
       checkAllowed(call);
       const startedAt = clock.now();
+      unansweredSince ??= startedAt;
       let failure: Failure;
       try {
         response = await exchangeInTime(requestOf(call, options.endpoint, token));
+        if (response.status < 500) unansweredSince = undefined;
         const answeredAt = Date.parse(response.headers.date ?? "");
         if (!Number.isNaN(answeredAt)) clockOffsetMs = answeredAt - clock.now();
         const parsed = response.status < 300 ? call.reply.safeParse(response.body) : undefined;
@@ -122,7 +125,7 @@ export function createTransport(options: TransportOptions): Transport {
     });
   }
 
-  return { send, clockOffsetMs: () => clockOffsetMs };
+  return { send, clockOffsetMs: () => clockOffsetMs, unansweredSince: () => unansweredSince };
 }
 
 function requestOf(call: Call<unknown>, endpoint: string, token: string): HttpRequest {

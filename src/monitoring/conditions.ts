@@ -1,14 +1,15 @@
+import type { Pool } from "../config/model.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { isStaying, type Member } from "../fleet/member.js";
 import { isCeiling } from "../fleet/room.js";
 import { isOfEarlierName, isStray } from "../fleet/server-labels.js";
-import type { Group, Snapshot } from "../fleet/snapshot.js";
+import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
 import type { Server } from "../hetzner/resources.js";
 import { providerIdOf } from "../model/ids.js";
 import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../model/names.js";
 import type { Owner } from "../model/server.js";
 import { startLoop } from "../runtime/loop.js";
-import { nodeRef, type Event } from "../state/event-recorder.js";
+import { nodeRef, type DatedEvent, type Event } from "../state/event-recorder.js";
 import { counted, firstFew } from "../units/count.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 
@@ -16,21 +17,43 @@ const NAMES_SHOWN = 5;
 /** By default CA gives up on a drain after some 12 minutes. */
 const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
 
+const SOURCE = "fleet";
+
 /** Says what holds the fleet back. CA passes over a group without room in silence. */
 export function startConditions(fleet: Fleet): void {
   const { context } = fleet;
   async function pass(): Promise<void> {
-    if (fleet.offerings.upToDate)
-      context.recorder.setConditions("fleet", conditionsOf(fleet.snapshot(), context.owner));
+    if (fleet.offerings.upToDate) context.recorder.setConditions(SOURCE, conditionsOf(fleet));
   }
   startLoop(context, { name: "reporting conditions", intervalMs: 10 * SECOND, pass });
 }
 
-function conditionsOf(snapshot: Snapshot, owner: Owner): Event[] {
+/** The fleet's own are worked out afresh, so that they agree with the figures shown beside them. */
+export function conditionsNow(fleet: Fleet): DatedEvent[] {
+  const { recorder, clock } = fleet.context;
+  const told = new Map(recorder.conditionsOf(SOURCE).map((it) => [it.message, it]));
+  const own = conditionsOf(fleet).map((it) => told.get(it.message) ?? { ...it, at: clock.now() });
+  return [...own, ...recorder.conditions.filter((it) => told.get(it.message) !== it)];
+}
+
+/** How many servers a pool lacks to reach its min. One that is on its way is not lacking. */
+export function shortfallOf(pool: Pool | undefined, groups: readonly Group[]): number {
+  const size = groups.flatMap(({ members }) => members.filter(isStaying)).length;
+  return Math.max(0, (pool?.min ?? 0) - size);
+}
+
+function conditionsOf(fleet: Fleet): Event[] {
+  const snapshot = fleet.snapshot();
   const { standstill } = snapshot;
-  const entries = [...snapshot.groups.values()].flatMap((group) =>
-    groupConditionsOf(snapshot, group),
-  );
+  const { owner } = fleet.context;
+  const entries = [...snapshot.pools.values()].flatMap((pool) => {
+    const groups = groupsOfPool(snapshot, pool.name);
+    // Just after a reload, the catalog may not have seen what the config names.
+    const unseen = groups.some(({ offering: it }) => it && (!it.launchSpec || it.missingSnapshot));
+    if (unseen && !fleet.offerings.upToDate) return [];
+    const growth = standstill ? [] : growthConditionsOf(pool, groups);
+    return [...growth, ...groups.flatMap((group) => groupConditionsOf(snapshot, group))];
+  });
   if (standstill) {
     const message = `Nothing is created or deleted: ${standstill.reason}`;
     entries.unshift({ reason: "Standstill", message });
@@ -41,16 +64,33 @@ function conditionsOf(snapshot: Snapshot, owner: Owner): Event[] {
   return entries.map((entry) => ({ warning: true, ...entry }));
 }
 
-function groupConditionsOf(snapshot: Snapshot, { id, pool, room, offering }: Group): Event[] {
-  if (!offering) return [];
-  const { retiresAt, launchSpec, missingSnapshot, serverType, location, settings } = offering;
-  const entries: Event[] = [];
-  if (room.count === 0 && !snapshot.standstill && settings.max > 0) {
-    // Reaching its own max is what a pool is for.
-    const warning = room.limit !== "max";
+function growthConditionsOf(pool: Pool, groups: readonly Group[]): Event[] {
+  if (pool.max === 0) return [];
+  const canGrow = groups.some(({ room }) => room.count > 0);
+  const short = shortfallOf(pool, groups);
+  const state = short > 0 ? `is ${short} short of its min of ${pool.min} and ` : "";
+  const causes = new Set<string>();
+  return groups.flatMap(({ offering, room, serverType, location }): Event | [] => {
+    // A ceiling is told once, for the earliest choice that it stops.
+    const cause = isCeiling(room) ? room.limit : room.reason;
+    if (!offering || room.count > 0 || causes.has(cause)) return [];
+    causes.add(cause);
+    if (canGrow) {
+      const message = `${pool.name} can grow, but not with ${serverType} in ${location}: ${room.reason}`;
+      const warning = !isCeiling(room) && room.limit !== "stock";
+      return { reason: "OfferingUnavailable", message, pool: pool.name, warning };
+    }
     const reason = isCeiling(room) ? "CeilingReached" : "PoolStopped";
-    entries.push({ reason, message: `${id} cannot grow: ${room.reason}`, pool, warning });
-  }
+    const message = `${pool.name} ${state}cannot grow: ${room.reason}`;
+    // Reaching its own max is what a pool is for.
+    return { reason, message, pool: pool.name, warning: room.limit !== "max" };
+  });
+}
+
+function groupConditionsOf(snapshot: Snapshot, { id, pool, offering }: Group): Event[] {
+  if (!offering) return [];
+  const { retiresAt, launchSpec, missingSnapshot, serverType, location } = offering;
+  const entries: Event[] = [];
   if (missingSnapshot && launchSpec) {
     const message =
       `${id} grows from its last good snapshot, ${launchSpec.image.id}, and recycles nothing: ` +

@@ -77,7 +77,7 @@ export const READINGS: readonly Reading[] = [
     help: "1 if Hetzner refused the last create for lack of stock, within the last 30 minutes.",
     labels: ["pool", "server_type", "location"],
     samples: ofPools(({ name, groups }) =>
-      groups.map((it) => [it.stock === "soldOut", name, it.serverType, it.location]),
+      groups.map((it) => [it.recentlySoldOut ?? false, name, it.serverType, it.location]),
     ),
   },
   {

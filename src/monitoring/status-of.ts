@@ -1,5 +1,5 @@
 import type { Bill } from "../cost/billing.js";
-import { ceilingsOf } from "../cost/ceilings.js";
+import { ceilingsOf, footprintOf, roomUnder } from "../cost/ceilings.js";
 import { ROLLOUT } from "../disruption/status.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Member } from "../fleet/member.js";
@@ -8,7 +8,9 @@ import { LIMIT_NAMES } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
 import type { DatedEvent } from "../state/event-recorder.js";
+import { SECOND } from "../units/duration.js";
 import { formatMoney, type Money } from "../units/money.js";
+import { conditionsNow, shortfallOf } from "./conditions.js";
 import {
   SERVER_STATES,
   type CeilingStatus,
@@ -22,10 +24,14 @@ import {
   type Status,
 } from "./status.js";
 
+/** Longer than a slow answer, or than the first retries of a request that fails by chance. */
+const SILENCE_MS = 10 * SECOND;
+
 interface ProcessFacts {
   cluster: string;
   now: number;
-  configFaulty: boolean;
+  /** What the last reload met. */
+  configFault?: string;
   /** When each port's certificate expires. Undefined for a port without TLS. */
   certificates: Readonly<Record<string, number | undefined>>;
   /** Undefined unless the process leads and has loaded. */
@@ -35,23 +41,25 @@ interface ProcessFacts {
 
 /** Fields are copied one by one, so that nothing of the config or a request can slip in. */
 export function statusOf(facts: ProcessFacts): Status {
-  const { cluster, now, configFaulty, fleet, whyNotLeading } = facts;
+  const { cluster, now, configFault, fleet, whyNotLeading } = facts;
   const certificates = Object.entries(facts.certificates).flatMap(([port, expiresAt]) =>
     expiresAt === undefined ? [] : { port, expiresAt: timeOf(expiresAt) },
   );
-  const common = { cluster, at: timeOf(now), configFaulty, certificates };
+  const configFaulty = configFault !== undefined;
+  const common = { cluster, at: timeOf(now), configFaulty, configFault, certificates };
   if (!fleet) return { ...common, leading: false, whyNotLeading };
   return { ...common, leading: true, ...fleetStatusOf(fleet) };
 }
 
 function fleetStatusOf(fleet: Fleet): FleetStatus {
-  const { recorder, nodes, store } = fleet.context;
+  const { recorder, nodes, store, hetzner, clock } = fleet.context;
   const snapshot = fleet.snapshot();
   const members = snapshot.members;
   const bills = fleet.billing.byPool;
   const pools = [...snapshot.pools.keys(), ...snapshot.usage.byPool.keys(), ...bills.keys()];
   const rollout = store.get(ROLLOUT);
   const { standstill } = snapshot;
+  const silentSince = hetzner.unansweredSince() ?? Infinity;
   return {
     currency: fleet.offerings.catalog.pricing.currency,
     cost: costOf(members, [...bills.values()]),
@@ -61,7 +69,8 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
     nodes: nodeCountsOf([...nodes.nodes.values()], members),
     rollout: { state: rollout.state, remaining: rollout.remaining, nodes: rollout.nodes },
     standstill: standstill && { limit: standstill.limit, reason: standstill.reason },
-    conditions: recorder.conditions.map(entryStatusOf),
+    hetznerSilentSince: clock.now() - silentSince > SILENCE_MS ? timeOf(silentSince) : undefined,
+    conditions: conditionsNow(fleet).map(entryStatusOf),
     decisions: recorder.decisions.map(entryStatusOf),
     readAt: {
       servers: timeOf(fleet.inventory.listedAt),
@@ -85,7 +94,14 @@ function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus 
 
 function ceilingStatusesOf({ config, usage, groups }: Snapshot): CeilingStatus[] {
   const limits = new Map(ceilingsOf(config.limits).map(({ name, ceiling }) => [name, ceiling]));
-  const full = [...groups.values()].filter(({ room }) => room.count === 0);
+  const holdsBack = new Map<string, string[]>(LIMIT_NAMES.map((name) => [name, []]));
+  for (const { id, room, offering, price } of groups.values()) {
+    if (room.count > 0 || !offering?.launchSpec || offering.settings.max === 0) continue;
+    const each = footprintOf(offering.launchSpec.type, price?.monthly ?? 0n);
+    for (const { count, limit } of roomUnder(config.limits, usage.footprint, each)) {
+      if (count === 0) holdsBack.get(limit)?.push(id);
+    }
+  }
   return LIMIT_NAMES.map((name) => {
     const text = name === "maxMonthlyCost" ? formatMoney : String;
     const limit = limits.get(name);
@@ -93,7 +109,7 @@ function ceilingStatusesOf({ config, usage, groups }: Snapshot): CeilingStatus[]
       name,
       limit: limit === undefined ? undefined : text(limit),
       used: text(usage.footprint[name]),
-      holdsBack: full.filter(({ room }) => room.limit === name).map(({ id }) => id),
+      holdsBack: holdsBack.get(name) ?? [],
     };
   });
 }
@@ -111,6 +127,7 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
     min: settings?.min ?? 0,
     max: settings?.max ?? 0,
     size: members.length,
+    short: shortfallOf(settings, groups) || undefined,
     servers: Object.fromEntries(counts) as PoolStatus["servers"],
     blockedBy: groups.some(({ room }) => room.count > 0) ? undefined : groups[0]?.room.limit,
     cost: costOf(members, bill ? [bill] : []),
@@ -120,7 +137,6 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
 
 function groupStatusOf({ unavailable }: Fleet, group: Group): GroupStatus {
   const { id, serverType, location, members, price, room, offering } = group;
-  const soldOut = offering && unavailable.lastRefusal(offering)?.limit === "stock";
   const flag = group.flaggedUnavailable ? "flagged" : "available";
   return {
     id,
@@ -128,7 +144,8 @@ function groupStatusOf({ unavailable }: Fleet, group: Group): GroupStatus {
     location,
     size: members.length,
     monthlyPrice: price && formatMoney(price.monthly),
-    stock: soldOut ? "soldOut" : flag,
+    stock: room.limit === "stock" ? "soldOut" : flag,
+    recentlySoldOut: offering && unavailable.lastRefusal(offering)?.limit === "stock",
     room,
   };
 }

@@ -36,6 +36,8 @@ const group = z.object({
   size: z.number(),
   monthlyPrice: decimal.optional(),
   stock: z.enum(["available", "flagged", "soldOut"]),
+  /** Hetzner refused its last create for lack of stock, within the last half hour. */
+  recentlySoldOut: z.boolean().optional(),
   room: z.object({ count: z.number(), limit: z.string(), reason: z.string() }),
 });
 
@@ -46,6 +48,8 @@ const pool = z.object({
   min: z.number(),
   max: z.number(),
   size: z.number(),
+  /** How many servers it lacks to reach its min, if any. */
+  short: z.number().optional(),
   servers: z.record(z.enum(SERVER_STATES), z.number()),
   /** What stops its first choice, when none of its groups has room. */
   blockedBy: z.string().optional(),
@@ -92,6 +96,8 @@ const fleet = z.object({
   nodes: z.array(nodeCount),
   rollout: rolloutStatus.pick({ state: true, remaining: true, nodes: true }),
   standstill: z.object({ limit: z.string(), reason: z.string() }).optional(),
+  /** Since when requests to Hetzner have gone unanswered, once that is worth a warning. */
+  hetznerSilentSince: time.optional(),
   conditions: z.array(entry),
   decisions: z.array(entry),
   readAt: z.object({ servers: time, nodes: time, catalog: time }),
@@ -102,6 +108,7 @@ const common = z.object({
   at: time,
   /** The last reload met a fault, so an earlier config is in force. */
   configFaulty: z.boolean(),
+  configFault: z.string().optional(),
   certificates: z.array(z.object({ port: z.string(), expiresAt: time })),
 });
 

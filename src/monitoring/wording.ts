@@ -1,7 +1,13 @@
 import { counted } from "../units/count.js";
 import { HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { GIB } from "../units/quantity.js";
-import { SERVER_STATES, type CeilingStatus, type PoolStatus, type Status } from "./status.js";
+import {
+  SERVER_STATES,
+  type CeilingStatus,
+  type LeaderStatus,
+  type PoolStatus,
+  type Status,
+} from "./status.js";
 
 // The words and figures that the page and the status command share.
 
@@ -19,6 +25,9 @@ export const STATE_WORDS = {
 };
 
 export const STOCK_WORDS = { available: "available", flagged: "flagged", soldOut: "sold out" };
+
+/** It is read every 15 minutes. */
+const STALE_CATALOG_MS = 17 * MINUTE;
 
 const CENTS = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const TENTHS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
@@ -41,9 +50,10 @@ export function useOf({ name, used, limit = "" }: CeilingStatus, currency: strin
 }
 
 /** Such as `3 ready, 1 starting`. */
-export function statesOf({ servers }: PoolStatus): string {
+export function statesOf({ servers, short }: PoolStatus): string {
   const present = SERVER_STATES.filter((state) => servers[state] > 0);
-  return present.map((state) => `${servers[state]} ${STATE_WORDS[state]}`).join(", ");
+  const states = present.map((state) => `${servers[state]} ${STATE_WORDS[state]}`);
+  return [...states, ...(short ? [`${short} short of its min`] : [])].join(", ");
 }
 
 /** In the largest unit that it fills, as kubectl does. */
@@ -55,16 +65,26 @@ export function ageOf(time: string, { at }: Status): string {
 
 /** What a reader has to know before trusting anything else. */
 export function noticesOf(status: Status): string[] {
+  const { configFaulty, configFault = "the log names it." } = status;
   const notices = [
-    !status.leading && `This process does not lead: ${status.whyNotLeading}.`,
-    status.leading &&
-      status.standstill &&
-      `Nothing is created or deleted: ${status.standstill.reason}.`,
-    status.configFaulty &&
-      "The config file has a fault, so the last good one is in force. The log names the fault.",
-    status.leading &&
-      status.cost.unpriced > 0 &&
-      `The costs leave out ${counted(status.cost.unpriced, "server")} with no known price.`,
+    ...(status.leading
+      ? fleetNoticesOf(status)
+      : [`This process does not lead: ${status.whyNotLeading}.`]),
+    configFaulty && `The config file has a fault, so the last good one is in force: ${configFault}`,
   ];
   return notices.filter((notice) => typeof notice === "string");
+}
+
+function fleetNoticesOf(status: LeaderStatus): (string | false | undefined)[] {
+  const { standstill, hetznerSilentSince: silentSince, readAt, cost, at } = status;
+  return [
+    standstill && `Nothing is created or deleted: ${standstill.reason}.`,
+    silentSince &&
+      `Hetzner has not answered for ${ageOf(silentSince, status)}. Creates and deletes wait for ` +
+        `it, and the servers shown are those of ${ageOf(readAt.servers, status)} ago.`,
+    Date.parse(at) - Date.parse(readAt.catalog) > STALE_CATALOG_MS &&
+      `Hetzner's types and prices could not be read for ${ageOf(readAt.catalog, status)}.`,
+    cost.unpriced > 0 &&
+      `The costs leave out ${counted(cost.unpriced, "server")} with no known price.`,
+  ];
 }

@@ -79,6 +79,14 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     }
   });
 
+  it("keeps the heading of every bar and figure on a phone", async () => {
+    const { card } = await open(busy, { width: 360 });
+    const headings = await card("Cost by pool")
+      .locator("tbody tr:first-child td")
+      .evaluateAll((cells) => cells.map((cell) => getComputedStyle(cell, "::before").content));
+    expect(headings).toContain('"Share of run rate"');
+  });
+
   it("shows markup in Hetzner's error and in a Node's fields as text", async () => {
     const world = await startWorld({ pools: [pool()] });
     const osImage = { status: { nodeInfo: { osImage: HOSTILE } } };

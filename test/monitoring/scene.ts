@@ -8,7 +8,7 @@ import { pool, startWorld, type World } from "../support/world.js";
 
 export function statusIn(world: World) {
   const { fleet, whyNotReady: whyNotLeading } = world.process.leadership;
-  const process = { configFaulty: false, certificates: {}, fleet, whyNotLeading };
+  const process = { certificates: {}, fleet, whyNotLeading };
   return statusOf({ cluster: world.config.cluster, now: world.clock.now(), ...process });
 }
 

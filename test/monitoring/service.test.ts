@@ -11,6 +11,7 @@ import { silentLog } from "../../src/runtime/log.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import { WORKER_SECRETS, writeConfig } from "../support/config.js";
 import { connectExpander, resources } from "../support/grpc.js";
+import { runCommand } from "../support/processes.js";
 import { findProgram } from "../support/programs.js";
 import { pool } from "../support/world.js";
 import { samplesOf, serve } from "./scene.js";
@@ -68,7 +69,7 @@ describe("a provider that has worked for a while", () => {
     await until(async () => (await status()).pools[1].blockedBy);
 
     const good = readFileSync(configFile, "utf8");
-    for (const text of [`${good}enabled: false\n`, "pools: 7"]) {
+    for (const text of [`${good}enabled: false\n`, `${good}limts: {}\n`]) {
       writeFileSync(configFile, text);
       service.reloadConfig();
     }
@@ -95,6 +96,14 @@ describe("a provider that has worked for a while", () => {
     });
     expect(samples.hetzner_requests_remaining).toBeGreaterThan(3500);
     expect(samples.hetzner_requests_remaining).toBeLessThan(3600);
+  });
+
+  it("gives the fault of the config file as the log does", async () => {
+    const line = /config.yaml:\d+.*limts.*limits/;
+    const { stdout } = await runCommand(["status", "--url", service.addresses.http]);
+    for (const text of [(await status()).configFault, await get("/"), stdout]) {
+      expect(text).toMatch(line);
+    }
   });
 
   it("shows the expander's choice among its decisions", async () => {

@@ -18,7 +18,7 @@ type Row = (string | number | undefined)[];
 
 export function describeStatus(status: Status): string {
   const blocks = [
-    ...noticesOf(status).map(printable),
+    ...noticesOf(status).map((notice) => notice.split("\n").map(printable).join("\n")),
     ...(status.leading ? [summary(status), ...tablesOf(status)] : []),
   ];
   return blocks.filter(Boolean).join("\n\n");
@@ -45,8 +45,7 @@ function tablesOf(status: LeaderStatus): string[] {
     .map((it) => [it.name, useOf(it, currency), it.holdsBack.join(", ")]);
   const poolRows = pools.map((pool) => [
     pool.configured ? pool.name : `${pool.name} (removed)`,
-    pool.min,
-    pool.max,
+    ...(pool.configured ? [pool.min, pool.max] : ["", ""]),
     statesOf(pool),
     cents(pool.cost.monthly),
     pool.cost.billedHours,

@@ -59,13 +59,13 @@ function ceilingMeter(ceiling: CeilingStatus, currency: string): Html {
 export function costByPool({ pools, cost, currency }: LeaderStatus): Html {
   const rows = pools.map((pool) => [
     poolTitle(pool),
-    html`<span>${pool.size} of ${pool.max}</span> <small>${statesOf(pool)}</small>`,
+    sizeOf(pool),
     bar(`${pool.name}: share of the run rate`, Number(pool.cost.monthly), Number(cost.monthly)),
     html`<b>${cents(pool.cost.monthly)}</b>`,
     pool.cost.billedHours.toLocaleString("en"),
     cents(pool.cost.billed),
   ]);
-  const heads = ["Pool", "Servers", "Share", "Run rate", "Hours billed", "Billed"];
+  const heads = ["Pool", "Servers", "Share of run rate", "Run rate", "Hours billed", "Billed"];
   const content = rows.length > 0 ? table(heads, rows, 3) : empty("The config has no pools.");
   return card(
     "Cost by pool",
@@ -73,6 +73,12 @@ export function costByPool({ pools, cost, currency }: LeaderStatus): Html {
       <p class="muted note">${RUN_RATE_NOTE}</p>`,
     html`<span class="muted">${currency}</span>`,
   );
+}
+
+function sizeOf(pool: PoolStatus): Html {
+  const { size, max, configured, short } = pool;
+  return html`<span>${size} ${configured ? `of ${max}` : "left"}</span>
+    <small class="${short !== undefined && "bad toned"}">${statesOf(pool)}</small>`;
 }
 
 function poolTitle({ name, configured, groups }: PoolStatus): Html {

@@ -35,7 +35,7 @@ section, .notice {
   background: var(--card);
 }
 section > header { margin-bottom: 0.5rem; }
-.notice { border-color: var(--bad); border-left-width: 0.375rem; font-weight: 600; }
+.notice { border-color: var(--bad); border-left-width: 0.375rem; font-weight: 600; white-space: pre-line; }
 .note { margin-top: 0.625rem; }
 .columns { display: grid; gap: 0.875rem; grid-template-columns: 1fr 1fr; }
 .columns.three { grid-template-columns: 1fr 1fr 1fr; }
@@ -81,6 +81,6 @@ li { padding: 0.375rem 0; }
   td.text { flex: 1 0 50%; }
   td.text:has(.bar) { flex-basis: 100%; }
   td.figure { flex: 1 0 30%; text-align: left; }
-  td.figure::before { content: attr(data-head); display: block; color: var(--muted); font-size: 0.75rem; }
+  td.figure::before, td:has(.bar)::before { content: attr(data-head); display: block; color: var(--muted); font-size: 0.75rem; }
 }
 </style>`;
