@@ -317,9 +317,15 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
       },
       allocatable: { millicores: 7950, memoryBytes: 15_492_944 * 1024 },
     });
+    const csiNode = (name) => find(api, `/apis/storage.k8s.io/v1/csinodes/${name}`);
+    expect((await csiNode("joiner")).spec.drivers).toMatchObject([
+      { name: "csi.hetzner.cloud", nodeID: "42", allocatable: { count: 16 } },
+    ]);
+    expect(await csiNode("worker")).toBeDefined();
     await cluster.changeNode(await current(), { labels: { [names.REGION_LABEL]: "eu", n: "1" } });
     await expect.poll(current).toMatchObject({ labels: { [names.REGION_LABEL]: "fsn1", n: "1" } });
     machines.emit(server, "deleted");
     await expect.poll(() => find(api, "/api/v1/nodes/joiner")).toBeUndefined();
+    await expect.poll(() => csiNode("joiner")).toBeUndefined();
   });
 }

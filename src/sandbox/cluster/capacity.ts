@@ -19,7 +19,7 @@ export type Size = Pick<Machine, "serverType" | "cores" | "memoryGb" | "diskGb">
 /** What the kubelet reports. Throws if its reserves would keep it from starting. */
 export function resourcesOf(
   { serverType, cores, memoryGb, diskGb }: Size,
-  { flags, config }: Pick<Boot, "flags" | "config">,
+  { flags, config, hugePages }: Pick<Boot, "flags" | "config" | "hugePages">,
 ): { capacity: Labels; allocatable: Labels } {
   // Other types lie on the line through the measured ones. The disk has not been measured.
   const memory =
@@ -47,18 +47,23 @@ export function resourcesOf(
   const maxPods = Number(flags["max-pods"] ?? config.maxPods) || 110;
   const podsByCores = cores * Number(flags["pods-per-core"] ?? config.podsPerCore) || maxPods;
   const pods = String(Math.min(maxPods, podsByCores));
+  const hugeBytes = String(hugePages * 2048 * KIB);
+  const huge = hugePages > 0 && { "hugepages-2Mi": hugeBytes };
+  const heldMemory = [system.memory, kube.memory, eviction["memory.available"], hugeBytes];
   return {
     capacity: {
       cpu: String(cores),
       memory: `${memory / KIB}Ki`,
       [disk]: `${storage / KIB}Ki`,
       pods,
+      ...huge,
     },
     allocatable: {
       cpu: formatMillicores(left(cores * 1000, cpu, parseMillicores)),
-      memory: String(left(memory, [system.memory, kube.memory, eviction["memory.available"]])),
+      memory: String(left(memory, heldMemory)),
       [disk]: String(left(storage, [system[disk], kube[disk], eviction["nodefs.available"]])),
       pods,
+      ...huge,
     },
   };
 }

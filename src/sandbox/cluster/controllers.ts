@@ -21,7 +21,8 @@ const STATE_TAINT = /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable
 export function startControllers(store: Store): void {
   let due = false;
   const deployed = new Set<string>();
-  store.onWrite(({ resource, after }) => {
+  store.onWrite(({ resource, before, after }) => {
+    if (resource === "nodes" && before && !after) store.delete("csinodes", before);
     if (resource === "deployments" && after) deployed.add(after.metadata.uid);
     if (due || !INPUTS.has(resource)) return;
     due = true;

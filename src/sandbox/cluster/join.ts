@@ -19,7 +19,7 @@ import { MemoryClient } from "./memory-api.js";
 import * as agents from "./node-agents.js";
 import { registrationOf, staticRegistrationOf, type StaticNode } from "./registration.js";
 import { createRetrier } from "./retrier.js";
-import { readUserData, type Boot } from "./user-data.js";
+import { bootOf, type Boot } from "./user-data.js";
 
 interface JoinOptions extends Scope {
   ccm: agents.Ccm;
@@ -39,6 +39,8 @@ interface Member {
   machine?: Machine;
   boot?: Boot;
   serverDeleted?: boolean;
+  /** Its machine now registers under another name. */
+  renamed?: boolean;
 }
 
 /** How long a CCM, Talos and the CSI driver take to act. It also paces any fight between them. */
@@ -59,7 +61,6 @@ export class SandboxNodes {
   /** The machines that are on, each with a mark of its present boot. */
   readonly #poweredOn = new Map<number, symbol>();
   readonly #tending = new Set<string>();
-  #lastRead: { key: string; boot: Boot } | undefined;
   #neverJoins: ((machine: Machine) => boolean) | undefined;
   #providerIdOf: ((machine: Machine) => string | undefined) | undefined;
   #ccmHeld = false;
@@ -114,10 +115,30 @@ export class SandboxNodes {
     await kubelet.reportLost(this.#api);
   }
 
-  /** Restarts the kubelet, unless its server is off or gone. */
+  /** Restarts the kubelet, unless its server is off or gone, or has taken another name. */
   async recover(nodeName: string): Promise<void> {
-    const { kubelet, machine } = this.#member(nodeName);
-    if (!machine || this.#poweredOn.has(machine.id)) await this.#start(kubelet);
+    const { kubelet, machine, renamed } = this.#member(nodeName);
+    if (!renamed && (!machine || this.#poweredOn.has(machine.id))) await this.#start(kubelet);
+  }
+
+  /** The kubelet comes back under another name, and leaves a Node with the same providerID behind. */
+  async rename(nodeName: string, hostname: string): Promise<void> {
+    const member = this.#member(nodeName);
+    const { machine, boot } = member;
+    if (!machine || !boot || member.renamed || !this.#poweredOn.has(machine.id)) return;
+    const twin = this.#memberOf(machine, { ...boot, hostname }, `hcloud://${machine.id}`);
+    member.renamed = true;
+    this.#stop(member);
+    this.#members.set(twin.kubelet.name, twin);
+    await this.#start(twin.kubelet);
+  }
+
+  /** As after a restore of etcd: each running kubelet registers again, and the others are missed. */
+  async restartKubelets(): Promise<void> {
+    for (const member of this.#members.values()) {
+      if (!member.kubelet.running) this.#missLater(member);
+      else await this.#start(member.kubelet, member.machine ? undefined : this.#api);
+    }
   }
 
   /** The CCM does nothing until the returned function is called. */
@@ -144,41 +165,51 @@ export class SandboxNodes {
   }
 
   #boot(machine: Machine): Member | undefined {
-    const { clock, log } = this.#options;
     const { userData, talosVersion } = machine;
     if (talosVersion === undefined || this.#neverJoins?.(machine)) return undefined;
     try {
-      // The servers of a burst have the same user data, and YAML is slow to read.
-      const key = `${talosVersion} ${userData}`;
-      if (this.#lastRead?.key !== key) {
-        this.#lastRead = { key, boot: readUserData(userData, talosVersion) };
-      }
-      const { boot } = this.#lastRead;
-      const node = registrationOf(machine, boot, this.#providerIdOf?.(machine));
-      return { kubelet: new Kubelet(this.#apiFor(node.metadata.name), clock, node), machine, boot };
+      const boot = bootOf(machine.name, userData, talosVersion);
+      return this.#memberOf(machine, boot, this.#providerIdOf?.(machine));
     } catch (error) {
       const fields = { server: machine.name, reason: messageOf(error) };
-      log.warn(fields, "a sandbox server cannot use its user data, and will never join");
+      this.#options.log.warn(
+        fields,
+        "a sandbox server cannot use its user data, and will never join",
+      );
       return undefined;
     }
   }
 
-  async #start(kubelet: Kubelet): Promise<void> {
+  #memberOf(machine: Machine, boot: Boot, providerID: string | undefined): Member {
+    const node = registrationOf(machine, boot, providerID);
+    const kubelet = new Kubelet(this.#apiFor(node.metadata.name), this.#options.clock, node);
+    return { kubelet, machine, boot };
+  }
+
+  async #start(kubelet: Kubelet, creator?: KubeApi): Promise<void> {
     kubelet.running = true;
-    await kubelet.start();
+    await kubelet.start(creator);
     for (const pod of await kubelet.pods()) this.#runPod(pod);
   }
 
   #powerOff({ id, name }: Machine, deleted: boolean): void {
     this.#poweredOn.delete(id);
-    const member =
-      this.#members.get(name) ?? [...this.#members.values()].find((m) => m.machine?.id === id);
-    if (!member) return;
+    for (const member of this.#members.values()) {
+      if (member.machine ? member.machine.id !== id : member.kubelet.name !== name) continue;
+      member.serverDeleted = deleted;
+      this.#stop(member);
+    }
+  }
+
+  #stop(member: Member): void {
     const { kubelet } = member;
-    const wasRunning = kubelet.running;
+    if (kubelet.running) this.#missLater(member);
+    else this.#tend(kubelet.name);
     kubelet.running = false;
-    member.serverDeleted = deleted;
-    if (!wasRunning) return this.#tend(kubelet.name);
+  }
+
+  #missLater(member: Member): void {
+    const { kubelet } = member;
     this.#later(this.#options.noticeMs ?? 5 * SECOND, async () => {
       if (this.#members.get(kubelet.name) !== member || kubelet.running) return;
       await kubelet.reportLost(this.#api);
@@ -225,8 +256,9 @@ export class SandboxNodes {
         ? undefined
         : ((machine && agents.initialise(node, ccm, machine)) ?? agents.copyBetaLabels(node));
     if (byCcm || !kubelet?.running || !machine || !boot) return write(this.#api, byCcm);
-    const byNode = agents.registerCsiDriver(node, machine) ?? agents.applyTalosLabels(node, boot);
-    return write(kubelet.api, byNode);
+    const labelForCsi = write(kubelet.api, agents.registerCsiDriver(node, machine));
+    if (labelForCsi) return () => kubelet.addCsiDriver(machine.id).then(labelForCsi);
+    return write(kubelet.api, agents.applyTalosLabels(node, boot));
   }
 
   #observe<T extends KubeObject>(path: string, see: (object: T) => void): void {

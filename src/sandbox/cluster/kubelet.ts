@@ -6,13 +6,17 @@ import {
   NODES,
   PODS,
   readyCondition,
+  type NodeObject,
 } from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
+import { CSI_LOCATION_LABEL } from "../../model/names.js";
 import type { Clock } from "../../runtime/clock.js";
 import { hasEnded } from "./disruption.js";
 import type { Registration } from "./registration.js";
 
 const LEASES = namespacedPath("coordination.k8s.io/v1", "kube-node-lease", "leases");
+const CSI_NODES = "/apis/storage.k8s.io/v1/csinodes";
+const VOLUMES_PER_SERVER = 16;
 
 /** The requests that a kubelet makes, with its node's credential. It runs no container. */
 export class Kubelet {
@@ -29,14 +33,35 @@ export class Kubelet {
     this.#registration = registration;
   }
 
-  /** Registers the Node unless it exists, and reports it Ready. */
+  /** Registers the Node and its CSINode unless they exist, and reports it Ready. */
   async start(creator = this.api): Promise<void> {
     const lastHeartbeatTime = new Date(this.#clock.now()).toISOString();
     const conditions = this.#ready("True").map((ready) => ({ ...ready, lastHeartbeatTime }));
     const status = { ...this.#registration.status, conditions };
     const node = { apiVersion: "v1", kind: "Node", ...this.#registration, status };
-    if (await unless([409], creator.request("POST", NODES, node))) return;
-    await this.api.request("PATCH", `${nodePath(this.name)}/status`, { status });
+    const { metadata } =
+      (await unless([409], creator.request<NodeObject>("POST", NODES, node))) ??
+      (await this.api.request<NodeObject>("PATCH", `${nodePath(this.name)}/status`, { status }));
+    const owner = { apiVersion: "v1", kind: "Node", name: this.name, uid: metadata.uid };
+    const csiNode = {
+      apiVersion: "storage.k8s.io/v1",
+      kind: "CSINode",
+      metadata: { name: this.name, ownerReferences: [owner] },
+      spec: { drivers: [] },
+    };
+    await unless([409], this.api.request("POST", CSI_NODES, csiNode));
+  }
+
+  /** What a kubelet writes to its CSINode when Hetzner's CSI driver registers with it. */
+  async addCsiDriver(serverId: number): Promise<void> {
+    const driver = {
+      name: "csi.hetzner.cloud",
+      nodeID: String(serverId),
+      topologyKeys: [CSI_LOCATION_LABEL],
+      allocatable: { count: VOLUMES_PER_SERVER },
+    };
+    const spec = { drivers: [driver] };
+    await unless([404], this.api.request("PATCH", `${CSI_NODES}/${this.name}`, { spec }));
   }
 
   /** What the node lifecycle controller writes once it misses the heartbeats. */

@@ -127,6 +127,13 @@ export class MemoryApi extends MemoryClient {
     this.#server.store.create(resource, object);
   }
 
+  /** Backs etcd up. The function that it returns restores the backup, which breaks every watch. */
+  backup(): () => void {
+    const { store } = this.#server;
+    const backup = store.backup();
+    return () => store.restore(backup);
+  }
+
   /** Forgets past writes, so that a watch from before now gets a 410. */
   compact(): void {
     this.#server.store.compact();

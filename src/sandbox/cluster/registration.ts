@@ -75,7 +75,10 @@ export function staticRegistrationOf(node: StaticNode, ccm: Ccm): Registration {
       providerID: node.providerID ?? (inCloud ? `hcloud://${serverId}` : undefined),
       taints: node.taints ?? (controlPlane ? [role] : []),
     },
-    status: { ...resourcesOf(size, { flags: {}, config: {} }), nodeInfo: { kubeletVersion } },
+    status: {
+      ...resourcesOf(size, { flags: {}, config: {}, hugePages: 0 }),
+      nodeInfo: { kubeletVersion },
+    },
   };
 }
 

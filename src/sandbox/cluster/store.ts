@@ -22,13 +22,21 @@ type Key = Pick<Metadata, "name" | "namespace">;
 /** A watch that starts further back than this gets a 410. */
 const HISTORY_LENGTH = 1000;
 
+export interface Backup {
+  version: number;
+  collections: ReadonlyMap<string, ReadonlyMap<string, StoredObject>>;
+}
+
 /** What etcd is to a real API server. A write replaces an object; none is ever changed in place. */
 export class Store {
   version = 1;
   readonly #clock: Clock;
   readonly #collections = new Map<string, Map<string, StoredObject>>();
   readonly #listeners = new Set<(write: Write) => void>();
+  readonly #restoreListeners = new Set<() => void>();
   #history: Write[] = [];
+  /** Writes that restores have undone. No UID of theirs is given out again. */
+  #undone = 0;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -48,7 +56,7 @@ export class Store {
   }
 
   create(resource: string, draft: { metadata: Partial<Metadata> }): StoredObject {
-    const serial = String(this.version + 1);
+    const serial = String(this.version + this.#undone + 1);
     const { generateName = "" } = draft.metadata as { generateName?: string };
     const metadata = {
       ...draft.metadata,
@@ -97,6 +105,26 @@ export class Store {
 
   compact(): void {
     this.#history = [];
+  }
+
+  backup(): Backup {
+    const copies = [...this.#collections].map(([name, all]) => [name, new Map(all)] as const);
+    return { version: this.version, collections: new Map(copies) };
+  }
+
+  /** The versions go back too, as they do without `etcdutl snapshot restore --bump-revision`. */
+  restore({ version, collections }: Backup): void {
+    this.#undone += this.version - version;
+    this.version = version;
+    this.#collections.clear();
+    for (const [name, all] of collections) this.#collections.set(name, new Map(all));
+    this.compact();
+    for (const listener of this.#restoreListeners) listener();
+  }
+
+  onRestore(listener: () => void): () => void {
+    this.#restoreListeners.add(listener);
+    return () => this.#restoreListeners.delete(listener);
   }
 
   #announce(write: Write): void {

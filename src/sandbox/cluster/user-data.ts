@@ -34,6 +34,7 @@ const settings = z.object({
   annotations: texts,
   taints: texts,
   hostname: z.string().nullish(),
+  hugePages: z.coerce.number().int().nonnegative().default(0),
 });
 
 export type KubeletConfig = z.infer<typeof kubeletConfig>;
@@ -45,6 +46,8 @@ export interface Boot {
   externalCloudProvider: boolean;
   flags: Labels;
   config: KubeletConfig;
+  /** Of 2 MiB each. */
+  hugePages: number;
   /** What the kubelet registers with. */
   labels: Labels;
   taints: TaintObject[];
@@ -53,16 +56,33 @@ export interface Boot {
 }
 
 const BASE64 = /^[A-Za-z0-9+/\r\n]*={0,2}[\r\n]*$/;
+const HUGE_PAGES = "vm.nr_hugepages";
 const DEFAULT_KUBELETS = new Map([
   [-3, "v1.34.0"],
   [-2, "v1.35.2"],
   [-1, "v1.36.3"],
 ]);
 
+const OWN_NAME = "name-of-the-server";
+const MOST_BOOTS_KEPT = 100;
+const boots = new Map<string, Boot>();
+
+/** YAML is slow to read, and the user data of a pool's servers differs only in their own names. */
+export function bootOf(serverName: string, userData: string, talosVersion: string): Boot {
+  const shared = userData.replace(/(?<=\bhostname: "?)[\w.-]+/, (hostname) =>
+    hostname === serverName ? OWN_NAME : hostname,
+  );
+  const key = `${talosVersion} ${shared}`;
+  const boot = boots.get(key) ?? readUserData(shared, talosVersion);
+  if (boots.size >= MOST_BOOTS_KEPT) boots.clear();
+  boots.set(key, boot);
+  return boot.hostname === OWN_NAME ? { ...boot, hostname: serverName } : boot;
+}
+
 /** Throws if Talos or the kubelet would not start. The error never quotes the user data. */
 export function readUserData(userData: string, talosVersion: string): Boot {
   const age = minorsAhead(talosVersion, "v1.14.0") ?? 0;
-  const { classic, kubelet, node, host } = documentsOf(decode(userData), age >= 0);
+  const { classic, kubelet, node, host, sysctl } = documentsOf(decode(userData), age >= 0);
   const machine = (...path: string[]): unknown => valueAt(classic, "machine", ...path);
   const parsed = settings.safeParse({
     image: valueAt(kubelet, "image") ?? machine("kubelet", "image"),
@@ -72,9 +92,11 @@ export function readUserData(userData: string, talosVersion: string): Boot {
     annotations: valueAt(node, "annotations") ?? machine("nodeAnnotations"),
     taints: valueAt(node, "taints") ?? machine("nodeTaints"),
     hostname: valueAt(host, "hostname") ?? machine("network", "hostname"),
+    hugePages: valueAt(sysctl, "params", HUGE_PAGES) ?? machine("sysctls", HUGE_PAGES),
   });
   if (!parsed.success) throw new Error(`invalid ${parsed.error.issues[0]?.path.join(".")}`);
-  const { image, extraArgs, config, labels, annotations, taints, hostname } = parsed.data;
+  const { image, extraArgs, config, labels, annotations, taints, hostname, hugePages } =
+    parsed.data;
   const flags = extraArgs ?? {};
   const talosTaints = Object.entries(taints ?? {}).map(([key, rest]) =>
     taintOf(rest.includes(":") ? `${key}=${rest}` : `${key}:${rest}`),
@@ -88,6 +110,7 @@ export function readUserData(userData: string, talosVersion: string): Boot {
       valueAt(classic, "cluster", "externalCloudProvider", "enabled") === true,
     flags,
     config: config ?? {},
+    hugePages,
     labels: pairsOf(flags["node-labels"]),
     taints: flags["register-with-taints"]?.split(",").map(taintOf) ?? [
       ...(config?.registerWithTaints ?? []),
@@ -135,11 +158,12 @@ function documentsOf(yaml: string, knowsNewKinds: boolean): Record<string, unkno
   const documents = parseAllDocuments(yaml, { merge: true, logLevel: "silent" });
   if (documents.some(({ errors }) => errors.length > 0)) throw new Error("it is not YAML");
   const values = documents.map((each) => each.toJS() as unknown).filter((value) => value !== null);
-  const [classic, kubelet, node, host] = [
+  const [classic, kubelet, node, host, sysctl] = [
     undefined,
     "KubeletConfig",
     "KubeNodeConfig",
     "HostnameConfig",
+    "SysctlConfig",
   ].map((kind) => {
     const [first, second] = values.filter((value) => valueAt(value, "kind") === kind);
     if (second) throw new Error(`it has two ${kind ?? "v1alpha1"} documents`);
@@ -147,12 +171,13 @@ function documentsOf(yaml: string, knowsNewKinds: boolean): Record<string, unkno
   });
   const has = (key: string): boolean => Boolean(valueAt(classic, "machine", key));
   if (!valueAt(classic, "machine")) throw new Error("it has no machine section");
-  if ((kubelet || node) && !knowsNewKinds) throw new Error("it has documents of Talos 1.14");
+  if ((kubelet || node || sysctl) && !knowsNewKinds)
+    throw new Error("it has documents of Talos 1.14");
   if (kubelet && has("kubelet")) throw new Error("KubeletConfig conflicts with machine.kubelet");
   if (node && ["nodeLabels", "nodeAnnotations", "nodeTaints"].some(has)) {
     throw new Error("KubeNodeConfig conflicts with the machine section");
   }
-  return { classic, kubelet, node, host };
+  return { classic, kubelet, node, host, sysctl };
 }
 
 function taintOf(spelling: string): TaintObject {

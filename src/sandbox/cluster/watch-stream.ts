@@ -27,7 +27,14 @@ export class WatchStream {
     };
     this.#clock = clock;
     this.#endsAt = clock.now() + timeoutSeconds * SECOND;
-    this.#stopEvents = store.onWrite(deliver);
+    const stopWrites = store.onWrite(deliver);
+    const stopRestores = store.onRestore(() =>
+      this.close(new KubeError(0, "cannot reach Kubernetes: connection reset")),
+    );
+    this.#stopEvents = () => {
+      stopWrites();
+      stopRestores();
+    };
     this.#stopTimer = clock.after(timeoutSeconds * SECOND, () => {
       const metadata = { resourceVersion: String(store.version) };
       this.#queue.push({ type: "BOOKMARK", object: { metadata } });

@@ -111,6 +111,63 @@ describe("a booted machine", () => {
 });
 
 describe("a machine that goes", () => {
+  it.each([
+    ["machine.network", (hostname) => workerConfig({ network: { hostname } })],
+    ["a HostnameConfig", (hostname) => workerConfig({}, { kind: "HostnameConfig", hostname })],
+  ])("registers under the hostname in %s", async (_, userDataWith) => {
+    const { emit, cluster } = sandbox();
+    await emit("booted", { userData: userDataWith("server-1") });
+    await emit("booted", { id: 2, name: "server-2", userData: userDataWith("server-2") });
+    await emit("booted", { id: 3, name: "server-3", userData: userDataWith("other") });
+    const registered = (await cluster.listNodes()).map(({ name }) => name);
+    expect(registered).toEqual(["server-1", "server-2", "other"]);
+  });
+
+  it.each([
+    ["machine.sysctls", workerConfig({ sysctls: { "vm.nr_hugepages": "512" } })],
+    [
+      "a SysctlConfig, which wins",
+      workerConfig(
+        { sysctls: { "vm.nr_hugepages": "1" } },
+        { kind: "SysctlConfig", params: { "vm.nr_hugepages": "512" } },
+      ),
+    ],
+  ])("offers the huge pages of %s, out of its memory", async (_, userData) => {
+    const node = await sandbox().emit("booted", { userData, talosVersion: "v1.14.0" });
+    expect(node.allocatable).toMatchObject({
+      memoryBytes: 15_492_944 * 1024 - 2 ** 30,
+      extended: { "hugepages-2Mi": 2 ** 30 },
+    });
+  });
+
+  it("leaves a twin behind when it takes another name, and both go with it", async () => {
+    const { nodes, emit, settled, cluster } = sandbox();
+    await emit("booted");
+    await nodes.rename("server-1", "renamed");
+    await nodes.recover("server-1");
+    expect(await settled()).toMatchObject({ ready: false, providerID: "hcloud://1" });
+    expect(await cluster.getNode("renamed")).toMatchObject({
+      ready: true,
+      providerID: "hcloud://1",
+    });
+    await emit("deleted");
+    expect(await cluster.listNodes()).toEqual([]);
+  });
+
+  it("registers again after a restore of etcd, which brings a deleted Node back", async () => {
+    const { api, nodes, emit, settled, cluster } = sandbox({ ccm: "talos" });
+    const deleted = await emit("booted");
+    const restore = api.backup();
+    await cluster.deleteNode(await emit("deleted"));
+    const lost = await emit("booted", { id: 2, name: "server-2" });
+    restore();
+    expect(await cluster.listNodes()).toEqual([deleted]);
+    await nodes.restartKubelets();
+    expect(await settled()).toMatchObject({ ready: false });
+    const again = await cluster.getNode("server-2");
+    expect([again.providerID, again.uid === lost.uid]).toEqual(["hcloud://2", false]);
+  });
+
   it("is NotReady while it is off", async () => {
     const { nodes, emit, settled } = sandbox();
     await emit("booted");
