@@ -74,6 +74,13 @@ const WITHOUT_CCM = {
   }),
 };
 
+interface ProcessOptions {
+  /** These two see each request that the process sends. */
+  hetzner?: (request) => void;
+  kube?: (method: string, path: string) => void;
+  namespace?: string;
+}
+
 export class World {
   readonly clock = new VirtualClock();
   readonly random;
@@ -84,6 +91,10 @@ export class World {
   /** The kubelets and the CCM. */
   readonly nodes;
   readonly logs = [];
+  /** What is added to the true time on the system clock of the processes' machine. */
+  clockErrorMs = 0;
+  /** The project whose token the processes are given. */
+  tokenOf: SandboxProject;
   config: Config;
   /** The newest process. */
   process: ReturnType<World["spawn"]>;
@@ -97,6 +108,7 @@ export class World {
     this.#options = { ...options, files: { ...(ccm === "none" && WITHOUT_CCM), ...options.files } };
     this.random = seededRandom(seed);
     this.project = new SandboxProject({ clock, random: this.random, ...options.project });
+    this.tokenOf = this.project;
     this.api = new MemoryApi({ clock, identity: CLUSTER_UID, version });
     this.cluster = createCluster(this.api, { clock, log: silentLog, namespace: "kube-system" });
     const { signal } = new AbortController();
@@ -121,20 +133,24 @@ export class World {
     for (const listener of this.#listeners) listener();
   }
 
-  /** Starts a process, without waiting for it to lead. The spies see each request that it sends. */
-  spawn(spies = { hetzner(_request) {}, kube(_method, _path) {} }) {
-    const { clock, project, random } = this;
+  /** Starts a process, without waiting for it to lead. */
+  spawn({ namespace = "kube-system", ...spies }: ProcessOptions = {}) {
+    const { clock, project, random, clockErrorMs: errorAtStartMs } = this;
     const kube = this.api.client();
     const state = { dead: false };
     const write = (level) => (fields, message) =>
       this.logs.push({ at: new Date(clock.now()), level, message, ...fields });
     const current = () => this.config;
     const leadership = new Leadership({
-      clock,
+      clock: {
+        now: () => clock.now() + errorAtStartMs,
+        wall: () => clock.now() + this.clockErrorMs,
+        after: (delayMs, callback) => clock.after(delayMs, callback),
+      },
       random,
       kube: {
         request(method, path, body) {
-          if (!state.dead) spies.kube(method, path);
+          if (!state.dead) spies.kube?.(method, path);
           return kube.request(method, path, body);
         },
         watch: (path, options) => kube.watch(path, options),
@@ -156,15 +172,16 @@ export class World {
       },
       hetzner: {
         endpoint: project.endpoint,
-        token: () => project.token,
-        exchange(request, signal) {
+        token: () => this.tokenOf.token,
+        exchange: (request, signal) => {
           if (state.dead) return new Promise(() => {});
-          spies.hetzner(request);
+          spies.hetzner?.(request);
+          const isHome = request.headers.authorization.endsWith(project.token);
           // What a killed process has sent still arrives.
-          return project.exchange(request, unlessDead(signal, state));
+          return (isHome ? project : this.tokenOf).exchange(request, unlessDead(signal, state));
         },
       },
-      namespace: "kube-system",
+      namespace,
       holder: "provider",
       imager: this.#options.imager ?? SANDBOX_IMAGER,
       leaseMs: MINUTE,
@@ -176,6 +193,15 @@ export class World {
       leadership.halt();
     }
     return (this.process = { leadership, kube, kill, isAlive: () => !state.dead });
+  }
+
+  /** Hands the processes the token of a new project, which has all that the config names. */
+  useOtherProject() {
+    const other = new SandboxProject({ clock: this.clock, token: "another0".repeat(8) });
+    // Hetzner gives no id out twice, so the same snapshot has another one there.
+    other.addSshKey("unrelated");
+    seederOf(other)(this.config);
+    return (this.tokenOf = other);
   }
 
   async start() {
@@ -245,7 +271,10 @@ export class World {
   }
 
   rollout() {
-    return valueIn(this.api.objects("configmaps")[0]?.data ?? {}, ROLLOUT);
+    const ours = this.api
+      .objects("configmaps")
+      .find((it) => it.metadata.namespace === "kube-system");
+    return valueIn(ours?.data ?? {}, ROLLOUT);
   }
 }
 
