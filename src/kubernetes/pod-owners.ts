@@ -1,8 +1,9 @@
 // The built-in kinds that make pods, as a manifest states them.
 import { z } from "zod";
-import type { PodTemplate } from "../model/pod.js";
+import { ORDINAL, type PodTemplate } from "../model/pod.js";
 import { count, listOf, optionalText, section, toggle } from "./fields.js";
-import { podSpec, podTemplateOf } from "./pods.js";
+import { podSpec } from "./pod-spec.js";
+import { podTemplateOf } from "./pods.js";
 
 export interface PodOwner {
   count: number;
@@ -16,6 +17,7 @@ export interface PodOwner {
 const labels = z.record(z.string(), z.string()).default({});
 const reference = z.object({ kind: z.string(), name: z.string(), controller: toggle.optional() });
 const metadata = section({
+  name: optionalText,
   namespace: optionalText,
   labels,
   deletionTimestamp: optionalText,
@@ -76,6 +78,21 @@ const replicated = z
   .object({ metadata, spec: z.object({ replicas: count.default(1), template }) })
   .transform((it) => ownerOf(it.metadata, { count: it.spec.replicas, template: it.spec.template }));
 
+const statefulSet = z
+  .object({
+    metadata,
+    spec: z.object({
+      replicas: count.default(1),
+      template,
+      volumeClaimTemplates: listOf(z.object({ metadata })),
+    }),
+  })
+  .transform(({ metadata: own, spec: { replicas, template: made, volumeClaimTemplates } }) => {
+    const owner = ownerOf(own, { count: replicas, template: made });
+    const claims = volumeClaimTemplates.map((it) => `${it.metadata.name}-${own.name}-${ORDINAL}`);
+    return { ...owner, pod: { ...owner.pod, claims: [...owner.pod.claims, ...claims] } };
+  });
+
 const conditions = listOf(z.object({ type: z.string(), status: z.string() }));
 const job = z
   .object({ metadata, spec: jobSpec, status: section({ conditions }) })
@@ -102,7 +119,7 @@ export const POD_OWNERS: ReadonlyMap<string, z.ZodType<PodOwner>> = new Map<
 >([
   ["/Pod", pod],
   ["apps/Deployment", replicated],
-  ["apps/StatefulSet", replicated],
+  ["apps/StatefulSet", statefulSet],
   ["apps/ReplicaSet", replicated],
   ["apps/DaemonSet", replicated],
   ["batch/Job", job],

@@ -116,9 +116,12 @@ export function addResources(
   each: Resources & { pods?: number },
   count = 1,
 ): NodeResources {
-  const pods = total.pods + (each.pods ?? 1) * count;
-  return Object.assign(
-    combineResources(total, each, (a, b) => a + b * count),
-    { pods },
-  );
+  const sum = {
+    millicores: total.millicores + each.millicores * count,
+    memoryBytes: total.memoryBytes + each.memoryBytes * count,
+    storageBytes: total.storageBytes + each.storageBytes * count,
+    pods: total.pods + (each.pods ?? 1) * count,
+  };
+  if (!total.extended && !each.extended) return sum;
+  return { ...sum, ...combineResources(total, each, (a, b) => a + b * count) };
 }

@@ -15,6 +15,14 @@ export interface Requirement {
   values: readonly string[];
 }
 
+/** The key of a requirement on a Node's name, the only field that a node affinity can match. */
+export const NODE_NAME_FIELD = "metadata.name";
+
+/** Stands for the replica's number in the claims of a StatefulSet's template. */
+export const ORDINAL = "<ordinal>";
+
+export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
+
 /** What a pod asks of a node. */
 export interface PodNeeds {
   /** As the scheduler counts: containers and sidecars, or the largest init step, plus overhead. */
@@ -32,25 +40,74 @@ export interface HostPort {
   address: string;
 }
 
-/** A required pod anti-affinity by host name. With no namespace given, it means the pod's own. */
-export interface AntiAffinity {
-  selector: readonly Requirement[];
+/** Some pods. With no namespace given, it means that of the pod which states it. */
+export interface PodSelector {
+  /** All must hold. Undefined selects no pod. */
+  selector: readonly Requirement[] | undefined;
   namespaces: readonly string[];
   namespaceSelector: readonly Requirement[] | undefined;
 }
 
-/** What decides whether a pod may share a node with another. */
-export interface Tenant {
-  namespace: string;
-  labels: Labels;
-  hostPorts: readonly HostPort[];
-  antiAffinity: readonly AntiAffinity[];
+export interface PodAffinityTerm extends PodSelector {
+  topologyKey: string;
+  required: boolean;
+}
+
+export interface SpreadConstraint {
+  /** Of pods in its own namespace. All must hold. Undefined selects no pod. */
+  selector: readonly Requirement[] | undefined;
+  topologyKey: string;
+  maxSkew: number;
+  minDomains: number;
+  /** Whether to leave out the nodes that the pod does not select, or does not tolerate. */
+  honorsAffinity: boolean;
+  honorsTaints: boolean;
+  required: boolean;
+}
+
+/** What a PersistentVolumeClaim asks of a node. */
+export interface Volume {
+  claim: string;
+  /** The nodes that can reach it, as terms of a node affinity. */
+  affinity: PodNeeds["affinity"];
+  /** How many volumes its driver attaches to one node, if there is a limit. */
+  limit: number | undefined;
 }
 
 /** What is known of a pod before it exists. */
-export interface PodTemplate extends PodNeeds, Tenant {
+export interface PodTemplate extends PodNeeds {
+  namespace: string;
+  labels: Labels;
   /** As Geass counts: containers, every init container and overhead, all added up. */
   summedRequests: Resources;
+  hostPorts: readonly HostPort[];
+  /** The required terms only. */
+  podAffinity: readonly PodAffinityTerm[];
+  antiAffinity: readonly PodAffinityTerm[];
+  spread: readonly SpreadConstraint[];
+  /** The names of its PersistentVolumeClaims. */
+  claims: readonly string[];
+  /** One for each claim that has been looked up. Until all are, the pod fits nowhere. */
+  volumes: readonly Volume[];
+  /** Why we cannot tell where the scheduler would put it. */
+  unmodelled: string | undefined;
+}
+
+/** A pod that has no labels, and asks for nothing else. */
+export function plainPod(needs: PodNeeds): PodTemplate {
+  return {
+    namespace: "",
+    labels: {},
+    summedRequests: needs.requests,
+    hostPorts: [],
+    podAffinity: [],
+    antiAffinity: [],
+    spread: [],
+    claims: [],
+    volumes: [],
+    unmodelled: undefined,
+    ...needs,
+  };
 }
 
 /** A DaemonSet, as the pod that it would put on a new node. */
@@ -73,8 +130,6 @@ export interface Pod extends PodTemplate {
   /** When the grace period of a terminating pod ends. */
   deletesAt: number | undefined;
   controller: { kind: string; name: string; uid: string } | undefined;
-  /** The names of its PersistentVolumeClaims. */
-  claims: readonly string[];
 }
 
 export function isFinished(pod: Pod): boolean {
@@ -91,6 +146,11 @@ export function isWorkload(pod: Pod): boolean {
   return !isFinished(pod) && !staysWithNode(pod);
 }
 
+/** A pod that the scheduler is trying to place, and that CA would buy for. */
+export function awaitsNode(pod: Pod): boolean {
+  return pod.nodeName === "" && isWorkload(pod) && !pod.gated && pod.deletesAt === undefined;
+}
+
 export function meets(labels: Labels, { key, operator, values }: Requirement): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   switch (operator) {
@@ -103,10 +163,15 @@ export function meets(labels: Labels, { key, operator, values }: Requirement): b
     case "DoesNotExist":
       return value === undefined;
     case "Gt":
-      return Number(value) > Number(values[0]);
+      return integerOf(value) > integerOf(values[0]);
     case "Lt":
-      return Number(value) < Number(values[0]);
+      return integerOf(value) < integerOf(values[0]);
     default:
       return false;
   }
+}
+
+/** Kubernetes compares whole decimal numbers only, and anything else matches nothing. */
+function integerOf(text = ""): number {
+  return /^[+-]?\d+$/.test(text) ? Number(text) : NaN;
 }

@@ -1,26 +1,55 @@
 import type { OpenCluster } from "../app/clients.js";
 import { loadOf, NO_LOAD, type Load } from "../geass/rules/load.js";
+import { hasStatus } from "../kubernetes/api.js";
 import { listDaemonSets } from "../kubernetes/daemon-sets.js";
-import type { Daemon } from "../model/pod.js";
+import { listClaims, withNewVolumes, withVolumes, type Claims } from "../kubernetes/storage.js";
+import type { Daemon, Pod } from "../model/pod.js";
 import { progress } from "../runtime/log.js";
 import type { Manifests } from "./manifests.js";
 
 /** What the cluster runs, with the DaemonSets that it would have once the files are applied. */
-export async function loadWith(files: Manifests, live: OpenCluster | undefined): Promise<Load> {
-  const load = live ? await readLoad(live) : NO_LOAD;
-  const replaced = new Set(files.daemons.map((given) => namesakeOf(given, load.daemons)));
-  return {
-    ...load,
-    daemons: [...load.daemons.filter((it) => !replaced.has(it)), ...files.daemons],
-  };
+export async function loadWith(
+  files: Manifests,
+  live: OpenCluster | undefined,
+  pods?: readonly Pod[],
+): Promise<Load> {
+  const load = live
+    ? await loadOf(pods ?? live.cluster.allPods(), await readDaemonSets(live))
+    : NO_LOAD;
+  const daemons = new Set(load.daemons);
+  for (const given of files.daemons) {
+    const namesake = namesakeOf(given, load.daemons);
+    if (namesake) daemons.delete(namesake);
+    daemons.add({ ...given, namespace: (namesake ?? given).namespace });
+  }
+  return { ...load, daemons: [...daemons] };
 }
 
-async function readLoad({ kube, cluster }: OpenCluster): Promise<Load> {
+/** Every pod with its volumes. If the account may not read those, each is taken to be new. */
+export async function readPods({
+  kube,
+  cluster,
+}: OpenCluster): Promise<{ pods: Pod[]; claims: Claims }> {
+  const pods: Pod[] = [];
+  for await (const pod of cluster.allPods()) pods.push(pod);
+  try {
+    const claims = await listClaims(kube);
+    return { pods: withVolumes(pods, claims), claims };
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    progress(
+      `warning: where volumes are is ignored, because they cannot be read: ${error.message}`,
+    );
+    return { pods: pods.map(withNewVolumes), claims: new Map() };
+  }
+}
+
+async function readDaemonSets({ kube }: OpenCluster): Promise<Daemon[] | undefined> {
   const daemonSets = await listDaemonSets(kube);
   if (!daemonSets) {
     progress("warning: this account may not list DaemonSets, so their node affinity is ignored");
   }
-  return loadOf(cluster.allPods(), daemonSets);
+  return daemonSets;
 }
 
 /** A manifest that states no namespace may be meant for any, by `kubectl apply -n`. */

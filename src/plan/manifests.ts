@@ -2,18 +2,19 @@ import type { z } from "zod";
 import * as geass from "../geass/api/schemas.js";
 import type { GeassCluster, Organization, Project } from "../geass/rules/platform.js";
 import type { Workload } from "../geass/rules/workload.js";
-import type { Daemon, PodNeeds, Tenant } from "../model/pod.js";
+import { POD_OWNERS, type PodOwner } from "../kubernetes/pod-owners.js";
+import type { Daemon } from "../model/pod.js";
+import type { Batch } from "../scheduling/batches.js";
 import type { Findings } from "../yaml/findings.js";
 import { joinJsonStream } from "../yaml/json-stream.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
 import { child, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
 import { valueOf } from "../yaml/value.js";
-import { POD_OWNERS, type PodOwner } from "../kubernetes/pod-owners.js";
 
 /** What the files hold that bears on capacity. */
 export interface Manifests {
-  podSets: { name: string; count: number; needs: PodNeeds; tenant: Tenant }[];
+  podSets: Batch[];
   /** `anyNamespace`: the manifest states none. */
   daemons: (Daemon & { anyNamespace: boolean })[];
   workloads: Workload[];
@@ -72,7 +73,7 @@ export function readManifests(
     podSets: active
       .filter(({ kind }) => kind !== "DaemonSet")
       .map(({ kind, name, value: { count, pod } }) => {
-        return { name: `${kind} ${name}`, count, needs: pod, tenant: pod };
+        return { name: `${kind} ${name}`, count, pod };
       }),
     daemons: active
       .filter(({ kind }) => kind === "DaemonSet")

@@ -1,20 +1,10 @@
-import { isWorkload, type Pod } from "../model/pod.js";
-import type { Batch } from "../scheduling/packing.js";
-import { likenessAmong } from "../scheduling/sharing.js";
+import { awaitsNode, type Pod } from "../model/pod.js";
+import { alikePods, type Batch } from "../scheduling/batches.js";
 
 /** The pods that CA would buy for. Those that are alike go together, under the name of the first. */
-export function pendingBatchesOf(unscheduled: readonly Pod[]): Batch[] {
-  const pods = unscheduled.filter((it) => isWorkload(it) && !it.gated && !it.deletesAt);
-  const likenessOf = likenessAmong(pods);
-  const alike = new Map<string, { first: Pod; count: number }>();
-  for (const pod of pods) {
-    const { requests, nodeSelector, affinity, tolerations } = pod;
-    const key = JSON.stringify([requests, nodeSelector, affinity, tolerations]) + likenessOf(pod);
-    const { first, count } = alike.get(key) ?? { first: pod, count: 0 };
-    alike.set(key, { first, count: count + 1 });
-  }
-  return [...alike.values()].map(({ first, count }) => {
-    const name = `Pod ${first.namespace}/${first.name}${count > 1 ? " and its like" : ""}`;
-    return { name, count, needs: first, tenant: first };
+export function pendingBatchesOf(pods: readonly Pod[]): Batch[] {
+  return alikePods(pods.filter(awaitsNode), pods).map(({ 0: pod, length: count }) => {
+    const name = `Pod ${pod.namespace}/${pod.name}${count > 1 ? " and its like" : ""}`;
+    return { name, count, pod };
   });
 }

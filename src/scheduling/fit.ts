@@ -9,7 +9,13 @@ import {
   type Resources,
   type Taint,
 } from "../model/node.js";
-import { meets, type PodNeeds, type Requirement, type Toleration } from "../model/pod.js";
+import {
+  meets,
+  NODE_NAME_FIELD,
+  type PodNeeds,
+  type Requirement,
+  type Toleration,
+} from "../model/pod.js";
 import { formatBytes, formatMillicores, GIB, MIB } from "../units/quantity.js";
 
 /** Why the scheduler would keep this pod off this node even if it were empty. Undefined if it fits. */
@@ -17,16 +23,40 @@ export function whyNotOn(needs: PodNeeds, node: NodeShape): string | undefined {
   return whyNotAdmitted(needs, node) ?? shortfall(needs.requests, node.allocatable);
 }
 
+type Labelled = Pick<NodeShape, "labels"> & { name?: string };
+
 /** By its labels and taints alone, whatever its size. */
 export function whyNotAdmitted(
   needs: PodNeeds,
-  node: Pick<NodeShape, "labels" | "taints">,
+  node: Labelled & Pick<NodeShape, "taints">,
 ): string | undefined {
-  return (
-    unmetSelector(needs.nodeSelector, node.labels) ??
-    unmetAffinity(needs.affinity, node.labels) ??
-    untoleratedTaint(needs.tolerations, node.taints)
-  );
+  return whyNotSelected(needs, node) ?? untoleratedTaint(needs.tolerations, node.taints);
+}
+
+export function whyNotSelected(needs: PodNeeds, node: Labelled): string | undefined {
+  const unmet = unmetSelector(needs.nodeSelector, node.labels);
+  if (unmet) return unmet;
+  const reason = unmetTerms(needs.affinity, node);
+  return reason && `the pod's node affinity ${reason}`;
+}
+
+/** How many pods with these requests the room holds. */
+export function copiesIn(free: NodeResources, requests: Resources): number {
+  const { millicores, memoryBytes, storageBytes, extended } = requests;
+  let copies = free.pods;
+  if (millicores > 0) copies = Math.min(copies, free.millicores / millicores);
+  if (memoryBytes > 0) copies = Math.min(copies, free.memoryBytes / memoryBytes);
+  if (storageBytes > 0) copies = Math.min(copies, free.storageBytes / storageBytes);
+  for (const name in extended) {
+    copies = Math.min(copies, (free.extended?.[name] ?? 0) / (extended[name] ?? 1));
+  }
+  return copies < 1 ? 0 : Math.floor(copies);
+}
+
+/** The node as other pods find it, once its DaemonSets have taken their share. */
+export function afterDaemons(template: NodeShape, daemons: readonly PodNeeds[]): NodeShape {
+  const allocatable = addResources(template.allocatable, requestsOn(daemons, [template]), -1);
+  return { ...template, allocatable };
 }
 
 export function tolerates(tolerations: readonly Toleration[], taint: Taint): boolean {
@@ -47,7 +77,12 @@ function unmetSelector(selector: Labels, labels: Labels): string | undefined {
   return undefined;
 }
 
-function unmetAffinity(terms: PodNeeds["affinity"], labels: Labels): string | undefined {
+/** Undefined if there is no term, or one holds. */
+export function unmetTerms(terms: PodNeeds["affinity"], node: Labelled): string | undefined {
+  if (terms.length === 0) return undefined;
+  const namesNode = terms.some((term) => term.some(({ key }) => key === NODE_NAME_FIELD));
+  const labels =
+    namesNode && node.name ? { ...node.labels, [NODE_NAME_FIELD]: node.name } : node.labels;
   const reasons: string[] = [];
   for (const term of terms) {
     const unmet = term.find((requirement) => !meets(labels, requirement));
@@ -56,10 +91,10 @@ function unmetAffinity(terms: PodNeeds["affinity"], labels: Labels): string | un
     else if (term.length === 0) reasons.push("has an empty term, which matches no node");
     else return undefined;
   }
-  return reasons.length === 0 ? undefined : `the pod's node affinity ${reasons.join("; or it ")}`;
+  return reasons.join("; or it ");
 }
 
-function untoleratedTaint(
+export function untoleratedTaint(
   tolerations: readonly Toleration[],
   taints: readonly Taint[],
 ): string | undefined {
@@ -73,7 +108,8 @@ const RESOURCES = [
   ["storageBytes", "ephemeral storage"],
 ] as const;
 
-function shortfall(requests: Resources, room: Resources): string | undefined {
+export function shortfall(requests: Resources, room: NodeResources): string | undefined {
+  if (room.pods < 1) return "the node has no room for another pod";
   const short = RESOURCES.find(([key]) => requests[key] > Math.max(0, room[key]));
   if (!short) return extendedShortfall(requests, room);
   const [key, name] = short;

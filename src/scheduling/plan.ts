@@ -1,11 +1,12 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
-import type { NodeShape } from "../model/node.js";
-import type { Daemon } from "../model/pod.js";
+import { addResources, NO_RESOURCES } from "../model/node.js";
+import { bySizeOn, dependsOnOthers, type Batch } from "./batches.js";
+import { pack, remainderOf, type Packing } from "./binpacking.js";
 import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
-import { whyNotAdmitted } from "./fit.js";
-import { afterDaemons, pack, whyNotPacked, type Batch, type Packing } from "./packing.js";
-import { whyApart } from "./sharing.js";
+import { whyUnmodelled } from "./filters.js";
+import type { Simulator } from "./simulator.js";
+import { addCount } from "./topology.js";
 
 /** What is for sale. A purchase is only supposed, but takes room from the offers that follow. */
 export interface Market {
@@ -20,90 +21,125 @@ export interface Estimate extends Option {
 }
 
 export interface Plan {
+  /** How many of the pods have room without a purchase. */
+  onExistingNodes: number;
   estimates: Estimate[];
   purchases: { option: Option; reason: string }[];
-  /** With the groups that could run them but have no room. None means that no group can. */
-  unplaced: { batch: string; count: number; blocked: { id: string; room: Room }[] }[];
+  unplaced: {
+    batch: string;
+    count: number;
+    /** The groups that could run them but have no room. None means that no group can. */
+    blocked: { id: string; room: Room }[];
+    unmodelled: string | undefined;
+  }[];
 }
 
-/** The pods of a batch that have no node yet. */
-interface Left extends Batch {
-  whole: Batch;
-}
+/** Kubernetes supports no more. An estimate beyond it is scaled up, not simulated. */
+const MOST_NODES = 5000;
 
-/** One choice of the expander after another, as in the cluster-autoscaler's loops. */
-export function planFor(
-  batches: readonly Batch[],
-  daemons: readonly Daemon[],
-  market: Market,
-): Plan {
-  const newNodes = new Map(market.groups().map((it) => [it.id, newNodeOf(it, batches, daemons)]));
-  const whyNot = (batch: Batch, { id }: NodeGroup): string | undefined =>
-    newNodes.get(id)?.bars.get(batch);
-  const optionOf = (
-    pods: readonly Left[],
-    group: NodeGroup,
-    maxNodes?: number,
-  ): Option & Packing => {
-    const node = newNodes.get(group.id)?.node;
-    const admitted = pods.filter(({ whole }) => whyNot(whole, group) === undefined);
-    return { group, ...(node ? pack(admitted, node, maxNodes) : NOTHING) };
-  };
-
-  let left = batches.filter(({ count }) => count > 0).map((it): Left => ({ ...it, whole: it }));
-  const estimates = market.groups().map((group) => ({
-    ...optionOf(left, group),
-    barred: left.flatMap((batch) => {
-      const reason = whyNot(batch.whole, group);
-      return reason === undefined ? [] : { batch: batch.name, reason };
-    }),
-  }));
+/** Free room first, then one choice of the expander after another, as in the cluster-autoscaler's loops. */
+export function planFor(batches: readonly Batch[], simulator: Simulator, market: Market): Plan {
+  let left = placeOnFreeRoom(simulator, batches, () => true);
+  const onExistingNodes = podsIn(batches) - podsIn(left);
+  const estimates = market.groups().map((group) => estimateOf(simulator, left, group));
 
   const purchases: Plan["purchases"] = [];
   for (;;) {
-    const options = market.groups().map((group) => optionOf(left, group, group.room.count));
+    const packInto = ({ template, room }: NodeGroup): Packing =>
+      template && room.count > 0
+        ? pack(simulator, left, template, room.count)
+        : { nodes: [], placed: new Map() };
+    const options = market.groups().map((group) =>
+      optionOf(
+        group,
+        simulator.trial(() => packInto(group)),
+      ),
+    );
     const choice = chooseOption(options, market.expander());
     if (!choice) break;
     purchases.push(choice);
+    left = remainderOf(left, packInto(choice.option.group).placed);
+    left = placeOnFreeRoom(simulator, left, ({ pod }) => dependsOnOthers(pod));
     market.buy(choice.option);
-    left = left
-      .map((batch) => ({ ...batch, count: batch.count - (choice.option.placed.get(batch) ?? 0) }))
-      .filter(({ count }) => count > 0);
   }
 
-  const groups = market.groups();
+  const bars = market.groups().map((group) => ({ group, reasons: barsOf(simulator, left, group) }));
   const unplaced = left.map((batch) => ({
     batch: batch.name,
     count: batch.count,
-    blocked: groups.filter((group) => whyNot(batch.whole, group) === undefined),
+    blocked: bars.filter(({ reasons }) => !reasons.has(batch)).map(({ group }) => group),
+    unmodelled: whyUnmodelled(batch.pod),
   }));
-  return { estimates, purchases, unplaced };
+  return { onExistingNodes, estimates, purchases, unplaced };
 }
 
-/** A new node of the offer, and why each batch that cannot run there cannot. */
-function newNodeOf(
-  { template, room }: NodeGroup,
+/** Returns the pods that are left. */
+function placeOnFreeRoom(
+  simulator: Simulator,
   batches: readonly Batch[],
-  daemons: readonly Daemon[],
-): { node?: NodeShape; bars: Map<Batch, string | undefined> } {
-  if (!template) return { bars: new Map(batches.map((batch) => [batch, room.reason])) };
-  const running = daemons.filter((daemon) => whyNotAdmitted(daemon, template) === undefined);
-  const node = afterDaemons(template, running);
-  const whyNot = (batch: Batch) => whyNotPacked(batch, node) ?? whyNotBeside(batch, running);
-  return { node, bars: new Map(batches.map((batch) => [batch, whyNot(batch)])) };
-}
-
-function whyNotBeside({ tenant }: Batch, daemons: readonly Daemon[]): string | undefined {
-  for (const daemon of daemons) {
-    const cause = tenant && whyApart(tenant, daemon);
-    if (cause) return `${cause} keeps the pod apart from DaemonSet ${daemon.name}`;
+  worthTrying: (batch: Batch) => boolean,
+): Batch[] {
+  const { nodes } = simulator;
+  const tried = batches.filter(worthTrying);
+  if (nodes[0]) tried.sort(bySizeOn(nodes[0].shape));
+  const placed = new Map<Batch, number>();
+  for (const batch of [...tried, ...tried.filter(({ pod }) => dependsOnOthers(pod))]) {
+    const before = placed.get(batch) ?? 0;
+    placed.set(batch, before + simulator.place(batch.pod, nodes, batch.count - before));
   }
-  return undefined;
+  return remainderOf(batches, placed);
 }
 
-const NOTHING: Packing = {
-  nodeCount: 0,
-  podCount: 0,
-  requests: { millicores: 0, memoryBytes: 0, storageBytes: 0 },
-  placed: new Map(),
-};
+function estimateOf(simulator: Simulator, batches: readonly Batch[], group: NodeGroup): Estimate {
+  const { template } = group;
+  const placed = new Map<Batch, number>();
+  let nodeCount = 0;
+  for (let full = true; template && full;) {
+    const left = new Map(
+      batches.map((it) => [{ ...it, count: it.count - (placed.get(it) ?? 0) }, it]),
+    );
+    const round = simulator.trial(() => pack(simulator, [...left.keys()], template, MOST_NODES));
+    full = round.nodes.length === MOST_NODES;
+    const repeats = full
+      ? Math.min(...[...round.placed].map(([it, count]) => Math.floor(it.count / count)))
+      : 1;
+    nodeCount += round.nodes.length * repeats;
+    for (const [part, whole] of left)
+      addCount(placed, whole, (round.placed.get(part) ?? 0) * repeats);
+  }
+  const bars = barsOf(
+    simulator,
+    batches.filter((it) => !placed.has(it) && !whyUnmodelled(it.pod)),
+    group,
+  );
+  const barred = [...bars].map(([{ name }, reason]) => ({ batch: name, reason }));
+  return { ...optionOf(group, { nodes: [], placed }), nodeCount, barred };
+}
+
+/** For each batch of which not one pod could run on a new node of the group, the reason. */
+function barsOf(
+  simulator: Simulator,
+  batches: readonly Batch[],
+  { template, room }: NodeGroup,
+): Map<Batch, string> {
+  return simulator.trial(() => {
+    const node = template && simulator.addNode(template);
+    const bars = new Map<Batch, string>();
+    for (const batch of batches) {
+      const reason = node ? simulator.whyNot(batch.pod, node)?.reason : room.reason;
+      if (reason !== undefined) bars.set(batch, reason);
+    }
+    return bars;
+  });
+}
+
+function optionOf(group: NodeGroup, { nodes, placed }: Packing): Option {
+  let total = NO_RESOURCES;
+  for (const [{ pod }, count] of placed) total = addResources(total, pod.requests, count);
+  const { pods: podCount, ...requests } = total;
+  return { group, nodeCount: nodes.length, podCount, requests };
+}
+
+function podsIn(batches: readonly Batch[]): number {
+  return batches.reduce((sum, { count }) => sum + count, 0);
+}

@@ -50,7 +50,7 @@ describe("a pod spec", () => {
       nodeSelector: { a: "b" },
       affinity: [
         [{ key: "gpu", operator: "Exists", values: [] }],
-        [{ key: "kubernetes.io/hostname", operator: "In", values: ["n"] }],
+        [{ key: "metadata.name", operator: "In", values: ["n"] }],
       ],
       tolerations: [{ key: "k", operator: "Equal", value: "", effect: "" }],
     });

@@ -27,7 +27,7 @@ describe("manifests", () => {
 
   it("give what bears on capacity", () => {
     expect(read(clean, yamlOf(owner("v1", "Service", {})))).toMatchObject({
-      podSets: [{ name: "Deployment web", count: 3, needs: { requests: { millicores: 250 } } }],
+      podSets: [{ name: "Deployment web", count: 3, pod: { requests: { millicores: 250 } } }],
       workloads: [
         { name: "api", replicas: 2, draft: false, requests: { millicores: 500 } },
         { name: "orders", highAvailability: true },

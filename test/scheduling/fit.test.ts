@@ -84,6 +84,9 @@ it.for([
     { namespace: "default", labels: {} },
     { containers: [{ resources: { limits } }] },
   );
-  const why = whyNotOn(pod, nodeOf({ metadata: {}, status: { allocatable } }));
+  const why = whyNotOn(
+    pod,
+    nodeOf({ metadata: {}, status: { allocatable: { pods: "1", ...allocatable } } }),
+  );
   expect(why).toEqual(reason && expect.stringContaining(reason));
 });

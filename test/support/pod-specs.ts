@@ -1,6 +1,7 @@
 // Parts of a pod's spec that say where it may run, and a DaemonSet with one of its pods.
 import { z } from "zod";
-import { podSpec, podTemplateOf } from "../../src/kubernetes/pods.js";
+import { podSpec } from "../../src/kubernetes/pod-spec.js";
+import { podTemplateOf } from "../../src/kubernetes/pods.js";
 import { deployment, pod } from "./cluster.js";
 
 export function shunning(matchLabels, term = {}) {

@@ -10,8 +10,8 @@ import {
   type OfferName,
   type Purchase,
 } from "../../plan/purchases.js";
+import type { Batch } from "../../scheduling/batches.js";
 import { wasteOf } from "../../scheduling/expanders.js";
-import type { Batch } from "../../scheduling/packing.js";
 import type { Estimate, Plan } from "../../scheduling/plan.js";
 import { counted } from "../../units/count.js";
 import { printableLines, table } from "../../units/printable.js";
@@ -32,32 +32,39 @@ interface PlanReport {
   sandbox: boolean;
   currency: string;
   pods: number;
+  /** How many of them have room without a purchase. Null if no cluster was read. */
+  onExistingNodes: number | null;
   groups: GroupReport[];
   purchases: Purchase[];
   total: Cost;
   unplaced: {
     workload: string;
     pods: number;
+    /** Why we cannot tell where they fit, if that is the cause. */
+    unmodelled: string | null;
     ceilings: { group: string; limit: string; reason: string }[];
   }[];
 }
 
 export function planReportOf(
-  { estimates, purchases, unplaced }: Plan,
+  { onExistingNodes, estimates, purchases, unplaced }: Plan,
   batches: readonly Batch[],
   { reading, minimums }: DryRunMarket,
+  readCluster: boolean,
 ): PlanReport {
   return {
     estimate: true,
     sandbox: reading.sandbox,
     currency: reading.catalog.pricing.currency,
     pods: batches.reduce((sum, { count }) => sum + count, 0),
+    onExistingNodes: readCluster || onExistingNodes > 0 ? onExistingNodes : null,
     groups: estimates.map((it) => groupReportOf(it, minimums.get(it.group.id) ?? 0)),
     purchases: purchases.map(purchaseOf),
     total: costOf(purchases.map(({ option }) => option)),
-    unplaced: unplaced.map(({ batch, count, blocked }) => ({
+    unplaced: unplaced.map(({ batch, count, blocked, unmodelled }) => ({
       workload: batch,
       pods: count,
+      unmodelled: unmodelled ?? null,
       ceilings: blocked.map(({ id, room: { limit, reason } }) => ({ group: id, limit, reason })),
     })),
   };
@@ -78,10 +85,14 @@ function groupReportOf(estimate: Estimate, forMin: number): GroupReport {
 }
 
 export function describePlan(plan: PlanReport): string {
-  const { pods, groups, purchases, currency, total } = plan;
-  if (pods === 0) return "There is no pod to place, so nothing would be bought.";
+  const { groups, purchases, currency, total, onExistingNodes } = plan;
+  const pods = plan.pods - (onExistingNodes ?? 0);
+  if (plan.pods === 0) return "There is no pod to place, so nothing would be bought.";
+  const haveRoom = `The nodes that exist have room for ${onExistingNodes} of ${counted(plan.pods, "pod")}`;
+  if (pods === 0) return `${haveRoom}, so nothing would be bought.`;
   const header = ["GROUP", "TYPE", "PODS", "NODES", "ROOM", "IDLE CPU", "IDLE MEMORY", "MONTHLY"];
   const paragraphs = [
+    onExistingNodes ? [`${haveRoom}.`] : [],
     table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
     [...barsOf(groups), ...groups.flatMap(minimumOf), ...groups.flatMap(ceilingOf)],
     [
@@ -89,17 +100,30 @@ export function describePlan(plan: PlanReport): string {
       ...(purchases.length > 1 ? [`In all: ${costText(total, currency)}`] : []),
       ...(purchases.length === 0 ? ["Nothing would be bought."] : []),
     ],
-    plan.unplaced.flatMap(({ workload, pods: left, ceilings }) => [
-      `${counted(left, "pod")} of ${workload} would stay Pending:`,
-      ...ceilings.map(({ group, reason }) => `  ${group}: ${reason}`),
-      ...(ceilings.length === 0 ? ["  no pool can run it"] : []),
-    ]),
-    ["This is an estimate. It counts no free room on the nodes that exist."],
+    plan.unplaced.flatMap(unplacedLines),
+    [
+      `This is an estimate.${onExistingNodes === null ? " It counts no free room on the nodes that exist." : ""}`,
+    ],
   ];
   return paragraphs
     .filter((lines) => lines.length > 0)
     .map(printableLines)
     .join("\n\n");
+}
+
+function unplacedLines({
+  workload,
+  pods,
+  ceilings,
+  unmodelled,
+}: PlanReport["unplaced"][number]): string[] {
+  const subject = `${counted(pods, "pod")} of ${workload}`;
+  if (unmodelled) return [`${subject} cannot be planned for, because ${unmodelled}`];
+  return [
+    `${subject} would stay Pending:`,
+    ...ceilings.map(({ group, reason }) => `  ${group}: ${reason}`),
+    ...(ceilings.length === 0 ? ["  no pool can run it"] : []),
+  ];
 }
 
 function rowOf(report: GroupReport, allPods: number): (string | number)[] {
@@ -114,7 +138,7 @@ function barsOf(groups: readonly GroupReport[]): string[] {
   const groupsByBar = new Map<string, string[]>();
   for (const { group, barred } of groups) {
     for (const bar of barred.map(({ workload, reason }) => `${workload}: ${reason}`)) {
-      groupsByBar.set(bar, [...(groupsByBar.get(bar) ?? []), group]);
+      if (!groupsByBar.get(bar)?.push(group)) groupsByBar.set(bar, [group]);
     }
   }
   return [...groupsByBar].map(([bar, ids]) => `${ids.join(", ")} cannot run ${bar}`);

@@ -3,14 +3,17 @@ import { GeassClient } from "../../geass/api/client.js";
 import { claimOf } from "../../geass/rules/capacity.js";
 import { needsOf, requiredTagsOf, type Platform } from "../../geass/rules/platform.js";
 import { titleOf, type Workload } from "../../geass/rules/workload.js";
+import { withPlannedVolumes } from "../../kubernetes/storage.js";
+import { plainPod } from "../../model/pod.js";
 import { platformOf, workloadsOf } from "../../plan/geass-objects.js";
-import { loadWith } from "../../plan/load.js";
+import { loadWith, readPods } from "../../plan/load.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { pendingBatchesOf } from "../../plan/pending.js";
 import { describePrices, priceListOf } from "../../plan/prices.js";
 import { progress } from "../../runtime/log.js";
-import type { Batch } from "../../scheduling/packing.js";
+import type { Batch } from "../../scheduling/batches.js";
 import { planFor } from "../../scheduling/plan.js";
+import { Simulator } from "../../scheduling/simulator.js";
 import { report } from "../output.js";
 import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
@@ -49,14 +52,17 @@ export async function plan(options: PlanOptions): Promise<void> {
   const market = await DryRunMarket.read({ config, sandbox, live, requiredTags });
   if (!filename && !pending) return report(options, priceListOf(market), describePrices);
 
+  const { pods, claims } = opened ? await readPods(opened) : { pods: [], claims: new Map() };
   const batches = [
-    ...files.podSets,
+    ...files.podSets.flatMap((batch) => withPlannedVolumes(batch, claims)),
     ...geassBatchesOf(await workloadsOf(files, geass), platform),
-    ...(cluster && pending ? pendingBatchesOf(await cluster.unscheduledPods()) : []),
+    ...(pending ? pendingBatchesOf(pods) : []),
   ];
-  const { daemons } = await loadWith(files, opened);
-  const planned = planFor(batches, daemons, market);
-  report(options, planReportOf(planned, batches, market), describePlan);
+  const { daemons } = await loadWith(files, opened, pods);
+  const simulator = Simulator.of(live?.nodes ?? [], pods, { daemons });
+  for (const template of market.reading.coming) simulator.addNode(template);
+  const planned = planFor(batches, simulator, market);
+  report(options, planReportOf(planned, batches, market, opened !== undefined), describePlan);
   if (planned.unplaced.length > 0) process.exitCode = 1;
 }
 
@@ -65,6 +71,10 @@ function geassBatchesOf(workloads: readonly Workload[], platform: Platform): Bat
     .filter(({ external }) => !external)
     .map((workload) => {
       const { copies, placement, requests } = claimOf(workload, platform, "operator");
-      return { name: titleOf(workload), count: copies, needs: needsOf(placement, requests) };
+      return {
+        name: titleOf(workload),
+        count: copies,
+        pod: plainPod(needsOf(placement, requests)),
+      };
     });
 }

@@ -1,7 +1,7 @@
 // Geass's objects, as far as the program reads them. Geass changes fast, so every field is optional.
 import { z } from "zod";
 import { count, listOf, optionalText, section, toggle } from "../../kubernetes/fields.js";
-import { quantities } from "../../kubernetes/pods.js";
+import { quantities } from "../../kubernetes/pod-spec.js";
 import type { Resources } from "../../model/node.js";
 import { MIB, parseBytes, parseMillicores } from "../../units/quantity.js";
 import type { GeassCluster, Organization, Project } from "../rules/platform.js";

@@ -7,8 +7,7 @@ import {
 } from "../../model/node.js";
 import type { PodNeeds } from "../../model/pod.js";
 import { chooseOption, type ExpanderSettings, type Option } from "../../scheduling/expanders.js";
-import { requestsOn } from "../../scheduling/fit.js";
-import { afterDaemons, copiesIn, whyNotPacked } from "../../scheduling/packing.js";
+import { afterDaemons, copiesIn, requestsOn, whyNotOn } from "../../scheduling/fit.js";
 import { checkCapacity, CHECKED, type Claim } from "./capacity.js";
 import { exclusionOf, type Host } from "./eligibility.js";
 import { addTo, type Load } from "./load.js";
@@ -114,7 +113,7 @@ export class Supply {
     });
     if (exclusion) return exclusion.reason;
     const node = afterDaemons(template, this.#load.daemons);
-    const unfit = whyNotPacked({ needs: needsOf(claim.placement, claim.requests) }, node);
+    const unfit = whyNotOn(needsOf(claim.placement, claim.requests), node);
     if (unfit !== undefined) return `cannot hold one copy: ${unfit}`;
 
     const each = addResources(template.allocatable, this.#summedDaemonsOn(template), -1);

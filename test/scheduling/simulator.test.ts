@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { podOf } from "../../src/kubernetes/pods.js";
-import { likenessAmong, whyApart } from "../../src/scheduling/sharing.js";
+import { alikePods } from "../../src/scheduling/batches.js";
+import { Simulator } from "../../src/scheduling/simulator.js";
 import { pod } from "../support/cluster.js";
 import { shunning } from "../support/pod-specs.js";
 
@@ -9,6 +10,14 @@ const listening = (port, more = {}) => ({ containers: [{ ports: [port] }], ...mo
 const init = (restartPolicy) => ({
   initContainers: [{ restartPolicy, ports: [{ hostPort: 80 }] }],
 });
+
+const allocatable = { millicores: 8000, memoryBytes: 2 ** 34, storageBytes: 0, pods: 110 };
+const template = (labels = {}) => ({ labels, taints: [], capacity: allocatable, allocatable });
+
+function whyApart(newcomer, resident) {
+  const simulator = new Simulator();
+  return simulator.whyNot(newcomer, simulator.addNode(template(), [resident]));
+}
 
 describe("pods that may not share a node", () => {
   it.each([
@@ -23,7 +32,9 @@ describe("pods that may not share a node", () => {
     ["another address", listening({ hostPort: 80, hostIP: "10.0.0.2" }), false],
   ])("by host port, with %s", (_, spec, apart) => {
     const holder = tenant("a", { spec: listening({ hostPort: 80, hostIP: "10.0.0.1" }) });
-    expect(whyApart(holder, tenant("b", { spec }))).toBe(apart ? "host port 80" : undefined);
+    expect(whyApart(holder, tenant("b", { spec }))?.reason).toBe(
+      apart ? "host port 80 keeps the pod apart from the pod default/b" : undefined,
+    );
   });
 
   const other = { namespace: "other" };
@@ -43,8 +54,8 @@ describe("pods that may not share a node", () => {
   ])("by anti-affinity, either way round, with %s", (_, term, options, apart) => {
     const a = tenant("a", { labels: { team: "x" }, spec: shunning({ app: "b" }, term) });
     const b = tenant("b", options);
-    const reason = apart ? "a pod anti-affinity" : undefined;
-    expect([whyApart(a, b), whyApart(b, a)]).toEqual([reason, reason]);
+    const reason = apart ? "PodAntiAffinity" : undefined;
+    expect([whyApart(a, b)?.filter, whyApart(b, a)?.filter]).toEqual([reason, reason]);
   });
 
   it("are alike unless an anti-affinity can tell them apart", () => {
@@ -54,7 +65,6 @@ describe("pods that may not share a node", () => {
       tenant("web"),
       tenant("web", { spec: shunning({ app: "db" }) }),
     ];
-    const keys = pods.map(likenessAmong(pods));
-    expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 2, 3]);
+    expect(alikePods(pods)).toEqual([[pods[0], pods[1]], [pods[2]], [pods[3]]]);
   });
 });

@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { afterDaemons, pack } from "../../src/scheduling/packing.js";
+import { plainPod } from "../../src/model/pod.js";
+import { planFor } from "../../src/scheduling/plan.js";
+import { Simulator } from "../../src/scheduling/simulator.js";
 
 const resources = (millicores, memoryBytes) => ({ millicores, memoryBytes, storageBytes: 0 });
 const allocatable = { ...resources(100, 100), pods: 10 };
@@ -8,20 +10,31 @@ const node = { labels: {}, taints: [], capacity: allocatable, allocatable };
 const batch = (count, cpu, memory = 0, nodeSelector = {}) => ({
   name: "pods",
   count,
-  needs: { requests: resources(cpu, memory), nodeSelector, affinity: [], tolerations: [] },
+  pod: plainPod({ requests: resources(cpu, memory), nodeSelector, affinity: [], tolerations: [] }),
 });
 
-const holding = (...ports) => ({
-  namespace: "default",
-  labels: {},
-  hostPorts: ports.map((port) => ({ port, protocol: "TCP", address: "" })),
-  antiAffinity: [],
+const holding = (ports, { pod, ...rest }) => ({
+  ...rest,
+  pod: { ...pod, hostPorts: ports.map((port) => ({ port, protocol: "TCP", address: "" })) },
 });
+
+/** What `plan` would buy of one group. Without a ceiling, what it estimates. */
+function pack(batches, maxNodes?) {
+  const group = { id: "a", template: node, room: { count: maxNodes ?? 0 } };
+  const { estimates, purchases } = planFor(batches, new Simulator(), {
+    groups: () => [group],
+    expander: () => ({ chain: [] }),
+    buy: () => (group.room = { count: 0 }),
+  });
+  return maxNodes === undefined
+    ? estimates[0]
+    : (purchases[0]?.option ?? { nodeCount: 0, podCount: 0 });
+}
 
 /** The same method, a pod at a time. */
 function oneByOne(batches, maxNodes) {
-  const pods = batches.flatMap(({ count, needs, tenant }) =>
-    Array(count).fill({ ...needs.requests, ports: tenant.hostPorts.map(({ port }) => port) }),
+  const pods = batches.flatMap(({ count, pod }) =>
+    Array(count).fill({ ...pod.requests, ports: pod.hostPorts.map(({ port }) => port) }),
   );
   const distinct = (ports) => new Set(ports).size === ports.length;
   const size = (pod) => pod.millicores / 100 + pod.memoryBytes / 100;
@@ -45,15 +58,15 @@ describe("packing", () => {
     const batches = fc.array(fc.tuple(ports, fc.nat(25), amount, amount), { maxLength: 6 });
     fc.assert(
       fc.property(batches, fc.nat(40), (rows, maxNodes) => {
-        const all = rows.map(([held, ...row]) => ({ ...batch(...row), tenant: holding(...held) }));
-        expect(pack(all, node, maxNodes)).toMatchObject(oneByOne(all, maxNodes));
+        const all = rows.map(([held, ...row]) => holding(held, batch(...row)));
+        expect(pack(all, maxNodes)).toMatchObject(oneByOne(all, maxNodes));
       }),
       { seed: 1, numRuns: 300 },
     );
   });
 
   it("fills the gaps that large pods leave, and adds up the requests", () => {
-    expect(pack([batch(3, 40), batch(3, 60, 5)], node)).toMatchObject({
+    expect(pack([batch(3, 40), batch(3, 60, 5)])).toMatchObject({
       nodeCount: 3,
       podCount: 6,
       requests: { millicores: 300, memoryBytes: 15 },
@@ -61,18 +74,19 @@ describe("packing", () => {
   });
 
   it("takes a million pods", () => {
-    expect(pack([batch(1_000_000, 30), batch(1_000_000, 5)], node).nodeCount).toBe(
-      333_334 + 33_333,
-    );
+    expect(pack([batch(1_000_000, 30), batch(1_000_000, 5)]).nodeCount).toBe(333_334 + 33_333);
   });
 
   it("gives pods that shun each other a node each, and leaves out those that may not run", () => {
-    const batches = [{ ...batch(3, 1), tenant: holding(80) }, batch(2, 1, 0, { gpu: "yes" })];
-    expect(pack(batches, node)).toMatchObject({ nodeCount: 3, podCount: 3 });
+    const batches = [holding([80], batch(3, 1)), batch(2, 1, 0, { gpu: "yes" })];
+    expect(pack(batches)).toMatchObject({ nodeCount: 3, podCount: 3 });
   });
 
   it("keeps room for the DaemonSets that run on the node", () => {
-    const daemons = [batch(1, 10).needs, batch(1, 50, 0, { gpu: "yes" }).needs];
-    expect(afterDaemons(node, daemons).allocatable).toMatchObject({ millicores: 90, pods: 9 });
+    const daemons = [batch(1, 10).pod, batch(1, 50, 0, { gpu: "yes" }).pod];
+    expect(new Simulator({ daemons }).addNode(node).free).toMatchObject({
+      millicores: 90,
+      pods: 9,
+    });
   });
 });

@@ -1,0 +1,51 @@
+import type { NodeShape } from "../model/node.js";
+import type { AnyPod } from "./topology.js";
+
+/** Pods that are all alike. */
+export interface Batch {
+  name: string;
+  count: number;
+  pod: AnyPod;
+}
+
+/**
+ * Groups the pods that the scheduler cannot tell apart. Labels count only if a rule of one of these
+ * pods or of the `others` reads them, since some differ for every pod of a StatefulSet or a Job.
+ */
+export function alikePods<T extends AnyPod>(
+  pods: readonly T[],
+  others: readonly AnyPod[] = [],
+): [T, ...T[]][] {
+  const read = new Set<string>();
+  for (const { podAffinity, antiAffinity, spread } of [...pods, ...others]) {
+    for (const { selector = [] } of [...podAffinity, ...antiAffinity, ...spread]) {
+      for (const { key } of selector) read.add(key);
+    }
+  }
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const pod of pods) {
+    const key = JSON.stringify([
+      [pod.namespace, Object.entries(pod.labels).filter(([label]) => read.has(label))],
+      [pod.requests, pod.nodeSelector, pod.affinity, pod.tolerations, pod.hostPorts],
+      [pod.podAffinity, pod.antiAffinity, pod.spread, pod.unmodelled],
+      [pod.claims.length, pod.volumes.map(({ affinity, limit }) => [affinity, limit])],
+    ]);
+    if (!groups.get(key)?.push(pod)) groups.set(key, [pod]);
+  }
+  return [...groups.values()];
+}
+
+/** Largest first, as shares of such a node. */
+export function bySizeOn({
+  allocatable,
+}: NodeShape): (a: Pick<Batch, "pod">, b: Pick<Batch, "pod">) => number {
+  const size = ({ requests }: AnyPod): number =>
+    requests.millicores / (allocatable.millicores || 1) +
+    requests.memoryBytes / (allocatable.memoryBytes || 1);
+  return (a, b) => size(b.pod) - size(a.pod);
+}
+
+/** Whether placing other pods can make room for this one. */
+export function dependsOnOthers({ podAffinity, spread }: AnyPod): boolean {
+  return podAffinity.length > 0 || spread.some(({ required }) => required);
+}

@@ -1,0 +1,60 @@
+import type { NodeShape } from "../model/node.js";
+import { bySizeOn, dependsOnOthers, type Batch } from "./batches.js";
+import type { SimulatedNode } from "./filters.js";
+import { whyNotAdmitted } from "./fit.js";
+import type { Simulator } from "./simulator.js";
+
+export interface Packing {
+  nodes: SimulatedNode[];
+  /** How many pods of each batch found a place. */
+  placed: Map<Batch, number>;
+}
+
+/** Adds new nodes of one kind for the pods: first fit, largest first, as the cluster-autoscaler estimates. */
+export function pack(
+  simulator: Simulator,
+  batches: readonly Batch[],
+  template: NodeShape,
+  maxNodes = Infinity,
+): Packing {
+  const nodes: SimulatedNode[] = [];
+  const placed = new Map<Batch, number>();
+
+  function fill(batch: Batch): void {
+    const { pod, count } = batch;
+    let left = count - (placed.get(batch) ?? 0);
+    left -= simulator.place(pod, nodes, left);
+    while (left > 0 && nodes.length < maxNodes) {
+      const mark = simulator.mark();
+      const node = simulator.addNode(template);
+      const taken = simulator.place(pod, [node], left);
+      if (taken === 0) {
+        simulator.rollBack(mark);
+        break;
+      }
+      nodes.push(node);
+      left -= taken;
+      if (dependsOnOthers(pod)) left -= simulator.place(pod, nodes, left);
+    }
+    if (left < count) placed.set(batch, count - left);
+  }
+
+  const sorted = batches
+    .filter(({ pod }) => !whyNotAdmitted(pod, template))
+    .sort(bySizeOn(template));
+  sorted.forEach(fill);
+  sorted.filter(({ pod }) => dependsOnOthers(pod)).forEach(fill);
+  return { nodes, placed };
+}
+
+/** The pods of the batches that are not placed yet. */
+export function remainderOf(
+  batches: readonly Batch[],
+  placed: ReadonlyMap<Batch, number>,
+): Batch[] {
+  return batches
+    .map((batch) =>
+      placed.has(batch) ? { ...batch, count: batch.count - (placed.get(batch) ?? 0) } : batch,
+    )
+    .filter(({ count }) => count > 0);
+}
