@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { runProgram } from "./exit.js";
-import { ignoreClosedPipes } from "./output.js";
+import { ignoreLostOutput } from "./output.js";
 import { createProgram } from "./program.js";
 
-ignoreClosedPipes();
+ignoreLostOutput();
 process.exitCode = await runProgram(createProgram(), process.argv);

@@ -20,11 +20,13 @@ export function report<T>(
   process.stdout.write(`${text}\n`);
 }
 
-/** A reader that leaves early, as `head` does, must not end a command in the middle of its work. */
-export function ignoreClosedPipes(): void {
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on("error", (error: NodeJS.ErrnoException) => {
-      if (error.code !== "EPIPE") throw error;
-    });
-  }
+/**
+ * A reader that leaves early, as `head` does, must not end a command in the middle of its work.
+ * Nor must a log that cannot be written, as on a full disk.
+ */
+export function ignoreLostOutput(): void {
+  process.stderr.on("error", () => undefined);
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
 }

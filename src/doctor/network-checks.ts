@@ -1,6 +1,7 @@
 import type { HetznerSettings, Pool } from "../config/model.js";
 import { SERVERS_PER_NETWORK } from "../fleet/room.js";
 import type { Network } from "../hetzner/resources.js";
+import { firewallObstacleOf } from "../images/firewalls.js";
 import { CLUSTER_LABEL, POOL_LABEL } from "../model/names.js";
 import { resolveAttachments, type Attachments } from "../offerings/attachments.js";
 import type { Catalog } from "../offerings/catalog.js";
@@ -75,7 +76,15 @@ export function checkFirewalls({ config, catalog }: Project): Verdict[] {
       "Set hetzner.firewalls, unless a firewall already selects these servers by label",
     ),
   );
-  return orOk([...missing, ...open], "Every pool with a public address has its firewalls");
+  const verdicts = [...missing, ...open, ...builderShutIn({ config, catalog })];
+  return orOk(verdicts, "Every pool with a public address has its firewalls");
+}
+
+function builderShutIn({ config, catalog }: Project): Verdict[] {
+  if (!config.pools.some(({ talos }) => talos.buildSnapshots)) return [];
+  const obstacle = firewallObstacleOf(catalog.firewalls, { cluster: config.cluster, uid: "" });
+  if (!obstacle?.certain) return [];
+  return [warning(`No snapshot can be built: ${obstacle.problem}`, obstacle.fix)];
 }
 
 export function checkSshKeys({ config, catalog }: Project): Verdict[] {

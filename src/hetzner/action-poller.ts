@@ -1,7 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Scope } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
-import { errorOfAction } from "./failures.js";
 import type { Action } from "./resources.js";
 
 /** Hetzner drops further ids without a word. */
@@ -16,6 +15,7 @@ interface Wait {
   running: Set<number>;
   succeed(): void;
   fail(reason: unknown): void;
+  errorOf(failed: Action): Error;
 }
 
 /** Watches everyone's actions with one request at a time. */
@@ -36,10 +36,10 @@ export class ActionPoller {
     });
   }
 
-  wait(actions: readonly Action[], signal: AbortSignal): Promise<void> {
+  wait(actions: readonly Action[], signal: AbortSignal, errorOf: Wait["errorOf"]): Promise<void> {
     return new Promise((resolve, reject) => {
       const failed = actions.find((action) => action.status === "error");
-      if (failed) throw errorOfAction(failed);
+      if (failed) throw errorOf(failed);
       const running = new Set(actions.filter((a) => a.status !== "success").map((a) => a.id));
       if (running.size === 0) return resolve();
       signal.throwIfAborted();
@@ -52,6 +52,7 @@ export class ActionPoller {
       };
       const wait: Wait = {
         running,
+        errorOf,
         succeed() {
           leave();
           resolve();
@@ -108,7 +109,7 @@ export class ActionPoller {
   #finish(action: Action): void {
     for (const wait of this.#waits.get(action.id) ?? []) {
       this.#drop(wait, action.id);
-      if (action.status === "error") wait.fail(errorOfAction(action));
+      if (action.status === "error") wait.fail(wait.errorOf(action));
       else if (wait.running.size === 0) {
         wait.succeed();
         // The caller's next step, an attach or a power-on, is a short one.

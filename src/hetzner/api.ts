@@ -1,5 +1,6 @@
 import type {
   Action,
+  Firewall,
   Image,
   Labelled,
   Network,
@@ -68,7 +69,7 @@ export interface HetznerApi {
   ): Promise<{ image: Image; action: Action }>;
   deleteImage(id: number): Promise<void>;
   listNetworks(): Promise<Network[]>;
-  listFirewalls(): Promise<Labelled[]>;
+  listFirewalls(): Promise<Firewall[]>;
   listSshKeys(): Promise<Labelled[]>;
   createSshKey(key: { name: string; publicKey: string; labels: Labels }): Promise<Labelled>;
   deleteSshKey(id: number): Promise<void>;

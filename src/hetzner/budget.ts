@@ -1,6 +1,6 @@
 import type { Clock } from "../runtime/clock.js";
 import type { Scope } from "../runtime/loop.js";
-import { HOUR, MINUTE } from "../units/duration.js";
+import { HOUR, MINUTE, SECOND } from "../units/duration.js";
 import type { HttpResponse } from "./exchange.js";
 import { transientError } from "./failures.js";
 
@@ -9,6 +9,9 @@ const DEFAULT_HOURLY_LIMIT = 3600;
 const RESERVE = 0.2;
 /** Inside the reserve we spend this share of the refill, so that the reserve grows back. */
 const TRICKLE = 0.5;
+/** Only the next answer can correct an odd one, so no header may put that off for long. */
+const MAX_GAP_MS = 10 * SECOND;
+const MAX_RETRY_AFTER_MS = MINUTE;
 const MAX_WAIT_MS = 2 * MINUTE;
 
 interface Waiter {
@@ -25,6 +28,7 @@ export class RequestBudget {
   #reported = { remaining: DEFAULT_HOURLY_LIMIT, at: -Infinity };
   #inFlight = 0;
   #lastGrantAt = -Infinity;
+  #pausedUntil = -Infinity;
   #cancelTimer: (() => void) | undefined;
 
   constructor({ clock, signal }: Pick<Scope, "clock" | "signal">) {
@@ -73,12 +77,23 @@ export class RequestBudget {
 
   settle(response: HttpResponse | undefined): void {
     this.#inFlight--;
-    if (response) {
-      this.#limit = countIn(response, "ratelimit-limit") || this.#limit;
-      const remaining = remainingIn(response);
-      if (remaining !== undefined) this.#reported = { remaining, at: this.#clock.now() };
-    }
+    if (response) this.#learnFrom(response);
     this.#serve();
+  }
+
+  #learnFrom(response: HttpResponse): void {
+    const now = this.#clock.now();
+    const remaining = remainingIn(response);
+    if (remaining !== undefined) this.#reported = { remaining, at: now };
+    if (response.status !== 429) {
+      this.#limit = countIn(response, "ratelimit-limit") || this.#limit;
+      return;
+    }
+    // The limit in a 429 may be that of another limiter, with a window shorter than an hour.
+    const retryAfter = countIn(response, "retry-after");
+    if (!retryAfter) return;
+    this.#pausedUntil = now + Math.min(retryAfter * SECOND, MAX_RETRY_AFTER_MS);
+    this.#lastGrantAt = -Infinity;
   }
 
   #serve(): void {
@@ -104,11 +119,12 @@ export class RequestBudget {
 
   #waitMs(): number {
     const now = this.#clock.now();
+    if (now < this.#pausedUntil) return this.#pausedUntil - now;
     const refillMs = HOUR / this.#limit;
     const refilled = this.#reported.remaining + (now - this.#reported.at) / refillMs;
     const remaining = Math.min(this.#limit, refilled) - this.#inFlight;
     if (remaining - 1 >= this.#limit * RESERVE) return 0;
-    return Math.ceil(this.#lastGrantAt + refillMs / TRICKLE - now);
+    return Math.ceil(this.#lastGrantAt + Math.min(refillMs / TRICKLE, MAX_GAP_MS) - now);
   }
 }
 

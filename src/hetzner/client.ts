@@ -6,7 +6,7 @@ import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
 import { createOnce } from "./create-once.js";
 import { fetchExchange } from "./exchange.js";
-import { hasCode, transientError } from "./failures.js";
+import { errorOfAction, hasCode, transientError } from "./failures.js";
 import { readAllPages, type Page } from "./paging.js";
 import type { Action, Labelled } from "./resources.js";
 import { withRetries } from "./retry.js";
@@ -37,11 +37,17 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     return (await send({ method: "GET", path: "/actions", query, reply: pages.actions })).items;
   });
 
+  /** The error of a create's action may quote it. */
+  const userDataOf = new WeakMap<Action, string | undefined>();
+
   const act = (id: number, name: string, body?: object): Promise<Action> =>
     call(post(`/servers/${id}/actions/${name}`, body, replies.action));
 
-  async function remove(path: string, beforeSend?: () => void): Promise<void> {
-    await unless("not_found", call({ method: "DELETE", path, reply: replies.ignored, beforeSend }));
+  async function remove(path: string, more?: Partial<Call<unknown>>): Promise<void> {
+    await unless(
+      "not_found",
+      call<unknown>({ method: "DELETE", path, reply: replies.none, ...more }),
+    );
   }
 
   return {
@@ -51,8 +57,8 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     getServer: (id) =>
       unless("not_found", call({ method: "GET", path: `/servers/${id}`, reply: replies.server })),
     findServer: (name) => find(call, "/servers", pages.servers, name),
-    createServer: (request, { beforeAttempt } = {}) =>
-      createOnce(scope, {
+    async createServer(request, { beforeAttempt } = {}) {
+      const created = await createOnce(scope, {
         labels: request.labels,
         beforeAttempt,
         create: (beforeSend) =>
@@ -63,14 +69,18 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
           }),
         find: () => find(send, "/servers", pages.servers, request.name),
         adopt: async (server) => ({ server, actions: await actionsOf(send, server.id) }),
-      }),
-    deleteServer: (id, { beforeAttempt } = {}) => remove(`/servers/${id}`, beforeAttempt),
+      });
+      for (const action of created.actions) userDataOf.set(action, request.userData);
+      return created;
+    },
+    deleteServer: (id, { beforeAttempt } = {}) =>
+      remove(`/servers/${id}`, { reply: replies.action, beforeSend: beforeAttempt }),
     async relabelServer(id, labels) {
       await call({
         method: "PUT",
         path: `/servers/${id}`,
         body: { labels },
-        reply: replies.ignored,
+        reply: replies.server,
       });
     },
     attachToNetwork: (id, network, ipRange) =>
@@ -82,7 +92,13 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     powerOff: (id) => act(id, "poweroff"),
     enableRescue: (id, key) => act(id, "enable_rescue", { type: "linux64", ssh_keys: [key] }),
     listServerActions: (id) => actionsOf(call, id),
-    waitForActions: (actions, signal) => poller.wait(actions, signal),
+    waitForActions: (actions, signal) =>
+      poller.wait(actions, signal, (failed) =>
+        errorOfAction(failed, [
+          options.token(),
+          ...actions.flatMap((it) => userDataOf.get(it) ?? []),
+        ]),
+      ),
 
     listServerTypes: () => list(call, "/server_types", pages.serverTypes),
     getPricing: () => call({ method: "GET", path: "/pricing", reply: replies.pricing }),
@@ -156,8 +172,10 @@ function list<T extends { id: number }>(
   reply: z.ZodType<Page<T>>,
   filters: Query = [],
 ): Promise<T[]> {
+  // The server types are the one list that takes no `sort`.
+  const order = path === "/server_types" ? {} : { sort: "id:asc" };
   return readAllPages((page) => {
-    const paging = Object.entries({ sort: "id:asc", per_page: "50", page: String(page) });
+    const paging = Object.entries({ ...order, per_page: "50", page: String(page) });
     return send({
       method: "GET",
       path,

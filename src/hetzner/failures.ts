@@ -2,6 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../runtime/log.js";
 import { HetznerError, type ErrorClass, type ErrorFacts } from "./errors.js";
 import type { HttpResponse } from "./exchange.js";
+import { keysIn, redact } from "./redact.js";
 import type { Action } from "./resources.js";
 
 /** What went wrong with one request. The reason is remote text that is yet to be redacted. */
@@ -44,14 +45,21 @@ const socketError = z.object({ cause: z.object({ code: z.string() }) });
 export function failureOfResponse({ status, body }: HttpResponse): Failure {
   const error = errorBody.safeParse(body).data?.error;
   const code = error?.code ?? `http_${status}`;
-  const store = [...(error?.details.fields ?? []), ...(error?.details.limits ?? [])].map(
+  const specifics = [...(error?.details.fields ?? []), ...(error?.details.limits ?? [])].map(
     ({ name, messages }) => [name, ...messages].join(": "),
   );
-  const reason = [error?.message || `HTTP status ${status}`, ...store].join("; ");
+  const reason = [
+    error ? error.message || `HTTP status ${status}` : foreign(status),
+    ...specifics,
+  ].join("; ");
   const errorClass = NOT_OFFERED.test(reason)
     ? "out-of-stock"
     : (CLASS_BY_CODE.get(code) ?? classOfStatus(status));
   return { errorClass, code, reason, outcomeUnknown: status >= 500 && code !== "unavailable" };
+}
+
+function foreign(status: number): string {
+  return `HTTP status ${status}, in an answer that did not come from Hetzner's API`;
 }
 
 function classOfStatus(status: number): ErrorClass {
@@ -80,12 +88,17 @@ export function failureOfParsing({ issues }: z.ZodError): Failure {
   };
 }
 
-export function errorOfAction({ command, error }: Action): HetznerError {
+export function errorOfAction(
+  { command, error }: Action,
+  secrets: readonly string[],
+): HetznerError {
   const code = error?.code ?? "action_failed";
-  return new HetznerError(
-    `Hetzner action ${command} failed: ${error?.message || "no reason given"} (${code})`,
-    { errorClass: CLASS_BY_CODE.get(code) ?? "transient", code },
-  );
+  const text = `${command} failed: ${error?.message || "no reason given"} (${code})`;
+  // After a restart the server's user data is not known, so what looks like a key is masked too.
+  return new HetznerError(`Hetzner action ${redact(text, [...secrets, ...keysIn(text)])}`, {
+    errorClass: CLASS_BY_CODE.get(code) ?? "transient",
+    code,
+  });
 }
 
 export function transientError(code: string, message: string): HetznerError {

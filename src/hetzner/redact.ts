@@ -20,3 +20,9 @@ export function redact(text: string, secrets: readonly string[]): string {
   }
   return result;
 }
+
+/** The words that could be a key or a token: long, and with a digit. */
+export function keysIn(text: string): string[] {
+  const words = text.slice(0, MAX_LENGTH + WINDOW).match(/[A-Za-z0-9+/=.]{16,}/g) ?? [];
+  return words.filter((word) => /\d/.test(word));
+}

@@ -59,8 +59,25 @@ export interface Image extends Labelled {
 }
 
 export interface Network extends Labelled {
+  /** Those that take cloud servers. */
   subnets: readonly { ipRange: string; networkZone: string }[];
+  /** The ranges of those that lead to dedicated servers instead. */
+  vswitchRanges: readonly string[];
   serverIds: readonly number[];
+}
+
+export interface Firewall extends Labelled {
+  /** It applies itself to every server whose labels match one. */
+  selectors: readonly string[];
+  rules: readonly FirewallRule[];
+}
+
+export interface FirewallRule {
+  direction: string;
+  protocol: string;
+  /** One port, a range such as `80-85`, or `any`. */
+  port: string;
+  sourceIps: readonly string[];
 }
 
 export interface PlacementGroup extends Labelled {

@@ -75,9 +75,11 @@ export function createTransport(options: TransportOptions): Transport {
       try {
         response = await exchangeInTime(requestOf(call, options.endpoint, token));
         if (response.status < 500) unansweredSince = undefined;
+        const genuine = mayBeHetzners(response);
         const answeredAt = Date.parse(response.headers.date ?? "");
-        if (!Number.isNaN(answeredAt)) clockOffsetMs = answeredAt - clock.now();
-        const parsed = response.status < 300 ? call.reply.safeParse(response.body) : undefined;
+        if (genuine && !Number.isNaN(answeredAt)) clockOffsetMs = answeredAt - clock.now();
+        const body = genuine ? response.body : null;
+        const parsed = response.status < 300 ? call.reply.safeParse(body) : undefined;
         if (parsed?.success) return parsed.data;
         failure = parsed ? failureOfParsing(parsed.error) : failureOfResponse(response);
       } catch (error) {
@@ -126,6 +128,12 @@ export function createTransport(options: TransportOptions): Transport {
   }
 
   return { send, clockOffsetMs: () => clockOffsetMs, unansweredSince: () => unansweredSince };
+}
+
+/** Hetzner answers with JSON, or with a 204 that only its headers tell from a proxy's. */
+function mayBeHetzners({ status, headers, body }: HttpResponse): boolean {
+  const signed = "x-correlation-id" in headers || "ratelimit-remaining" in headers;
+  return body !== undefined || (status === 204 && signed);
 }
 
 function requestOf(call: Call<unknown>, endpoint: string, token: string): HttpRequest {

@@ -118,13 +118,28 @@ const image = labelled
 
 const network = labelled
   .extend({
-    subnets: list(z.object({ ip_range: text, network_zone: z.string() })),
+    subnets: list(z.object({ type: text, ip_range: text, network_zone: z.string() })),
     servers: list(id),
   })
   .transform(({ subnets, servers, ...rest }): resources.Network => ({
     ...rest,
-    subnets: subnets.map((it) => ({ ipRange: it.ip_range, networkZone: it.network_zone })),
+    subnets: subnets
+      .filter(({ type }) => type !== "vswitch")
+      .map((it) => ({ ipRange: it.ip_range, networkZone: it.network_zone })),
+    vswitchRanges: subnets.filter(({ type }) => type === "vswitch").map((it) => it.ip_range),
     serverIds: servers,
+  }));
+
+const firewall = labelled
+  .extend({
+    labels: labelled.shape.labels.catch({}),
+    rules: list(z.object({ direction: text, protocol: text, port: text, source_ips: list(text) })),
+    applied_to: list(z.object({ label_selector: z.object({ selector: text }).nullish() })),
+  })
+  .transform(({ rules, applied_to, ...rest }): resources.Firewall => ({
+    ...rest,
+    rules: rules.map(({ source_ips, ...rule }) => ({ ...rule, sourceIps: source_ips })),
+    selectors: applied_to.flatMap((it) => it.label_selector?.selector ?? []),
   }));
 
 const placementGroup = labelled
@@ -162,13 +177,13 @@ export const pages = {
   serverTypes: pageOf("server_types", serverType),
   images: pageOf("images", image),
   networks: pageOf("networks", network),
-  firewalls: pageOf("firewalls", labelled),
+  firewalls: pageOf("firewalls", firewall),
   sshKeys: pageOf("ssh_keys", labelled),
   placementGroups: pageOf("placement_groups", placementGroup),
 };
 
 export const replies = {
-  ignored: z.unknown(),
+  none: z.undefined(),
   server: z.object({ server }).transform((body) => body.server),
   action: z.object({ action }).transform((body) => body.action),
   pricing: z.object({ pricing }).transform((body) => body.pricing),

@@ -7,9 +7,11 @@ import type { Owner } from "../model/server.js";
 import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { MINUTE } from "../units/duration.js";
+import { firewallObstacleOf } from "./firewalls.js";
 import type { Imager } from "./imager.js";
-import { BUILDER_LABEL, removeBuilder, removeLeftovers, type Workplace } from "./leftovers.js";
+import { builderLabels, removeBuilder, removeLeftovers, type Workplace } from "./leftovers.js";
 import { buildersFor, describeOrder, type SnapshotOrder } from "./orders.js";
+import { NoLogin } from "./rescue.js";
 
 /** Hetzner bills by the hour, so a build that hangs ends within its first. */
 const BUILD_WITHIN_MS = 50 * MINUTE;
@@ -74,6 +76,10 @@ async function runSteps(build: Build, made: Made): Promise<Image> {
     build.onStep(step);
   }
 
+  const obstacle = firewallObstacleOf(await hetzner.listFirewalls(), build.owner);
+  const blame = obstacle && `${obstacle.problem}. ${obstacle.fix}`;
+  if (obstacle?.certain) throw new Error(blame);
+
   begin("asking the Image Factory for the image");
   const imaging = await build.imager.prepare(order, signal);
 
@@ -92,7 +98,12 @@ async function runSteps(build: Build, made: Made): Promise<Image> {
   begin("writing the image to the builder's disk");
   const host = server.ipv4 ?? (await hetzner.getServer(server.id))?.ipv4;
   if (!host) throw new Error(`Hetzner gave the builder ${name} no IPv4 address`);
-  await imaging.writeTo(host);
+  await imaging.writeTo(host).catch((error: unknown) => {
+    if (!(error instanceof NoLogin)) throw error;
+    throw new Error(
+      `${error.message}; ${blame ?? "check that this machine may connect out to that port"}`,
+    );
+  });
 
   begin("taking the snapshot");
   await finish(await hetzner.powerOff(server.id));
@@ -137,10 +148,6 @@ async function createBuilder(
     `Hetzner has no ${order.architecture} server with a disk of at most ${order.maxDiskGb} GB ` +
       `to build on (tried: ${tried.join(", ") || "none is sold"})`,
   );
-}
-
-function builderLabels(owner: Owner): Record<string, string> {
-  return { ...ownerLabels(owner), [BUILDER_LABEL]: "true" };
 }
 
 async function cleanUp(build: Build, { server, snapshot }: Made): Promise<void> {

@@ -1,4 +1,4 @@
-import { isOwnedBy } from "../fleet/server-labels.js";
+import { isOwnedBy, ownerLabels } from "../fleet/server-labels.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import { hasCode } from "../hetzner/failures.js";
 import type { Image, Labelled } from "../hetzner/resources.js";
@@ -78,4 +78,8 @@ export async function removeBuilder({ hetzner, clock }: Workplace, id: number): 
     }
     await sleep(clock, 5 * SECOND);
   }
+}
+
+export function builderLabels(owner: Owner): Record<string, string> {
+  return { ...ownerLabels(owner), [BUILDER_LABEL]: "true" };
 }

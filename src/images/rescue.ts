@@ -7,6 +7,9 @@ const BOOT_WITHIN_MS = 5 * MINUTE;
 const KNOCK_EVERY_MS = 5 * SECOND;
 const KEPT_OUTPUT = 500;
 
+/** The rescue system was never reached. */
+export class NoLogin extends Error {}
+
 interface Login {
   host: string;
   port: number;
@@ -52,9 +55,8 @@ export async function runInRescue(
       const refusal = await connect(client, login);
       if (refusal === undefined) return await run(client, command);
       if (clock.now() >= deadline) {
-        throw new Error(
-          `no SSH login at ${login.host}:${login.port} within 5 minutes (${refusal}); ` +
-            "check that this machine may connect out to that port",
+        throw new NoLogin(
+          `no SSH login at ${login.host}:${login.port} within 5 minutes (${refusal})`,
         );
       }
     } finally {

@@ -51,6 +51,10 @@ function subnetProblemOf(
   location: string,
 ): string | undefined {
   const subnets = network.subnets.filter(({ ipRange }) => ipRange === (subnet ?? ipRange));
+  const vswitch = network.vswitchRanges.find((range) => range === (subnet ?? range));
+  if (vswitch !== undefined && subnets.length === 0) {
+    return `subnet ${vswitch} is of type vswitch, which takes no cloud server; use a subnet of type cloud in network "${network.name}"`;
+  }
   if (subnet !== undefined && subnets.length === 0) {
     const ranges = network.subnets.map(({ ipRange }) => ipRange).join(", ") || "none";
     return `network "${network.name}" has no subnet ${subnet}; its subnets are: ${ranges}`;

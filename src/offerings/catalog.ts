@@ -1,6 +1,13 @@
 import type { Config } from "../config/model.js";
 import type { HetznerApi } from "../hetzner/api.js";
-import type { Image, Labelled, Network, Pricing, ServerType } from "../hetzner/resources.js";
+import type {
+  Firewall,
+  Image,
+  Labelled,
+  Network,
+  Pricing,
+  ServerType,
+} from "../hetzner/resources.js";
 import type { Price } from "../model/node-group.js";
 import { needsNamedImages } from "../talos/snapshots.js";
 
@@ -10,7 +17,7 @@ export interface Catalog {
   pricing: Pricing;
   images: readonly Image[];
   networks: readonly Network[];
-  firewalls: readonly Labelled[];
+  firewalls: readonly Firewall[];
   sshKeys: readonly Labelled[];
 }
 

@@ -59,6 +59,22 @@ const FAULTS = [
     harm: configure({ hetzner: { ...HETZNER, subnet: "10.0.9.0/24" } }),
     found: ["networks", "failure", "has no subnet 10.0.9.0/24"],
   },
+  ...[{ subnet: "10.0.9.0/24" }, {}].map((named) => ({
+    name: `a vSwitch subnet, with ${JSON.stringify(named)}`,
+    harm(world) {
+      const subnets = named.subnet ? ["10.0.1.0/24"] : [];
+      world.project.addNetwork("robot", { subnets, vswitchSubnets: ["10.0.9.0/24"] });
+      configure({ hetzner: { ...HETZNER, network: "robot", ...named } })(world);
+    },
+    found: ["networks", "failure", "10.0.9.0/24 is of type vswitch"],
+  })),
+  {
+    name: "a firewall that would shut the snapshot builder in",
+    document: { talos: { version: "v1.12.6", extensions: [], buildSnapshots: true } },
+    harm: ({ project }) =>
+      project.addFirewall("all", {}, { selectors: ["hetzner-autoscaler/cluster=prod"] }),
+    found: ["firewalls", "warning", 'the firewall "all" selects the snapshot builder'],
+  },
   {
     name: "a subnet too small for its pool",
     document: { hetzner: { ...HETZNER, subnet: "10.0.2.0/29" }, pools: [pool({ max: 6 })] },

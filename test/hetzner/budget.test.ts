@@ -67,3 +67,23 @@ it("refuses a call that has queued for two minutes, without sending it", async (
   });
   expect(project.servers()).toHaveLength(100 - refused.length);
 });
+
+it.each([
+  [429, { "ratelimit-limit": "10", "retry-after": "1" }, 1000],
+  [429, { "ratelimit-limit": "3600", "retry-after": "20" }, 20_000],
+  [429, { "retry-after": "86400" }, 60_000],
+  [429, { "ratelimit-limit": "10" }, 2000],
+  [500, { "ratelimit-limit": "10", "ratelimit-remaining": "0" }, 10_000],
+])("pauses once after a single %i with %j, for %i ms", async (status, headers, pauseMs) => {
+  let odd = { status, headers, body: { error: { code: "odd" } } };
+  async function exchange(request, signal) {
+    const answer = odd ?? (await project.exchange(request, signal));
+    odd = undefined;
+    return answer;
+  }
+  const { api, clock, project } = hetznerInProcess({ client: { exchange } });
+  const start = clock.now();
+  await clock.run(api.listServers());
+  await clock.run(Promise.all(burst(api, 5)));
+  expect(project.requests().map(({ at }) => at - start)).toEqual(Array(6).fill(pauseMs));
+});

@@ -62,7 +62,9 @@ describe("over HTTP", () => {
       },
     ]);
     expect(await api.listPlacementGroups()).toMatchObject([{ serverIds: [server.id] }]);
-    expect(await api.listFirewalls()).toEqual([{ id: firewall.id, name: "wall", labels: {} }]);
+    expect(await api.listFirewalls()).toEqual([
+      { id: firewall.id, name: "wall", labels: {}, rules: [], selectors: [] },
+    ]);
 
     await api.deleteServer(server.id);
     await api.deletePlacementGroup(group.id);
@@ -178,4 +180,67 @@ it("counts what Hetzner does not know as gone, but not what a proxy does not kno
   project.failRequests({ status: 404, times: 2 });
   expect(await failureOf(api.getServer(7))).toMatchObject({ code: "http_404" });
   expect(await failureOf(api.deleteServer(7))).toMatchObject({ code: "http_404" });
+});
+
+describe.each([
+  [200, undefined],
+  [200, { ok: true }],
+  [204, undefined],
+  [404, undefined],
+  [404, { message: "no route" }],
+])("an answer that is not Hetzner's (%i, %j)", (status, body) => {
+  it.each([
+    ["deleteServer", 7],
+    ["deleteImage", 7],
+    ["deleteSshKey", 7],
+    ["deletePlacementGroup", 7],
+    ["relabelServer", 7, {}],
+    ["getServer", 7],
+    ["powerOn", 7],
+    ["listServers"],
+  ])("fails %s", async (call, ...args) => {
+    const exchange = async () => ({ status, headers: {}, body });
+    const { api, clock } = hetznerInProcess({ client: { exchange } });
+    const error = await failureOf(clock.run(api[call](...args)));
+    expect(error.message).toMatch(/did not come from Hetzner's API|cannot be read/);
+  });
+});
+
+it.each([200, 204])("deletes again after a gateway's page with status %i", async (status) => {
+  const { api, project, clock } = hetznerInProcess();
+  const [server, image] = [project.addServer(), project.addSnapshot()];
+  project.failRequests({ status, times: 2 });
+  await clock.run(Promise.all([api.deleteServer(server.id), api.deleteImage(image.id)]));
+  expect([project.servers(), project.snapshots()]).toEqual([[], []]);
+});
+
+it("sorts every list but that of the server types, which takes no sort", async () => {
+  const { api, project } = hetznerInProcess();
+  await Promise.all([api.listServerTypes(), api.listServers()]);
+  expect(project.requests().map(({ query }) => query.get("sort"))).toEqual([null, "id:asc"]);
+});
+
+it("reads a firewall that has no labels", async () => {
+  const { api, project } = hetznerInProcess();
+  project.addFirewall("wall");
+  expect(await api.listFirewalls()).toMatchObject([{ name: "wall", labels: {} }]);
+});
+
+it.each(["create", "restart"])("masks and cuts the error of an action after a %s", async (when) => {
+  const { api, project, clock } = hetznerInProcess();
+  const userData = "token: abcdef.0123456789abcdef\npassword: open sesame";
+  const message = `bad ${project.token} in ${userData} ${"x ".repeat(5000)}`;
+  project.failActions({ command: "create_server", error: { code: "action_failed", message } });
+  const created = await api.createServer(serverRequest({ userData }));
+  const actions =
+    when === "create" ? created.actions : await api.listServerActions(created.server.id);
+
+  const error = await failureOf(
+    clock.run(api.waitForActions(actions, new AbortController().signal)),
+  );
+  expect(error.message).toMatch(/^Hetzner action create_server failed: bad \[redacted\]/);
+  expect(error.message).not.toMatch(
+    when === "create" ? /sandbox0|abcdef|sesame/ : /sandbox0|abcdef/,
+  );
+  expect(error.message.length).toBeLessThan(700);
 });

@@ -3,6 +3,7 @@ import { SANDBOX_IMAGER } from "../../src/app/sandbox.js";
 import { buildMissing } from "../../src/images/build-missing.js";
 import { factoryFromEnv } from "../../src/images/image-factory.js";
 import { createImager } from "../../src/images/imager.js";
+import { NoLogin } from "../../src/images/rescue.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { configOf } from "../support/config.js";
@@ -185,6 +186,39 @@ describe("a build", () => {
     expect((await build()).problems).toEqual([]);
     expect(project.requests("POST /servers").at(-1).body.server_type).toBe("cpx12");
     expect(project.snapshots()).toMatchObject([{ diskGb: 40 }]);
+  });
+
+  const ours = ["hetzner-autoscaler/cluster=prod"];
+  const rule = (direction, port, protocol = "tcp") => ({
+    direction,
+    protocol,
+    port,
+    source_ips: ["0.0.0.0/0"],
+  });
+
+  it.each([
+    [[{ selectors: ours }], /"wall-0" selects .* port 22.*!hetzner-autoscaler\/builder/],
+    [[{ selectors: ours, rules: [rule("in", "6443"), rule("in", "22", "udp")] }], /port 22/],
+    [[{ selectors: ours, rules: [rule("in", "22"), rule("out", "53", "udp")] }], /port 443/],
+    [[{ selectors: ours, rules: [rule("in", "20-25")] }]],
+    [[{ selectors: ours }, { selectors: ours, rules: [rule("in", "any")] }]],
+    [[{ selectors: [`${ours[0]},!hetzner-autoscaler/builder`] }, {}]],
+  ])("buys no builder that firewalls would shut in: case %#", async (firewalls, cause?) => {
+    const { api: hetzner, project, clock } = hetznerInProcess();
+    firewalls.forEach((seed, index) => project.addFirewall(`wall-${index}`, {}, seed));
+    const { problems } = await clock.run(buildMissing(jobOf({ hetzner, clock })));
+    expect(problems).toEqual(cause ? [expect.stringMatching(cause)] : []);
+    expect(project.requests("POST /servers")).toHaveLength(cause ? 0 : 1);
+  });
+
+  it("names a firewall that lets only some addresses in, when there is no login", async () => {
+    const { api: hetzner, project, clock } = hetznerInProcess();
+    const rules = [{ ...rule("in", "22"), source_ips: ["192.0.2.0/24"] }];
+    project.addFirewall("office", {}, { selectors: ours, rules });
+    const writeTo = () => Promise.reject(new NoLogin("no SSH login"));
+    const imager = { prepare: async () => ({ publicKey: "ssh-ed25519 AAAA", writeTo }) };
+    const { problems } = await clock.run(buildMissing(jobOf({ hetzner, clock, imager })));
+    expect(problems).toEqual([expect.stringMatching(/"office" .* only from 192.0.2.0\/24/)]);
   });
 
   it("waits for a slot under serverLimit, and says so", async () => {

@@ -1,5 +1,5 @@
 import { setFlagsFromString } from "node:v8";
-import { destination, pino } from "pino";
+import { pino } from "pino";
 import type { ClusterOptions } from "../../app/clients.js";
 import { startService, type ServiceOptions } from "../../app/service.js";
 import { credentialsFromEnv } from "../../hetzner/credentials.js";
@@ -30,7 +30,8 @@ export async function serve(options: ServeOptions, interrupted: Promise<void>): 
   const settings = { namespace, listen, httpListen, allowPlaintext, ...tlsOf(options) };
   const input = configInputOf(options);
   const formatters = { level: (level: string) => ({ level }) };
-  const log = pino({ level: options.logLevel, base: null, formatters }, destination(2));
+  // Not pino's own destination, which tries a line for ever when the disk is full.
+  const log = pino({ level: options.logLevel, base: null, formatters }, process.stderr);
   const service = await startService({
     ...settings,
     input,

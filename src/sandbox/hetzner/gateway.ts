@@ -22,7 +22,7 @@ export interface RequestMatch {
 }
 
 export type Mishap =
-  /** With a status and no code, the reply is a gateway's bare error. */
+  /** With a status and no code, the reply is a page of a gateway's, without Hetzner's headers. */
   | { kind: "error"; code?: ErrorCode; message?: string; status?: number; takesEffect?: boolean }
   | { kind: "lost reply"; hang?: boolean }
   | { kind: "late"; delayMs: number }
@@ -70,7 +70,8 @@ export class Gateway {
       throw new Error("the connection was reset");
     }
     request.status = answer.status;
-    return { status: answer.status, headers, body: answer.body };
+    const foreign = fault?.kind === "error" && !fault.code;
+    return { status: answer.status, headers: foreign ? {} : headers, body: answer.body };
   }
 
   #log({ method, url, body }: HttpRequest): LoggedRequest {

@@ -3,6 +3,7 @@ import type {
   ProjectState,
   Resource,
   SandboxAction,
+  SandboxFirewall,
   SandboxImage,
   SandboxNetwork,
   SandboxServer,
@@ -154,17 +155,20 @@ export function image(it: SandboxImage): object {
 }
 
 export function network(it: SandboxNetwork, state: ProjectState): object {
-  const gateway = it.ipRange.replace(/\d+\/\d+$/, "1");
+  const { vswitchSubnets = [] } = it;
+  const subnet = { network_zone: it.networkZone, gateway: it.ipRange.replace(/\d+\/\d+$/, "1") };
   return {
     ...common(it),
     ip_range: it.ipRange,
-    subnets: it.subnets.map((ip_range) => ({
-      type: "cloud",
-      ip_range,
-      network_zone: it.networkZone,
-      gateway,
-      vswitch_id: null,
-    })),
+    subnets: [
+      ...it.subnets.map((ip_range) => ({ ...subnet, ip_range, type: "cloud", vswitch_id: null })),
+      ...vswitchSubnets.map((ip_range) => ({
+        ...subnet,
+        ip_range,
+        type: "vswitch",
+        vswitch_id: 1,
+      })),
+    ],
     routes: [],
     servers: state.serversInNetwork(it.id).map(({ id }) => id),
     load_balancers: [],
@@ -173,10 +177,16 @@ export function network(it: SandboxNetwork, state: ProjectState): object {
   };
 }
 
-export function firewall(it: Resource, state: ProjectState): object {
+export function firewall(it: SandboxFirewall, state: ProjectState): object {
   const servers = [...state.servers.values()].filter((s) => s.firewallIds.includes(it.id));
-  const applied_to = servers.map(({ id }) => ({ type: "server", server: { id } }));
-  return { ...common(it), rules: [], applied_to };
+  const { rules = [], selectors = [] } = it;
+  const applied_to = [
+    ...servers.map(({ id }) => ({ type: "server", server: { id } })),
+    ...selectors.map((selector) => ({ type: "label_selector", label_selector: { selector } })),
+  ];
+  // Hetzner's schema makes a firewall's labels optional.
+  const labels = Object.keys(it.labels).length > 0 ? it.labels : undefined;
+  return { ...common(it), labels, rules, applied_to };
 }
 
 export function sshKey(it: SandboxSshKey): object {
@@ -197,6 +207,8 @@ export function placementGroup(it: Resource, state: ProjectState): object {
 
 export function pricing(types: readonly CatalogueType[]): object {
   const everywhere = (cost: Price): object[] => LOCATIONS.map(({ name }) => price(name, cost));
+  const monthly = (net: number): object[] =>
+    LOCATIONS.map(({ name }) => ({ location: name, price_monthly: amount(net) }));
   return {
     currency: "EUR",
     vat_rate: (VAT * 100).toFixed(6),
@@ -208,7 +220,12 @@ export function pricing(types: readonly CatalogueType[]): object {
     volume: { price_per_gb_month: amount(0.0572) },
     image: { price_per_gb_month: amount(0.0143) },
     server_backup: { percentage: "20.0000000000" },
-    floating_ips: [],
+    // hcloud-go reads the first of these, and the first of its prices, unchecked.
+    floating_ips: [
+      { type: "ipv4", prices: monthly(3) },
+      { type: "ipv6", prices: monthly(1) },
+    ],
+    floating_ip: { price_monthly: amount(3) },
     load_balancer_types: [],
   };
 }

@@ -20,6 +20,7 @@ import {
   type ActionFault,
   type Labels,
   type Resource,
+  type SandboxFirewall,
   type SandboxImage,
   type SandboxNetwork,
   type SandboxServer,
@@ -95,8 +96,8 @@ export class SandboxProject implements Machines {
     return store(this.#state.networks, { ...this.#state.newResource(name), ...defaults, ...seed });
   }
 
-  addFirewall(name: string, labels?: Labels): Resource {
-    return store(this.#state.firewalls, this.#state.newResource(name, labels));
+  addFirewall(name: string, labels?: Labels, seed: Partial<SandboxFirewall> = {}): Resource {
+    return store(this.#state.firewalls, { ...this.#state.newResource(name, labels), ...seed });
   }
 
   addSshKey(name: string, labels?: Labels): SandboxSshKey {

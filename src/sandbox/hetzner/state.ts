@@ -44,6 +44,14 @@ export interface SandboxNetwork extends Resource {
   ipRange: string;
   networkZone: string;
   subnets: readonly string[];
+  /** These lead to dedicated servers, and take no cloud server. */
+  vswitchSubnets?: readonly string[];
+}
+
+/** It filters nothing. Its rules and selectors are only listed, in Hetzner's spelling. */
+export interface SandboxFirewall extends Resource {
+  rules?: readonly object[];
+  selectors?: readonly string[];
 }
 
 export interface SandboxSshKey extends Resource {
@@ -112,7 +120,7 @@ export class ProjectState {
   readonly servers = new Map<number, SandboxServer>();
   readonly images = new Map<number, SandboxImage>();
   readonly networks = new Map<number, SandboxNetwork>();
-  readonly firewalls = new Map<number, Resource>();
+  readonly firewalls = new Map<number, SandboxFirewall>();
   readonly sshKeys = new Map<number, SandboxSshKey>();
   readonly placementGroups = new Map<number, Resource>();
   readonly actions = new Map<number, SandboxAction>();

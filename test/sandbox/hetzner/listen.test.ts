@@ -94,3 +94,10 @@ it.each([
     body: { error: { code: expect.any(String) } },
   });
 });
+
+it("prices floating IPs, without which hcloud-go panics", async () => {
+  const { endpoint, project } = await hetznerOverHttp();
+  const headers = { authorization: `Bearer ${project.token}` };
+  const { pricing } = await (await fetch(`${endpoint}/pricing`, { headers })).json();
+  expect(pricing.floating_ips[0].prices[0].price_monthly.net).toMatch(/^3\./);
+});
