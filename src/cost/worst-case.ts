@@ -1,5 +1,5 @@
 import type { LimitName, Limits } from "../model/limits.js";
-import type { Money } from "../units/money.js";
+import { CENT, type Money } from "../units/money.js";
 import { ceilingsOf, type Footprint } from "./ceilings.js";
 
 interface PoolCost {
@@ -7,8 +7,6 @@ interface PoolCost {
   /** One server of each of its offerings. */
   footprints: readonly Footprint[];
 }
-
-const CENT: Money = 10n ** 8n;
 
 /**
  * A monthly cost that the pools cannot pass, and the limit that sets it. Each limit is spent on the

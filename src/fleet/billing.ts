@@ -1,16 +1,24 @@
-import { z } from "zod";
-import { billOf, type Bill } from "../cost/billing.js";
+import { addBills, billOf, NO_BILL, type Bill, type Billable } from "../cost/billing.js";
+import {
+  addCharges,
+  byMonth,
+  chargesOf,
+  DAY,
+  monthOf,
+  type Charge,
+  type Spend,
+} from "../cost/spend.js";
 import type { Server } from "../hetzner/resources.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import type { Labels } from "../model/node.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import type { StateKey } from "../state/store.js";
 import { HOUR, MINUTE, SECOND } from "../units/duration.js";
-import { formatMoney, parseMoney } from "../units/money.js";
+import { sumOf, type Money } from "../units/money.js";
+import { BILLS, readBills, readSpend, SPEND, writeBills, writeSpend } from "./bill-records.js";
 import type { Instance } from "./instance.js";
 
-const REMEMBER_GONE_MS = 24 * HOUR;
+const REMEMBER_GONE_MS = DAY;
 /** When `adopt` took the server over, in seconds. Its earlier hours are not ours to count. */
 const ADOPTED_LABEL = `${OUR_DOMAIN}/adopted`;
 
@@ -18,39 +26,60 @@ export function adoptionLabels(now: number): Labels {
   return { [ADOPTED_LABEL]: String(Math.floor(now / SECOND)) };
 }
 
-const bills = z.object({
-  /** Every server that existed then is counted up to this time. */
-  at: z.number(),
-  pools: z.record(z.string(), z.object({ hours: z.number(), cost: z.string() })),
-});
-
-const BILLS: StateKey<z.infer<typeof bills>> = {
-  key: "bills.v1",
-  schema: bills,
-  empty: { at: 0, pools: {} },
-};
+/** A server that has started an hour since it was last counted, which was just before `from`. */
+type Uncounted = Billable & { id: number; pool: string; from: number };
 
 /** Adds up what each pool has been billed, deleted servers included. */
 export class Billing {
   /** By server id, since a server that survives its delete comes back as another instance. */
   readonly #countedUntil = new Map<number, number>();
-  readonly #countedBefore: number;
+  /** How far each record had come when this term began. Zero for one that was missing. */
+  readonly #countedBefore: { bills: number; spend: number };
   readonly #startedAt: number;
+  #coverage: { since: number; gapUntil: number };
+  #spend: Spend = new Map();
+  #byMonth: Spend = new Map();
 
   constructor(
     private readonly context: LeaderContext,
     private readonly instances: () => readonly Instance[],
   ) {
-    this.#countedBefore = context.store.get(BILLS).at;
-    this.#startedAt = context.clock.now();
+    const { store, clock } = context;
+    this.#startedAt = clock.now();
+    // One that is dated far ahead would stop all counting until then.
+    const record = store.get(SPEND).at < this.#startedAt + DAY ? store.get(SPEND) : SPEND.empty;
+    this.#countedBefore = { bills: store.get(BILLS).at, spend: record.at };
+    this.#coverage = { since: record.since || this.#startedAt, gapUntil: record.gapUntil };
+    this.#setSpend(readSpend(record));
   }
 
-  /** Up to this moment, whether or not that has been counted yet. */
+  // What can be read goes up to this moment, whether or not that has been counted yet.
+
   get byPool(): Map<string, Bill> {
-    return this.#billsWith(this.instances(), this.context.clock.now()).pools;
+    return this.#billsOf(this.instances(), this.context.clock.now());
   }
 
+  get spend(): Spend {
+    const now = this.context.clock.now();
+    return addCharges(this.#spend, this.#chargesOf(this.instances(), now), now);
+  }
+
+  get spentThisMonth(): Money {
+    const now = this.context.clock.now();
+    const month = monthOf(now);
+    const charges = this.#chargesOf(this.instances(), now);
+    const uncounted = charges.filter(({ period }) => period.startsWith(month));
+    return sumOf([...(this.#byMonth.get(month)?.values() ?? []), ...uncounted.map((c) => c.cost)]);
+  }
+
+  /** When the record of spend was begun, and until when deleted servers may be missing from it. */
+  get coverage(): Readonly<{ since: number; gapUntil: number }> {
+    return this.#coverage;
+  }
+
+  /** Once the servers have been listed. */
   start(): void {
+    this.#noticeGap();
     const pass = async (): Promise<void> => this.count();
     startLoop(this.context, { name: "counting billed hours", intervalMs: MINUTE, pass });
   }
@@ -60,51 +89,68 @@ export class Billing {
     const { store, clock } = this.context;
     const at = clock.now();
     const instances = gone ? [gone, ...this.instances()] : this.instances();
-    const { pools, billed } = this.#billsWith(instances, at);
-    if (billed.length === 0) return;
-    for (const { server } of billed) if (server) this.#countedUntil.set(server.id, at);
+    const uncounted = Object.values(this.#countedBefore).flatMap((before) =>
+      this.#uncounted(instances, before, at),
+    );
+    const { since, gapUntil } = store.get(SPEND);
+    const recorded = since === this.#coverage.since && gapUntil === this.#coverage.gapUntil;
+    if (uncounted.length === 0 && recorded) return;
+
+    this.#setSpend(addCharges(this.#spend, this.#chargesOf(instances, at), at));
+    store.set(SPEND, { at, ...this.#coverage, ...writeSpend(this.#spend) });
+    store.set(BILLS, { at, pools: writeBills(this.#billsOf(instances, at)) });
+    for (const { id } of uncounted) this.#countedUntil.set(id, at);
     const live = new Set(instances.map(({ server }) => server?.id));
     for (const [id, until] of this.#countedUntil) {
       if (!live.has(id) && at - until > REMEMBER_GONE_MS) this.#countedUntil.delete(id);
     }
-    const stored = [...pools].map(
-      ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
-    );
-    store.set(BILLS, { at, pools: Object.fromEntries(stored) });
   }
 
-  /** The stored bills, plus the hours that these instances have started since. */
-  #billsWith(
-    instances: readonly Instance[],
-    now: number,
-  ): { pools: Map<string, Bill>; billed: Instance[] } {
-    const stored = Object.entries(this.context.store.get(BILLS).pools);
-    const pools = new Map(
-      stored.map(([pool, { hours, cost }]) => [pool, { hours, cost: parseMoney(cost) ?? 0n }]),
-    );
-    const billed: Instance[] = [];
-    for (const instance of instances) {
-      const { hours, cost } = this.#newlyBilled(instance, now);
-      if (hours <= 0) continue;
-      const before = pools.get(instance.pool) ?? { hours: 0, cost: 0n };
-      pools.set(instance.pool, { hours: before.hours + hours, cost: before.cost + cost });
-      billed.push(instance);
+  /** The record is lost or damaged, or release 0.1 has served, which keeps only the totals. */
+  #noticeGap(): void {
+    const { bills, spend } = this.#countedBefore;
+    const rebuilt = spend === 0 && this.#uncounted(this.instances(), 0, this.#startedAt).length > 0;
+    if (!rebuilt && bills <= spend) return;
+    this.#coverage = { ...this.#coverage, gapUntil: this.#startedAt };
+    const message =
+      "The record of spend was missing, damaged or behind, and is made up from the servers that " +
+      "exist. This month's spend is a lower bound, since it lacks those that were deleted";
+    this.context.recorder.record({ reason: "SpendRebuilt", message });
+  }
+
+  #setSpend(spend: Spend): void {
+    [this.#spend, this.#byMonth] = [spend, byMonth(spend)];
+  }
+
+  #billsOf(instances: readonly Instance[], now: number): Map<string, Bill> {
+    const bills = readBills(this.context.store.get(BILLS));
+    for (const it of this.#uncounted(instances, this.#countedBefore.bills, now)) {
+      bills.set(it.pool, addBills(bills.get(it.pool) ?? NO_BILL, billOf(it, it.from, now + 1)));
     }
-    return { pools, billed };
+    return bills;
   }
 
-  #newlyBilled(instance: Instance, now: number): Bill {
-    const { server, pool, price, orderedAt } = instance;
-    if (!server) return { hours: 0, cost: 0n };
-    const counted = this.#countedUntil.get(server.id) ?? (orderedAt ? 0 : this.#countedBefore);
-    const from = Math.max(counted, this.#adoptedAt(server, pool));
-    return billOf({ createdAt: server.createdAt, price }, from + 1, now + 1);
+  #chargesOf(instances: readonly Instance[], now: number): Charge[] {
+    const uncounted = this.#uncounted(instances, this.#countedBefore.spend, now);
+    return uncounted.flatMap((it) => chargesOf(it, it.from, now + 1));
+  }
+
+  #uncounted(instances: readonly Instance[], countedBefore: number, now: number): Uncounted[] {
+    return instances.flatMap(({ server, pool, price, orderedAt }) => {
+      if (!server) return [];
+      const { id, createdAt } = server;
+      const until =
+        this.#countedUntil.get(id) ??
+        (orderedAt ? 0 : Math.max(countedBefore, this.#adoptedAt(server, pool)));
+      const hourOf = (time: number): number => Math.max(-1, Math.floor((time - createdAt) / HOUR));
+      return hourOf(until) < hourOf(now) ? { id, pool, price, createdAt, from: until + 1 } : [];
+    });
   }
 
   #adoptedAt({ name, labels }: Server, pool: string): number {
     // Release 0.1 left no date. If it never served either, only the in-tree provider's name tells.
     const undated =
-      this.#countedBefore === 0 && name.toLowerCase().replace(/-[\da-f]+$/, "") === pool;
+      this.#countedBefore.bills === 0 && name.toLowerCase().replace(/-[\da-f]+$/, "") === pool;
     return Number(labels[ADOPTED_LABEL]) * SECOND || (undated ? this.#startedAt : 0);
   }
 }

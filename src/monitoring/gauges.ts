@@ -101,6 +101,28 @@ export const READINGS: readonly Reading[] = [
     samples: ofPools(({ name, cost }, currency) => [[cost.monthly, name, currency]]),
   },
   {
+    name: "month_spent",
+    help: "What a pool has been billed in this calendar month, net.",
+    labels: ["pool", "currency"],
+    samples: ofFleet(({ month, currency }) =>
+      month.pools.map((it) => [it.spent, it.name, currency]),
+    ),
+  },
+  {
+    name: "month_forecast",
+    help: "What that will be at the month's end, if its servers of this moment stay.",
+    labels: ["pool", "currency"],
+    samples: ofFleet(({ month, currency }) =>
+      month.pools.map((it) => [it.forecast, it.name, currency]),
+    ),
+  },
+  {
+    name: "month_lower_bound",
+    help: "1 if this month's spend was rebuilt, and may lack servers that were deleted.",
+    labels: [],
+    samples: ofFleet(({ month }) => [[month.lowerBound]]),
+  },
+  {
     name: "billed_hours_total",
     help: "The started hours of a pool's servers, deleted ones included.",
     labels: ["pool"],

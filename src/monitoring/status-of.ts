@@ -9,10 +9,12 @@ import { ZONE_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
 import type { DatedEvent } from "../state/event-recorder.js";
 import { SECOND } from "../units/duration.js";
-import { formatMoney, type Money } from "../units/money.js";
+import { formatMoney, sumOf, type Money } from "../units/money.js";
 import { conditionsNow, shortfallOf } from "./conditions.js";
+import { monthStatusOf } from "./month.js";
 import {
   SERVER_STATES,
+  timeOf,
   type CeilingStatus,
   type CostStatus,
   type EntryStatus,
@@ -62,6 +64,7 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
   const silentSince = hetzner.unansweredSince() ?? Infinity;
   return {
     currency: fleet.offerings.catalog.pricing.currency,
+    ...monthStatusOf(fleet),
     cost: costOf(members, [...bills.values()]),
     ceilings: ceilingStatusesOf(snapshot),
     pools: [...new Set(pools)].map((name) => poolStatusOf(fleet, name, bills.get(name))),
@@ -82,7 +85,7 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
 
 function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus {
   const prices = members.flatMap(({ instance }) => instance.price ?? []);
-  const total = (amounts: Money[]): string => formatMoney(amounts.reduce((a, b) => a + b, 0n));
+  const total = (amounts: Money[]): string => formatMoney(sumOf(amounts));
   return {
     hourly: total(prices.map(({ hourly }) => hourly)),
     monthly: total(prices.map(({ monthly }) => monthly)),
@@ -188,9 +191,4 @@ function nodeCountsOf(nodes: readonly Node[], members: readonly Member[]): NodeC
 
 function entryStatusOf({ at, reason, message, warning = false, pool }: DatedEvent): EntryStatus {
   return { at: timeOf(at), reason, message, warning, pool };
-}
-
-function timeOf(at: number): string {
-  // What has never been read is dated minus infinity.
-  return new Date(Math.max(0, at)).toISOString();
 }

@@ -21,6 +21,25 @@ const cost = z.object({
   billed: decimal,
 });
 
+const spent = z.object({ name: z.string(), spent: decimal });
+
+const period = z.object({
+  /** A day such as `2026-12-03`, or a month such as `2026-12`, in UTC. */
+  period: z.string(),
+  spent: decimal,
+  /** Servers that were deleted may be missing from it. */
+  lowerBound: z.boolean(),
+  pools: z.array(spent),
+});
+
+const month = period.extend({
+  /** At its end, if the servers of this moment stay. */
+  forecast: decimal,
+  /** When the record was begun, if that was in this month. */
+  countedSince: time.optional(),
+  pools: z.array(spent.extend({ forecast: decimal })),
+});
+
 const ceiling = z.object({
   name: z.enum(LIMIT_NAMES),
   limit: decimal.optional(),
@@ -89,6 +108,8 @@ const entry = z.object({
 
 const fleet = z.object({
   currency: z.string(),
+  month,
+  spend: z.object({ days: z.array(period), months: z.array(period) }),
   cost,
   ceilings: z.array(ceiling),
   pools: z.array(pool),
@@ -121,9 +142,16 @@ export type Status = z.infer<typeof statusSchema>;
 export type LeaderStatus = Extract<Status, { leading: true }>;
 export type FleetStatus = z.infer<typeof fleet>;
 export type CostStatus = z.infer<typeof cost>;
+export type PeriodStatus = z.infer<typeof period>;
+export type MonthStatus = z.infer<typeof month>;
 export type CeilingStatus = z.infer<typeof ceiling>;
 export type GroupStatus = z.infer<typeof group>;
 export type PoolStatus = z.infer<typeof pool>;
 export type ServerStatus = z.infer<typeof server>;
 export type NodeCount = z.infer<typeof nodeCount>;
 export type EntryStatus = z.infer<typeof entry>;
+
+export function timeOf(at: number): string {
+  // What has never been read is dated minus infinity.
+  return new Date(Math.max(0, at)).toISOString();
+}

@@ -5,6 +5,7 @@ import {
   SERVER_STATES,
   type CeilingStatus,
   type LeaderStatus,
+  type MonthStatus,
   type PoolStatus,
   type Status,
 } from "./status.js";
@@ -13,8 +14,8 @@ import {
 
 export const RUN_RATE_NOTE =
   "The cost ceiling limits the run rate: what the servers of this moment would cost in a full " +
-  "month. It is not a budget for the bill. Hetzner bills every started hour, so short-lived " +
-  "servers can cost more than the run rate suggests. Prices are net, with IPv4 addresses.";
+  "month. Hetzner bills every started hour, so servers that come and go can cost more than the " +
+  "run rate suggests. Prices are net, with IPv4 addresses, and months are those of UTC.";
 
 export const STATE_WORDS = {
   ordered: "ordered",
@@ -31,6 +32,7 @@ const STALE_CATALOG_MS = 17 * MINUTE;
 
 const CENTS = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const TENTHS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const MONTH = new Intl.DateTimeFormat("en", { month: "long", year: "numeric", timeZone: "UTC" });
 const AGE_UNITS = [
   ["d", 24 * HOUR],
   ["h", HOUR],
@@ -40,6 +42,17 @@ const AGE_UNITS = [
 /** Rounded from the decimal text itself, never through a float. */
 export function cents(amount: string): string {
   return CENTS.format(amount as `${number}`);
+}
+
+/** Such as `December 2026`, for `2026-12`. */
+export function monthName(period: string): string {
+  return MONTH.format(Date.parse(period));
+}
+
+/** What the month's spend may lack, if anything. */
+export function coverageOf({ lowerBound, countedSince }: MonthStatus): string | undefined {
+  if (lowerBound) return "Rebuilt from the living servers, so it may lack deleted ones";
+  return countedSince && `Counted since ${countedSince.slice(0, 16).replace("T", " ")} UTC`;
 }
 
 /** Such as `87.45 of 150.00 EUR`. */

@@ -3,6 +3,7 @@ export type Money = bigint;
 
 const DIGITS = 10;
 const UNIT = 10n ** BigInt(DIGITS);
+export const CENT: Money = UNIT / 100n;
 
 /** Reads a plain decimal such as `15.9900000000`. Digits past the tenth place are dropped. */
 export function parseMoney(text: string): Money | undefined {
@@ -22,4 +23,16 @@ export function formatMoney(amount: Money): string {
 /** For wire formats that carry only doubles. Never calculate with the result. */
 export function moneyToNumber(amount: Money): number {
   return Number(formatMoney(amount));
+}
+
+/** In whole cents, for a sentence. An amount that has to be enough is rounded up. */
+export function centsOf(amount: Money, rounding: "nearest" | "up" = "nearest"): string {
+  const added = rounding === "up" ? CENT - 1n : CENT / 2n;
+  return formatMoney(((amount + added) / CENT) * CENT);
+}
+
+export function sumOf(amounts: Iterable<Money>): Money {
+  let sum = 0n;
+  for (const amount of amounts) sum += amount;
+  return sum;
 }

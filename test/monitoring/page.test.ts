@@ -48,7 +48,7 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     expect(filled.width / whole.width).toBeCloseTo(busy.cost.monthly / 190, 1);
 
     const batch = card("Cost by pool").getByRole("row", { name: /batch/ });
-    expect(await textOf(batch)).toBe("batch cx53 in hel1 1 of 4 1 ready 29.99 8 0.38");
+    expect(await textOf(batch)).toBe("batch cx53 in hel1 1 of 4 1 ready 29.99 0.38 30.18 8 0.38");
     expect(await textOf(card("Cost by pool"))).toMatch(/run rate.* bills every started hour/);
     expect(await textOf(card("Nodes by site and version"))).toMatch(
       /hetzner-nbg1 v1.35.2 Talos \(v1.12.6\) 2 0/,

@@ -44,6 +44,8 @@ export interface WorldOptions {
   project?: object;
   apiServerVersion?: string;
   seed?: number;
+  /** Default: noon on 1 December 2026. */
+  startAt?: number;
   imager?: Imager;
 }
 
@@ -82,7 +84,7 @@ interface ProcessOptions {
 }
 
 export class World {
-  readonly clock = new VirtualClock();
+  readonly clock: VirtualClock;
   readonly random;
   readonly project: SandboxProject;
   /** The administrator's connection. */
@@ -103,7 +105,7 @@ export class World {
   readonly #seedProject;
 
   constructor(document: object, options: WorldOptions) {
-    const { clock } = this;
+    const clock = (this.clock = new VirtualClock(options.startAt));
     const { ccm = "hetzner", seedProject = true, seed = 1, apiServerVersion: version } = options;
     this.#options = { ...options, files: { ...(ccm === "none" && WITHOUT_CCM), ...options.files } };
     this.random = seededRandom(seed);

@@ -2,6 +2,8 @@ import type { EntryStatus, LeaderStatus, Status } from "../../monitoring/status.
 import {
   ageOf,
   cents,
+  coverageOf,
+  monthName,
   noticesOf,
   RUN_RATE_NOTE,
   STATE_WORDS,
@@ -24,11 +26,15 @@ export function describeStatus(status: Status): string {
   return blocks.filter(Boolean).join("\n\n");
 }
 
-function summary({ cluster, cost, currency, servers, rollout }: LeaderStatus): string {
+function summary({ cluster, month, cost, currency, servers, rollout }: LeaderStatus): string {
   const left = rollout.remaining > 0 ? `, ${counted(rollout.remaining, "server")} to go` : "";
   const hours = counted(cost.billedHours, "started hour");
+  const spent = `${month.lowerBound ? "at least " : ""}${cents(month.spent)} ${currency}`;
+  const coverage = coverageOf(month);
   const lines = block(undefined, [
     ["Cluster:", `${cluster}, with ${counted(servers.length, "autoscaled server")}`],
+    ["Spent:", `${spent} in ${monthName(month.period)}${coverage ? `. ${coverage}` : ""}`],
+    ["Forecast:", `${cents(month.forecast)} ${currency}, if the servers of this moment stay`],
     ["Run rate:", `${cents(cost.monthly)} ${currency} a month, ${cost.hourly} an hour`],
     ["Billed:", `${cents(cost.billed)} ${currency} for ${hours}, deleted servers included`],
     ["Rollout:", rollout.state + left],
@@ -73,7 +79,15 @@ function tablesOf(status: LeaderStatus): string[] {
     it.createdAt && ageOf(it.createdAt, status),
   ]);
   const rollout = status.rollout.nodes.map((it) => [it.name, it.step, it.why, it.detail]);
+  const { month, spend } = status;
+  const thisMonth = month.pools.map((it) => [it.name, cents(it.spent), cents(it.forecast)]);
+  const earlier = spend.months
+    .filter(({ period }) => period < month.period)
+    .toReversed()
+    .map((it) => [it.period, `${it.lowerBound ? "at least " : ""}${cents(it.spent)}`]);
   return [
+    block(["THIS MONTH", "SPENT", "FORECAST"], thisMonth),
+    block(["EARLIER MONTH", "SPENT"], earlier),
     block(["CEILING", "USED", "HOLDS BACK"], ceilings),
     block(["POOL", "MIN", "MAX", "SERVERS", "RUN RATE", "HOURS BILLED", "BILLED"], poolRows),
     block(["GROUP", "TYPE", "LOCATION", "PRICE", "STOCK", "SIZE", "ROOM", "LIMITED BY"], groups),

@@ -1,8 +1,7 @@
 import type { LimitName } from "../../model/limits.js";
-import { counted } from "../../units/count.js";
 import type { CeilingStatus, LeaderStatus, PoolStatus } from "../status.js";
 import { cents, RUN_RATE_NOTE, statesOf, STOCK_WORDS, useOf } from "../wording.js";
-import { html, type Content, type Html } from "./html.js";
+import { html, type Html } from "./html.js";
 import { badge, bar, card, empty, table } from "./parts.js";
 
 const NEARLY_FULL = 0.8;
@@ -16,23 +15,6 @@ const CEILING_TITLES: Record<LimitName, string> = {
   maxMemory: "Memory",
   maxDisk: "Disk",
 };
-
-export function headlines({ cost, currency, servers, pools }: LeaderStatus): Html {
-  const ready = servers.filter(({ state }) => state === "ready").length;
-  const configured = counted(pools.filter((pool) => pool.configured).length, "pool");
-  const headline = (name: string, figure: Content, unit: string, detail: string): Html =>
-    card(
-      name,
-      html`<p class="headline">${figure} <small>${unit}</small></p>
-        <p class="muted">${detail}</p>`,
-    );
-  const hours = counted(cost.billedHours, "started hour");
-  return html`<div class="columns three">
-    ${headline("Run rate", cents(cost.monthly), `${currency} a month`, `${cost.hourly} ${currency} an hour`)}
-    ${headline("Billed so far", cents(cost.billed), currency, `${hours}, deleted servers included`)}
-    ${headline("Autoscaled servers", servers.length, `in ${configured}`, `${ready} ready`)}
-  </div>`;
-}
 
 export function ceilings(status: LeaderStatus): Html {
   const set = Object.keys(CEILING_TITLES).flatMap((wanted) =>
@@ -56,16 +38,20 @@ function ceilingMeter(ceiling: CeilingStatus, currency: string): Html {
   </div>`;
 }
 
-export function costByPool({ pools, cost, currency }: LeaderStatus): Html {
+export function costByPool({ pools, cost, month, currency }: LeaderStatus): Html {
+  const months = new Map(month.pools.map((it) => [it.name, it]));
   const rows = pools.map((pool) => [
     poolTitle(pool),
     sizeOf(pool),
     bar(`${pool.name}: share of the run rate`, Number(pool.cost.monthly), Number(cost.monthly)),
-    html`<b>${cents(pool.cost.monthly)}</b>`,
+    cents(pool.cost.monthly),
+    html`<b>${cents(months.get(pool.name)?.spent ?? "0")}</b>`,
+    cents(months.get(pool.name)?.forecast ?? "0"),
     pool.cost.billedHours.toLocaleString("en"),
     cents(pool.cost.billed),
   ]);
-  const heads = ["Pool", "Servers", "Share of run rate", "Run rate", "Hours billed", "Billed"];
+  const figures = ["Run rate", "This month", "Forecast", "Hours billed", "Billed in all"];
+  const heads = ["Pool", "Servers", "Share of run rate", ...figures];
   const content = rows.length > 0 ? table(heads, rows, 3) : empty("The config has no pools.");
   return card(
     "Cost by pool",

@@ -1,8 +1,10 @@
 import type { LeaderStatus, Status } from "../status.js";
 import { ageOf, noticesOf } from "../wording.js";
 import { decisions, nodesBySite, obstacles, rollout } from "./activity.js";
+import { spendByDay } from "./chart.js";
 import { html, type Html } from "./html.js";
-import { ceilings, costByPool, headlines } from "./money.js";
+import { ceilings, costByPool } from "./money.js";
+import { earlierMonths, headlines } from "./month.js";
 import { STYLE } from "./style.js";
 
 const REFRESH_SECONDS = 15;
@@ -38,9 +40,10 @@ export function pageOf(status: Status): string {
 }
 
 function fleet(status: LeaderStatus): Html {
-  return html`${headlines(status)} ${ceilings(status)} ${costByPool(status)} ${obstacles(status)}
+  return html`${headlines(status)} ${spendByDay(status)} ${ceilings(status)} ${costByPool(status)}
+    ${obstacles(status)}
     <div class="columns">${nodesBySite(status)} ${rollout(status)}</div>
-    ${decisions(status)}`;
+    ${decisions(status)} ${earlierMonths(status)}`;
 }
 
 function freshness(status: LeaderStatus): string {

@@ -38,7 +38,7 @@ section > header { margin-bottom: 0.5rem; }
 .notice { border-color: var(--bad); border-left-width: 0.375rem; font-weight: 600; white-space: pre-line; }
 .note { margin-top: 0.625rem; }
 .columns { display: grid; gap: 0.875rem; grid-template-columns: 1fr 1fr; }
-.columns.three { grid-template-columns: 1fr 1fr 1fr; }
+.columns.headlines { grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr)); }
 .headline { font-size: 1.875rem; font-weight: 650; line-height: 1.15; }
 .meters { display: grid; gap: 0.875rem 2rem; grid-template-columns: repeat(auto-fit, minmax(16rem, 1fr)); }
 
@@ -54,13 +54,30 @@ section > header { margin-bottom: 0.5rem; }
   white-space: nowrap; color: var(--tone); background: color-mix(in srgb, var(--tone) 12%, transparent);
 }
 
+/* Okabe and Ito's colours, which can be told apart with any kind of colour blindness. */
+.series-0 { background: #0072b2; } .series-1 { background: #e69f00; } .series-2 { background: #009e73; }
+.series-3 { background: #cc79a7; } .series-4 { background: #56b4e9; } .series-5 { background: #8a93a3; }
+.legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: 0.8125rem; }
+.legend i { display: inline-block; width: 0.625rem; height: 0.625rem; border-radius: 0.125rem; }
+.scale { border-bottom: 1px dashed var(--line); }
+.chart { display: flex; gap: 1.5rem; }
+.chart figure { flex: 1; }
+.chart figcaption { margin-top: 1.25rem; text-align: center; }
+.days { display: flex; gap: 2px; height: 7.5rem; border-bottom: 1px solid var(--line); }
+.days > div { flex: 1; position: relative; display: flex; flex-direction: column-reverse; }
+.days > .future { background: linear-gradient(transparent calc(100% - 3px), var(--line) 0); }
+.days > div::after {
+  content: attr(data-label); position: absolute; top: 100%; left: 50%; translate: -50% 0.125rem;
+  color: var(--muted); font-size: 0.75rem; white-space: nowrap;
+}
+
 table { width: 100%; border-collapse: collapse; }
 th { color: var(--muted); font-size: 0.75rem; font-weight: 400; text-align: left; }
 th, td { padding: 0.375rem 0; }
 th + th, td + td { padding-left: 1rem; }
 td, li + li { border-top: 1px solid var(--line); }
 td small { display: block; }
-td .bar { min-width: 9rem; }
+td .bar { min-width: 7rem; }
 .figure { text-align: right; white-space: nowrap; }
 li { padding: 0.375rem 0; }
 .entries li {
@@ -70,7 +87,8 @@ li { padding: 0.375rem 0; }
 
 @media (max-width: 50rem) {
   body { padding: 0.875rem; }
-  .columns, .columns.three { grid-template-columns: 1fr; }
+  .columns { grid-template-columns: 1fr; }
+  .chart .earlier { display: none; }
   .entries li { grid-template-columns: 3.75rem 1fr; }
   .entries li > :last-child { grid-column: 1 / -1; }
   /* Each row becomes a small block, whose figures carry their own headings. */
@@ -80,7 +98,7 @@ li { padding: 0.375rem 0; }
   td, td + td { padding: 0; border: 0; }
   td.text { flex: 1 0 50%; }
   td.text:has(.bar) { flex-basis: 100%; }
-  td.figure { flex: 1 0 30%; text-align: left; }
+  td.figure { flex: 0 0 33.3%; text-align: left; }
   td.figure::before, td:has(.bar)::before { content: attr(data-head); display: block; color: var(--muted); font-size: 0.75rem; }
 }
 </style>`;
