@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { KubeError } from "../../src/kubernetes/api.js";
-import { create, deployment, pod } from "../support/cluster.js";
+import { create, deployment, node, pod } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";
 import { app, apply, database, geassObject, project, sized } from "../support/geass.js";
 import { operatorOf } from "../support/operator.js";
@@ -85,6 +85,94 @@ describe("plan --pending", () => {
   ])("counts the nodes for three pods with %s", async (_, spec, pods, nodes) => {
     const cluster = await clusterWith(...three(spec));
     expect(await cluster.plan()).toMatchObject({ pods, groups: [{ nodes }] });
+  });
+});
+
+describe("plan, on the nodes and volumes that exist", () => {
+  const spare = node("spare", { cpu: "11", labels: { disk: "ssd" } });
+  const spec = { nodeSelector: { disk: "ssd" } };
+  const claiming = (claimName) => ({
+    spec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName } }] },
+  });
+
+  function volumeIn(location, name) {
+    const matchExpressions = [
+      { key: "csi.hetzner.cloud/location", operator: "In", values: [location] },
+    ];
+    const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+    const annotations = { "pv.kubernetes.io/bind-completed": "yes" };
+    return [
+      {
+        apiVersion: "v1",
+        kind: "PersistentVolume",
+        metadata: { name },
+        spec: { nodeAffinity, csi: { driver: "csi.hetzner.cloud" } },
+      },
+      {
+        apiVersion: "v1",
+        kind: "PersistentVolumeClaim",
+        metadata: { name, namespace: "default", annotations },
+        spec: { volumeName: name },
+      },
+    ];
+  }
+
+  it("buys only for the pods that the free room does not hold", async () => {
+    const { plan } = await clusterWith(
+      spare,
+      pod("old", { cpu: "2", spec: { nodeName: "spare" } }),
+    );
+    expect(await plan(deployment("web", { replicas: 4, cpu: "5", spec }))).toMatchObject({
+      onExistingNodes: 1,
+      purchases: [{ nodes: 3, pods: 3 }],
+    });
+  });
+
+  it.each([
+    ["fsn1", { purchases: [{ nodes: 1 }], unplaced: [] }],
+    [
+      "hel1",
+      {
+        purchases: [],
+        groups: [
+          {
+            barred: [
+              {
+                reason: expect.stringContaining(
+                  "claim data needs csi.hetzner.cloud/location In (hel1)",
+                ),
+              },
+            ],
+          },
+        ],
+      },
+    ],
+  ])("knows that a volume is in %s", async (location, expected) => {
+    const { plan } = await clusterWith(...volumeIn(location, "data"), pod("db", claiming("data")));
+    expect(await plan()).toMatchObject(expected);
+  });
+
+  it("ties a StatefulSet's replica to its volume, and puts 16 volumes on a server", async () => {
+    const { plan } = await clusterWith(...volumeIn("hel1", "data-db-1"));
+    const db = { ...deployment("db", { replicas: 18, spec }), kind: "StatefulSet" };
+    db.spec.volumeClaimTemplates = [{ metadata: { name: "data" } }];
+    expect(await plan(db)).toMatchObject({
+      purchases: [{ nodes: 2, pods: 17 }],
+      unplaced: [{ workload: "StatefulSet db, replica 1" }],
+    });
+  });
+
+  it("says which pods it cannot plan for", async () => {
+    const sharing = ["a", "b"].map((name) => pod(name, claiming("data")));
+    const { plan } = await clusterWith(
+      ...volumeIn("fsn1", "data"),
+      ...sharing,
+      pod("c", claiming("lost")),
+    );
+    expect((await plan()).unplaced).toMatchObject([
+      { pods: 2, unmodelled: "another pod uses its claim data" },
+      { pods: 1, unmodelled: "its claim lost does not exist" },
+    ]);
   });
 });
 

@@ -1,4 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { generateCluster } from "./generated-cluster.js";
+import { nodeOf } from "../../src/kubernetes/nodes.js";
+import { withNewVolumes } from "../../src/kubernetes/storage.js";
 import { podOf } from "../../src/kubernetes/pods.js";
 import { alikePods } from "../../src/scheduling/batches.js";
 import { Simulator } from "../../src/scheduling/simulator.js";
@@ -66,5 +69,80 @@ describe("pods that may not share a node", () => {
       tenant("web", { spec: shunning({ app: "db" }) }),
     ];
     expect(alikePods(pods)).toEqual([[pods[0], pods[1]], [pods[2]], [pods[3]]]);
+  });
+});
+
+const ZONE = "topology.kubernetes.io/zone";
+const labelSelector = { matchLabels: { app: "web" } };
+const spreading = (whenUnsatisfiable) => ({
+  topologySpreadConstraints: [{ topologyKey: ZONE, maxSkew: 1, whenUnsatisfiable, labelSelector }],
+});
+
+describe("the simulator", () => {
+  const preferred = [{ podAffinityTerm: { topologyKey: ZONE, labelSelector } }];
+  const avoiding = {
+    affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred } },
+  };
+
+  it.each([
+    ["a hard spread", spreading("DoNotSchedule"), false, [3, 2]],
+    ["a soft spread", spreading("ScheduleAnyway"), false, [5, 0]],
+    ["a soft spread that counts", spreading("ScheduleAnyway"), true, [3, 2]],
+    ["a preferred anti-affinity", avoiding, false, [5, 0]],
+    ["a preferred anti-affinity that counts", avoiding, true, [1, 1]],
+  ])("shares out five pods with %s", (_, spec, preferencesRequired, shares) => {
+    const simulator = new Simulator({ preferencesRequired });
+    const nodes = ["a", "b"].map((zone) => simulator.addNode(template({ [ZONE]: zone })));
+    const web = tenant("web", { spec });
+    simulator.place(web, nodes, 5);
+    expect(nodes.map(({ pods }) => pods.get(web) ?? 0)).toEqual(shares);
+  });
+
+  it("answers after a trial as it did before", () => {
+    for (let seed = 1; seed <= 60; seed++) {
+      const { nodes, running, probes } = generateCluster(seed);
+      const read = (object) => withNewVolumes(podOf(object));
+      const tried = probes.map(({ pods }) => read(pods[0]));
+      const [untouched, simulator] = [0, 1].map(() =>
+        Simulator.of(nodes.map(nodeOf), running.map(read)),
+      );
+      simulator.trial(() => {
+        const [gone, other] = simulator.nodes;
+        simulator.removeNode(gone);
+        simulator.addNode({ ...other.shape, name: undefined });
+        for (const probe of tried) simulator.place(probe, simulator.nodes, 2);
+        simulator.removeNode(other);
+      });
+      const answersOf = (it) =>
+        Object.fromEntries(
+          it.nodes.map((node) => [
+            node.name,
+            [node.free, ...tried.map((probe) => it.whyNot(probe, node)?.filter)],
+          ]),
+        );
+      expect(answersOf(simulator)).toEqual(answersOf(untouched));
+    }
+  });
+
+  it.each([
+    [{ schedulerName: "volcano" }, "it is placed by the scheduler volcano"],
+    [{ resourceClaims: [{ name: "gpu" }] }, "it has resource claims"],
+    [
+      { tolerations: [{ key: "k", operator: "Gt", value: "1" }] },
+      "a toleration that compares numbers",
+    ],
+    [{ volumes: [{ name: "v", rbd: {} }] }, "a volume of the kind rbd"],
+    [{ volumes: [{ name: "v", ephemeral: {} }] }, "its volumes were not looked up"],
+  ])("does not guess where a pod with %j fits", (spec, cause) => {
+    expect(whyApart(tenant("a", { spec }), tenant("b"))).toEqual({
+      filter: "Unmodelled",
+      reason: expect.stringContaining(cause),
+    });
+  });
+
+  it("charges a pod that is shrinking in place what it still holds", () => {
+    const containerStatuses = [{ name: "main", allocatedResources: { cpu: "8" } }];
+    const shrinking = podOf({ ...pod("a"), status: { containerStatuses } });
+    expect(whyApart(tenant("b"), shrinking)?.filter).toBe("NodeResourcesFit");
   });
 });

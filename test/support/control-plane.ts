@@ -45,8 +45,11 @@ export interface ControlPlane {
   stop: () => Promise<void>;
 }
 
-/** A real etcd, API server, scheduler and controller manager, on loopback and in a temp folder. */
-export async function startControlPlane(): Promise<ControlPlane> {
+/**
+ * A real etcd, API server, scheduler and controller manager, on loopback and in a temp folder.
+ * Without `controllers`, nothing but the scheduler changes the objects that a test makes.
+ */
+export async function startControlPlane({ controllers = true } = {}): Promise<ControlPlane> {
   const directory = mkdtempSync(join(tmpdir(), "control-plane-"));
   const processes = [];
   const token = randomUUID();
@@ -142,7 +145,7 @@ export async function startControlPlane(): Promise<ControlPlane> {
       "authorization-mode": "Node,RBAC",
       "enable-admission-plugins": "NodeRestriction",
       // Pods need not wait for their namespace's default ServiceAccount.
-      "disable-admission-plugins": "ServiceAccount",
+      "disable-admission-plugins": `ServiceAccount${controllers ? "" : ",TaintNodesByCondition"}`,
       "service-account-issuer": server,
       "service-account-key-file": signingKey,
       "service-account-signing-key-file": signingKey,
@@ -156,8 +159,10 @@ export async function startControlPlane(): Promise<ControlPlane> {
     });
     const client = { kubeconfig, "secure-port": 0, "leader-elect": false, "kube-api-qps": 200 };
     run("kube-scheduler", client);
-    run("kube-controller-manager", { ...client, controllers: CONTROLLERS.join(",") });
-    await waitFor(() => api.request("GET", "/api/v1/namespaces/default/serviceaccounts/default"));
+    if (controllers) {
+      run("kube-controller-manager", { ...client, controllers: CONTROLLERS.join(",") });
+      await waitFor(() => api.request("GET", "/api/v1/namespaces/default/serviceaccounts/default"));
+    }
   } catch (error) {
     await stop();
     throw error;
