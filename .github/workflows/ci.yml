@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -32,6 +33,8 @@ jobs:
       # The test programs come from conda-forge.
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
+        env:
+          TEST_GLOBAL_INSTALL: "1"
 
   image:
     runs-on: ubuntu-latest

@@ -57,9 +57,19 @@ function folder(...path) {
 function freshCheckout(name) {
   const skipped = /^(\.git|\.tools|node_modules|dist|test)$/;
   for (const entry of readdirSync(ROOT).filter((each) => !skipped.test(each))) {
-    cpSync(join(ROOT, entry), join(folder(name), entry), { recursive: true });
+    cpSync(join(ROOT, entry), join(folder(name), entry), {
+      recursive: true,
+      verbatimSymlinks: true,
+    });
   }
   return folder(name);
+}
+
+async function gitUrl(name) {
+  const checkout = freshCheckout(name);
+  const git = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false";
+  await sh(`git init --quiet && git add . && ${git} commit --quiet --message=Snapshot`, checkout);
+  return `git+${pathToFileURL(checkout).href}`;
 }
 
 /** Follows the Dockerfile, with a folder for each stage's file system. Gives the last stage. */
@@ -141,28 +151,36 @@ describe.concurrent("outside the checkout", { timeout: 300_000 }, () => {
     expect(["typescript", "vitest", "oxlint", "yaml"].filter(present)).toEqual(["yaml"]);
   });
 
-  it("the package from npm pack runs", async () => {
+  it("the package from npm pack runs, and has what its README links to", async () => {
     const checkout = freshCheckout("packed");
     symlinkSync(join(ROOT, "node_modules"), join(checkout, "node_modules"));
     await sh("npm pack", checkout);
     const tarball = join(checkout, `${manifest.name}-${manifest.version}.tgz`);
-    await expectToServe(
-      "node_modules/.bin/hetzner-autoscaler",
-      await installFrom(tarball, "from-pack"),
-    );
+    const project = await installFrom(tarball, "from-pack");
+    await expectToServe("node_modules/.bin/hetzner-autoscaler", project);
+    const links = [...read("README.md").matchAll(/(?:\]\(|src=")(?!https?:)([^)"#]+)/g)];
+    const installed = (path) => existsSync(join(project, "node_modules", manifest.name, path));
+    expect(links.map(([, path]) => path).filter((path) => !installed(path))).toEqual([]);
   });
 
   it.skipIf(!findProgram("git"))(
     "the package from a git URL builds itself and runs (needs git)",
     async () => {
-      const checkout = freshCheckout("repository");
-      const git = "git -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false";
-      await sh(
-        `git init --quiet && git add . && ${git} commit --quiet --message=Snapshot`,
-        checkout,
-      );
-      const project = await installFrom(`git+${pathToFileURL(checkout).href}`, "from-git");
+      const project = await installFrom(await gitUrl("repository"), "from-git");
       await expectToServe("node_modules/.bin/hetzner-autoscaler", project);
+    },
+  );
+
+  // A global install has no lock file, so npm asks its registry about every dependency.
+  it.skipIf(!process.env.TEST_GLOBAL_INSTALL)(
+    "the package from a git URL installs globally (needs TEST_GLOBAL_INSTALL)",
+    async () => {
+      const prefix = folder("global");
+      await sh(
+        `npm install --global --prefix="${prefix}" "${await gitUrl("global-source")}"`,
+        prefix,
+      );
+      await expectToServe("bin/hetzner-autoscaler", prefix);
     },
   );
 });
