@@ -143,7 +143,7 @@ function readClusterConfig(
     );
     return undefined;
   }
-  const bytes = isFile ? loading.read(value.trim(), source.at) : Buffer.from(value);
+  const bytes = isFile ? loading.readSecret(value.trim(), source.at) : Buffer.from(value);
   if (!bytes) return undefined;
   // Either may be base64 or not, so that a Secret's key works as a variable and as a file.
   const text = decodeText(decodeBase64(decodeText(bytes)) ?? bytes);

@@ -1,7 +1,9 @@
 import { closeSync, openSync, readSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
 import { whyUnreadable } from "../runtime/files.js";
 import { MIB } from "../units/quantity.js";
 import type { Findings, Origin } from "../yaml/findings.js";
+import type { Tree } from "../yaml/tree.js";
 
 const MAX_FILE_BYTES = MIB;
 
@@ -18,6 +20,10 @@ export interface ConfigInput {
    * warning, and its pools' `render` throws.
    */
   machineConfigOptional?: boolean;
+  /** For checking only: a file of worker configs that is left unread, as if it had no fault. */
+  skipsSecret?: (path: string) => boolean;
+  /** The documents of those `files` that are part of another file, such as the chart's values. */
+  parsed?: ReadonlyMap<string, Tree[]>;
 }
 
 /** What every step of one load shares. */
@@ -26,6 +32,8 @@ export interface Loading {
   findings: Findings;
   /** Undefined, with a fault at `namedAt`, for a file that cannot be read. */
   read(path: string, namedAt: Origin): Uint8Array | undefined;
+  /** The same for a file of worker configs, which may be skipped. */
+  readSecret(path: string, namedAt: Origin): Uint8Array | undefined;
   files: Set<string>;
 }
 
@@ -42,7 +50,17 @@ export function startLoading(input: ConfigInput, findings: Findings): Loading {
     }
     return undefined;
   }
-  return { input, findings, read, files };
+  function readSecret(path: string, namedAt: Origin): Uint8Array | undefined {
+    if (!input.skipsSecret?.(path)) return read(path, namedAt);
+    findings.warn({ file: path, key: "" }, "is not read, so no worker config in it is checked");
+    return undefined;
+  }
+  return { input, findings, read, readSecret, files };
+}
+
+/** A path in a config is relative to the file that states it. */
+export function pathFrom({ file }: Origin, path: string): string {
+  return isAbsolute(path) ? path : join(dirname(file), path);
 }
 
 /** Stops just past the limit, so that a huge file or an endless pipe is refused at once. */

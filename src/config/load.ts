@@ -29,6 +29,7 @@ export interface LoadedConfig {
   warnings: string[];
   /** Every file that was read. */
   files: string[];
+  sources: Sources;
 }
 
 /** Throws a ConfigError that lists every fault. */
@@ -39,7 +40,7 @@ export function loadConfig(input: ConfigInput): LoadedConfig {
   const config = sources && !findings.full && resolve(sources, loading);
   const warnings = [...findings.warnings];
   if (!config || findings.faults.size > 0) throw new ConfigError([...findings.faults], warnings);
-  return { config, warnings, files: [...loading.files] };
+  return { config, warnings, files: [...loading.files], sources };
 }
 
 function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | undefined {

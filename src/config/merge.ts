@@ -25,7 +25,7 @@ export function mergeLayers(layers: readonly Tree[], at: Origin, findings: Findi
   return { ...withChild(merged, ["pools"], all), at };
 }
 
-function merge(lower: Tree | undefined, upper: Tree): Tree {
+export function merge(lower: Tree | undefined, upper: Tree): Tree {
   if (lower?.kind !== "mapping" || upper.kind !== "mapping") return upper;
   const entries = new Map(lower.entries);
   for (const [key, value] of entriesOf(upper)) entries.set(key, merge(entries.get(key), value));

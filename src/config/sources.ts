@@ -21,7 +21,7 @@ export interface Sources {
  */
 export function readSources(loading: Loading): Sources | undefined {
   const { input, findings } = loading;
-  const read = input.files.map((file) => readDocuments(file, loading));
+  const read = input.files.map((file) => readConfigFile(file, loading));
   if (read.some((documents) => documents === undefined)) return undefined;
 
   const checked = (layer: Tree): Tree => conform(layer, configSchema, findings);
@@ -53,11 +53,15 @@ export function readSources(loading: Loading): Sources | undefined {
   return { tree: combine(defaults, filled), ksail, inTree };
 }
 
-function readDocuments(file: string, loading: Loading): Tree[] | undefined {
-  const { findings } = loading;
-  const bytes = loading.read(file, { file: "--config", key: "" });
+export function readDocuments(file: string, flag: string, loading: Loading): Tree[] | undefined {
+  const bytes = loading.read(file, { file: flag, key: "" });
   // Text copied from a web page brings no-break spaces.
-  const documents = bytes && parseYaml(decodeText(bytes).replaceAll("\u00a0", " "), file, findings);
+  return bytes && parseYaml(decodeText(bytes).replaceAll("\u00a0", " "), file, loading.findings);
+}
+
+function readConfigFile(file: string, loading: Loading): Tree[] | undefined {
+  const { input, findings } = loading;
+  const documents = input.parsed?.get(file) ?? readDocuments(file, "--config", loading);
   if (!documents) return undefined;
   // An editor empties a file before it writes it, and a reload then must not drop its ceilings.
   if (documents.length === 0) {
