@@ -8,7 +8,9 @@ const run = (command) => execSync(command, { stdio: "inherit" });
 // For `npm install --global <git URL>`, npm 11 prepares its clone with another global install
 // (https://github.com/npm/cli/issues/8440). That one brings no development dependencies.
 if (!existsSync("node_modules/typescript")) {
-  run("npm ci --global=false --location=project --include=dev --ignore-scripts --no-audit --no-fund");
+  run(
+    "npm ci --global=false --location=project --include=dev --ignore-scripts --no-audit --no-fund",
+  );
 }
 
 // It also puts a link to the clone, which will be deleted, where the package is to be unpacked. That

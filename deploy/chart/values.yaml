@@ -1,14 +1,20 @@
-# The provider's image, which you build from the Dockerfile and push to a registry of yours.
+# The provider's image. A published chart names its own; with a checkout, build the Dockerfile.
 image:
   repository: ""
   # Default: the chart's appVersion.
   tag: ""
+  # Such as sha256:0a1b…, to pin the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 # The provider's config: a mapping, or a whole file with --set-file config=config.yaml.
 # The cluster-autoscaler's flags are derived from it.
 config:
+
+# For a cluster that KSail made: its controlPlanes and workers. The config then gets KSail's
+# defaults and its label for Nodes. `hetzner-autoscaler render values` writes both keys.
+ksail:
 
 # The Secret that holds a read-write token of the Hetzner project.
 token:
@@ -19,9 +25,13 @@ token:
 secretFiles: [talos-worker]
 
 # A Secret with tls.crt, tls.key and ca.crt, for the provider to serve. With the autoscaler in the
-# pod it is only the expander's, must be valid for 127.0.0.1, and is made for you if left empty.
+# pod it is only the expander's, must be valid for 127.0.0.1, and the pod makes its own if left empty.
 tls:
   secretName: ""
+
+# Has cert-manager fill that Secret, and with autoscaler.enabled false also <release>-client.
+certManager:
+  enabled: false
 
 provider:
   logLevel: info
@@ -39,6 +49,7 @@ autoscaler:
     repository: registry.k8s.io/autoscaling/cluster-autoscaler
     # Default: the tried release for the cluster's minor version, such as v1.34.5.
     tag: ""
+    digest: ""
     pullPolicy: IfNotPresent
   # Keys of taints that a new node has until an agent lifts them. helm install and upgrade add
   # those of the worker config, which a tool that only renders the chart cannot read.
@@ -59,3 +70,34 @@ affinity: {}
 priorityClassName: system-cluster-critical
 podAnnotations: {}
 podLabels: {}
+# For every object, and for the pod.
+commonLabels: {}
+
+# For the Prometheus operator, which often selects these by a label such as release: prometheus.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's sidecar to find.
+dashboard:
+  enabled: false
+  labels: { grafana_dashboard: "1" }
+
+# Lets only these peers into the pod. An empty list lets nobody in.
+networkPolicy:
+  enabled: false
+  # To the metrics and the status page.
+  metricsFrom:
+    - namespaceSelector:
+        matchLabels: { kubernetes.io/metadata.name: monitoring }
+  # To the gRPC ports, with autoscaler.enabled false.
+  autoscalerFrom:
+    - podSelector:
+        matchLabels: { app.kubernetes.io/instance: cluster-autoscaler }
+
+# More objects to install. A mapping is taken as it is, and a text is a Helm template.
+extraObjects: []

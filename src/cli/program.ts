@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { addAdoptCommand } from "./adopt.js";
+import { addCertificateCommand } from "./certificate.js";
 import { addDemoCommand } from "./demo.js";
 import { addDoctorCommand } from "./doctor.js";
 import { addGeassCommand } from "./geass.js";
@@ -43,6 +44,7 @@ export function createProgram(): Command {
   addDemoCommand(program);
   addValidateCommand(program);
   addRenderCommand(program);
+  addCertificateCommand(program);
   addPlanCommand(program);
   addGeassCommand(program);
   addRecycleCommand(program);

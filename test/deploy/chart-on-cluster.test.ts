@@ -136,6 +136,26 @@ describe.skipIf(!hasHelm || !hasControlPlane)("the chart (needs helm and a contr
     ]);
   });
 
+  it("keeps the certificate that an earlier release made, for an image that makes none", async () => {
+    const secrets = `/api/v1/namespaces/${namespace}/secrets`;
+    const secret = {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: "scaler-expander" },
+      type: "kubernetes.io/tls",
+      data: { "ca.crt": btoa("authority"), "tls.crt": btoa("leaf"), "tls.key": btoa("key") },
+    };
+    await upgrade({ extraObjects: [secret] });
+    const { spec } = await upgrade();
+    expect(spec.initContainers).toBeUndefined();
+    expect(spec.volumes.filter((it) => it.secret?.secretName === "scaler-expander")).toHaveLength(
+      2,
+    );
+    expect((await plane.api.request("GET", `${secrets}/scaler-expander`)).data).toEqual(
+      secret.data,
+    );
+  });
+
   it("has a spreading example that the API server accepts", async () => {
     const example = parse(readFileSync(`${CHART}/../descheduler/spread-example.yaml`, "utf8"));
     const path = "/apis/apps/v1/namespaces/default/deployments?dryRun=All&fieldValidation=Strict";

@@ -17,8 +17,6 @@ const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "
 const scratch = mkdtempSync(join(tmpdir(), "chart-"));
 afterAll(() => rmSync(scratch, { recursive: true }));
 
-// Making a certificate is what is slow in a render.
-const OWN_TLS = { tls: { secretName: "own" } };
 const { cluster, talos, pools } = EXAMPLE_VALUES.config;
 const withSettings = (settings) => ({ cluster, talos, pools, ...settings });
 const configTextOf = (objects) =>
@@ -69,7 +67,7 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
     ],
     ["a whole file", `\uFEFF---\n${read("examples/config.yaml")}`.replaceAll("\n", "\r\n")],
   ])("equal those that the provider renders, for %s", async (_, config) => {
-    const objects = await renderChart({ config, ...OWN_TLS });
+    const objects = await renderChart({ config });
     const loaded = loadConfig(inputOf({ "config.yaml": configTextOf(objects) })).config;
     expect(autoscalerOf(objects).args).toEqual([
       ...autoscalerFlags(loaded),
@@ -79,7 +77,7 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
 
   it("follow the cluster's version, and spare 1.36 the right to create pods", async () => {
     const config = withSettings({ capacityBuffers: true });
-    const { image, args } = autoscalerOf(await renderChart({ config, ...OWN_TLS }, "v1.36.2+k3s1"));
+    const { image, args } = autoscalerOf(await renderChart({ config }, "v1.36.2+k3s1"));
     expect(image).toBe("registry.k8s.io/autoscaling/cluster-autoscaler:v1.36.1");
     expect(args).toContain("--capacity-buffer-pod-dry-run-enabled=false");
   });
@@ -92,14 +90,14 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
     ["1.35.0-rc.1", "v1.35.2"],
     ["1.37.0", "v1.36.1"],
   ])("are for a tried release: Kubernetes %s gets %s", async (version, tag) => {
-    const { image, args } = autoscalerOf(await renderChart(OWN_TLS, version));
+    const { image, args } = autoscalerOf(await renderChart({}, version));
     expect(image).toBe(`registry.k8s.io/autoscaling/cluster-autoscaler:${tag}`);
     expect(args.join()).not.toContain("csi-node-aware");
   });
 
   it("keep a Node without a CSINode from ending the loop of 1.37", async () => {
     const autoscaler = { image: { tag: "v1.37.0" } };
-    expect(autoscalerOf(await renderChart({ autoscaler, ...OWN_TLS })).args).toContain(
+    expect(autoscalerOf(await renderChart({ autoscaler })).args).toContain(
       "--enable-csi-node-aware-scheduling=false",
     );
   });
@@ -137,7 +135,7 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
   it.each([true, false])(
     "passes only what serve takes, with autoscaler.enabled %s",
     async (enabled) => {
-      const objects = await renderChart({ autoscaler: { enabled }, ...OWN_TLS });
+      const objects = await renderChart({ autoscaler: { enabled }, tls: { secretName: "own" } });
       const [command, ...args] = podOf(objects).spec.containers[0].args;
       const serve = createProgram().commands.find((each) => each.name() === command);
       expect(serve.parseOptions(args)).toEqual({ operands: [], unknown: [] });
@@ -148,7 +146,7 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
     const labels = { constructor: "on", id: "012", note: "{{ .Release.Name }}" };
     const config = withSettings({ talos: { image: 412345678 }, pools: [{ name: "a", labels }] });
     const image = { repository: "ours", tag: 20261225 };
-    const objects = await renderChart({ config, image, podLabels: { team: "no" }, ...OWN_TLS });
+    const objects = await renderChart({ config, image, podLabels: { team: "no" } });
     expect(parse(configTextOf(objects))).toEqual(config);
     expect(configTextOf(objects)).toContain("image: 412345678");
     expect(podOf(objects).spec.containers[0].image).toBe("ours:20261225");
@@ -184,11 +182,10 @@ describe.skipIf(!hasHelm)("the pod (needs helm)", () => {
       "needs cluster-autoscaler 1.34 or later, not v1.33.1",
     ],
     [{ token: { value: "secret" } }, "token"],
+    [{ image: { repository: "ours", digest: "0a1b" } }, "digest"],
     [{ replicas: 2 }, "replicas"],
     [{ autoscaler: { enabled: false }, tls: {} }, "tls.secretName is missing"],
-  ])("is refused for %j", (values, reason) =>
-    expect(renderChart({ ...OWN_TLS, ...values })).rejects.toThrow(reason),
-  );
+  ])("is refused for %j", (values, reason) => expect(renderChart(values)).rejects.toThrow(reason));
 });
 
 describe.skipIf(!hasHelm)("beside the upstream chart (needs helm)", () => {

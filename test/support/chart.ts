@@ -1,5 +1,5 @@
-import { execFile } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,6 +8,7 @@ import type { ControlPlane } from "./control-plane.js";
 import { findProgram } from "./programs.js";
 
 export const CHART = fileURLToPath(new URL("../../deploy/chart", import.meta.url));
+const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const RELEASE = "hetzner-autoscaler";
 export const EXAMPLE_VALUES = parse(readFileSync(`${CHART}/values-example.yaml`, "utf8"));
 
@@ -60,6 +61,24 @@ export function podOf(objects: object[]) {
   return objects.find(({ kind }) => kind === "Deployment").spec.template;
 }
 
+const initialized = new WeakMap();
+
+/** What the init container leaves in its volume. It runs once for a pod. */
+function filesFromInit(objects: object[], root: string) {
+  if (!initialized.has(objects)) {
+    const [{ args, volumeMounts }] = podOf(objects).spec.initContainers;
+    const folder = join(root, "init", volumeMounts[0].mountPath);
+    execFileSync(process.execPath, [MAIN, ...args.map((arg) => under(join(root, "init"), arg))]);
+    const files = readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]);
+    initialized.set(objects, files);
+  }
+  return initialized.get(objects);
+}
+
+function under(root: string, text: string) {
+  return text.replaceAll("/etc/hetzner-autoscaler", `${root}$&`);
+}
+
 /**
  * Lays out a container's volumes under `root` as a kubelet would, and gives its arguments and
  * variables with the paths moved there. `secrets` holds those that the chart only refers to.
@@ -67,11 +86,12 @@ export function podOf(objects: object[]) {
 export function mountContainer(objects: object[], name: string, root: string, secrets = {}) {
   const { containers, volumes } = podOf(objects).spec;
   const container = containers.find((each) => each.name === name);
-  const moved = (text) => text.replaceAll("/etc/hetzner-autoscaler", `${root}$&`);
+  const moved = (text) => under(root, text);
   const dataOf = (kind, named) =>
     objects.find((object) => object.kind === kind && object.metadata.name === named)?.data;
 
-  function filesOf({ configMap, secret, projected }) {
+  function filesOf({ configMap, secret, projected, emptyDir }) {
+    if (emptyDir) return filesFromInit(objects, root);
     if (projected) return projected.sources.flatMap(filesOf);
     const secretName = secret?.secretName ?? secret?.name;
     const data = configMap

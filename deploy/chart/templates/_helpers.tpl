@@ -3,10 +3,13 @@ app.kubernetes.io/name: {{ .Chart.Name }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
+{{/* From a list of the root and more labels, which win over commonLabels but not over the chart's. */}}
 {{- define "hetzner-autoscaler.labels" -}}
-{{ include "hetzner-autoscaler.selectorLabels" . }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- $root := first . -}}
+{{- $labels := include "hetzner-autoscaler.selectorLabels" $root | fromYaml -}}
+{{- $_ := set $labels "app.kubernetes.io/version" $root.Chart.AppVersion -}}
+{{- $_ = set $labels "app.kubernetes.io/managed-by" $root.Release.Service -}}
+{{- merge $labels (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml -}}
 {{- end -}}
 
 {{/* From a list of the image's values and its default tag. Helm reads a tag of digits as a float. */}}
@@ -14,7 +17,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $image := first . -}}
 {{- $tag := $image.tag | default (last .) -}}
 {{- $repository := required "image.repository is missing: build the Dockerfile, push it, and name it here" $image.repository -}}
-image: {{ print $repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag)) | quote }}
+{{- $tagged := print $repository ":" (kindIs "string" $tag | ternary $tag (int64 $tag)) -}}
+image: {{ list $tagged $image.digest | compact | join "@" | quote }}
 imagePullPolicy: {{ $image.pullPolicy }}
 {{- end -}}
 
@@ -38,15 +42,17 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end -}}
 
-{{/* The data of the expander's Secret: that of the last release, or else a new certificate. */}}
-{{- define "hetzner-autoscaler.expander.certificate" -}}
-{{- $existing := lookup "v1" "Secret" .Release.Namespace (print .Release.Name "-expander") -}}
-{{- if $existing -}}
-  {{- toYaml $existing.data -}}
-{{- else -}}
-  {{- $authority := genCA "hetzner-autoscaler expander authority" 3650 -}}
-  {{- $leaf := genSignedCert "hetzner-autoscaler expander" (list "127.0.0.1") (list "localhost") 3650 $authority -}}
-  {{- dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $leaf.Cert) "tls.key" (b64enc $leaf.Key) | toYaml -}}
+{{/* The name of the Secret that the provider serves. Empty if the pod makes its own certificate. */}}
+{{- define "hetzner-autoscaler.tlsSecret" -}}
+{{- $earlier := print .Release.Name "-expander" -}}
+{{- if .Values.tls.secretName -}}
+  {{- .Values.tls.secretName -}}
+{{- else if (.Values.certManager).enabled -}}
+  {{- .Release.Name }}-server
+{{- else if not .Values.autoscaler.enabled -}}
+  {{- fail "tls.secretName is missing: an autoscaler in another pod needs mutual TLS, from that Secret or from certManager.enabled" -}}
+{{- else if lookup "v1" "Secret" .Release.Namespace $earlier -}}
+  {{- $earlier -}}
 {{- end -}}
 {{- end -}}
 
@@ -58,7 +64,7 @@ role's namespace. Without a namespace it is a ClusterRole.
 {{- $root := first . -}}
 {{- $kind := empty (last .) | ternary "ClusterRole" "Role" -}}
 {{- $name := print $root.Release.Name "-" (index . 1) -}}
-{{- $metadata := dict "name" $name "labels" (include "hetzner-autoscaler.labels" $root | fromYaml) -}}
+{{- $metadata := dict "name" $name "labels" (include "hetzner-autoscaler.labels" (list $root nil) | fromYaml) -}}
 {{- with last . }}{{ $_ := set $metadata "namespace" . }}{{ end -}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -77,5 +83,5 @@ metadata: {{- toYaml $metadata | nindent 2 }}
 
 {{- define "hetzner-autoscaler.metadata" -}}
 namespace: {{ .Release.Namespace | quote }}
-labels: {{- include "hetzner-autoscaler.labels" . | nindent 2 }}
+labels: {{- include "hetzner-autoscaler.labels" (list . nil) | nindent 2 }}
 {{- end -}}

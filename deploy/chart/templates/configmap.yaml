@@ -6,7 +6,11 @@ metadata:
 data:
   {{- $config := .Values.config }}
   {{- include "hetzner-autoscaler.config.checkText" (list "config" $config) }}
-  {{- dict "config.yaml" (kindIs "string" $config | ternary $config (print (toYaml $config) "\n")) | toYaml | nindent 2 }}
+  {{- $text := kindIs "string" $config | ternary $config (print (toYaml $config) "\n") }}
+  {{- if kindIs "map" .Values.ksail }}
+  {{- $text = print $text "\n---\n" (dict "spec" (dict "cluster" .Values.ksail) | toYaml) "\n" }}
+  {{- end }}
+  {{- dict "config.yaml" $text | toYaml | nindent 2 }}
   # How the cluster-autoscaler reaches the provider.
   cloud-config.yaml: |
     {{- if .Values.autoscaler.enabled }}

@@ -1,23 +1,7 @@
 {{- $together := .Values.autoscaler.enabled }}
-{{- $tlsSecret := .Values.tls.secretName }}
-{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
-{{- $_ := set $annotations "kubectl.kubernetes.io/default-container" "provider" }}
-{{- if not $together }}
-{{- $_ := required "tls.secretName is missing: an autoscaler in another pod needs mutual TLS" $tlsSecret }}
-{{- else if not $tlsSecret }}
-{{- $tlsSecret = print .Release.Name "-expander" }}
-{{- $certificate := include "hetzner-autoscaler.expander.certificate" . }}
-{{- /* The autoscaler reads whom to trust only at its start. */}}
-{{- $_ := set $annotations "checksum/expander-authority" (get (fromYaml $certificate) "ca.crt" | sha256sum) }}
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $tlsSecret }}
-  {{- include "hetzner-autoscaler.metadata" . | nindent 2 }}
-type: kubernetes.io/tls
-data: {{- $certificate | nindent 2 }}
----
-{{- end }}
+{{- $tlsSecret := include "hetzner-autoscaler.tlsSecret" . }}
+{{- $annotations := merge (dict "kubectl.kubernetes.io/default-container" "provider") (.Values.podAnnotations | default dict) }}
+{{- $labels := merge (include "hetzner-autoscaler.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) (.Values.commonLabels | default dict) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -26,19 +10,27 @@ metadata:
 spec:
   # With two pods, each could win one of the two Leases, and neither would scale.
   replicas: 1
-  strategy: { type: Recreate }
+  # Like Recreate, but it does not wait for a pod on a lost node, which never ends.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: { maxSurge: 0, maxUnavailable: 1 }
   selector:
     matchLabels: {{- include "hetzner-autoscaler.selectorLabels" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "hetzner-autoscaler.selectorLabels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      labels: {{- toYaml $labels | nindent 8 }}
       # No checksum of the config: the provider reloads it, and only a changed flag needs a restart.
       annotations: {{- toYaml $annotations | nindent 8 }}
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
-      {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
+      {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" }}
       {{- if $value }}{{ dict $key $value | toYaml | nindent 6 }}{{ end }}
       {{- end }}
+      tolerations:
+        {{- with .Values.tolerations }}{{ toYaml . | nindent 8 }}{{ end }}
+        # Kubernetes would leave the pod on a lost node for five minutes. The first match counts.
+        - { key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 0 }
+        - { key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 20 }
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -46,6 +38,17 @@ spec:
         runAsGroup: 1000
         fsGroup: 1000
         seccompProfile: { type: RuntimeDefault }
+      {{- if not $tlsSecret }}
+      # The autoscaler calls an expander only over TLS, even on loopback.
+      initContainers:
+        - name: certificate
+          {{- include "hetzner-autoscaler.image" (list .Values.image .Chart.AppVersion) | nindent 10 }}
+          args: [certificate, --output-dir=/etc/hetzner-autoscaler/tls]
+          resources: {{- toYaml .Values.provider.resources | nindent 12 }}
+          {{- include "hetzner-autoscaler.restricted" . | nindent 10 }}
+          volumeMounts:
+            - { name: tls, mountPath: /etc/hetzner-autoscaler/tls }
+      {{- end }}
       containers:
         - name: provider
           {{- include "hetzner-autoscaler.image" (list .Values.image .Chart.AppVersion) | nindent 10 }}
@@ -53,6 +56,8 @@ spec:
             - serve
             - --config=/etc/hetzner-autoscaler/config/config.yaml
             - --log-level={{ .Values.provider.logLevel }}
+            # The next pod waits this long after a node is lost.
+            - --lease-duration=30s
             - --http-listen=0.0.0.0:8087
             - --expander-cert=/etc/hetzner-autoscaler/tls/tls.crt
             - --expander-key=/etc/hetzner-autoscaler/tls/tls.key
@@ -124,7 +129,7 @@ spec:
           {{- include "hetzner-autoscaler.restricted" . | nindent 10 }}
           volumeMounts:
             - { name: cloud-config, mountPath: /etc/hetzner-autoscaler/ca, readOnly: true }
-            - { name: expander-authority, mountPath: /etc/hetzner-autoscaler/expander, readOnly: true }
+            - { name: {{ empty $tlsSecret | ternary "tls" "expander-authority" }}, mountPath: /etc/hetzner-autoscaler/expander, readOnly: true }
         {{- end }}
       volumes:
         - name: config
@@ -143,12 +148,18 @@ spec:
             defaultMode: 288
             items: [{ key: {{ quote .Values.token.key }}, path: token }]
         - name: tls
+          {{- if $tlsSecret }}
           secret: { secretName: {{ quote $tlsSecret }}, defaultMode: 288 }
+          {{- else }}
+          emptyDir: { medium: Memory }
+          {{- end }}
         {{- if $together }}
         - name: cloud-config
           configMap:
             name: {{ .Release.Name }}-config
             items: [{ key: cloud-config.yaml, path: cloud-config.yaml }]
+        {{- end }}
+        {{- if and $together $tlsSecret }}
         - name: expander-authority
           secret:
             secretName: {{ quote $tlsSecret }}
