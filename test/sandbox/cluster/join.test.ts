@@ -6,7 +6,7 @@ import { joinMachines } from "../../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../../src/sandbox/cluster/memory-api.js";
 import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
 import { MINUTE, SECOND } from "../../../src/units/duration.js";
-import { create, deployment, pathOf, scale } from "../../support/cluster.js";
+import { create, deployment, pathOf, pod, scale } from "../../support/cluster.js";
 import { fakeMachines, machine, workerConfig } from "./machines.js";
 
 const kubelet = {
@@ -196,6 +196,31 @@ describe("a machine that goes", () => {
       taints: [{ key: names.CONTROL_PLANE_LABEL }],
     });
     expect(await emit("deleted")).toBeUndefined();
+  });
+});
+
+describe("the scheduler", () => {
+  const soft = [{ key: "soon-gone", effect: "PreferNoSchedule" }];
+
+  it.each([
+    ["the emptier node by share, not by amount", { cores: 16, memoryGb: 32 }, "8", "a"],
+    ["the larger of two empty nodes", { cores: 16, memoryGb: 32 }, "0", "b"],
+    ["a fuller node to one with a soft taint", { cores: 16, memoryGb: 32, taints: soft }, "0", "a"],
+  ])("prefers %s", async (_, b, cpuOnB, expected) => {
+    const { api, nodes } = sandbox();
+    await nodes.addStaticNode({ name: "a" });
+    await nodes.addStaticNode({ name: "b", ...b });
+    await create(api, pod("there", { cpu: cpuOnB, spec: { nodeName: "b" } }));
+    await create(api, pod("new", { cpu: "1", memory: "2Gi" }));
+    expect(api.objects("pods").at(-1).spec.nodeName).toBe(expected);
+  });
+
+  it("spreads a Deployment's replicas, even to a smaller node", async () => {
+    const { api, nodes } = sandbox();
+    await nodes.addStaticNode({ name: "small" });
+    await nodes.addStaticNode({ name: "large", cores: 16, memoryGb: 32 });
+    await create(api, deployment("web", { replicas: 2 }));
+    expect(api.objects("pods").map(({ spec }) => spec.nodeName)).toEqual(["large", "small"]);
   });
 });
 
