@@ -31,6 +31,8 @@ const BUILT_IN: Record<ExpanderName, readonly string[]> = {
 /** CA must wait longer for a node than we do, so that we are the ones who say why it failed. */
 const PROVISION_MARGIN_MS = 5 * MINUTE;
 
+const KNOWN_TO_CA = /^(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\//;
+
 /** There is no ceiling among them: CA learns of those through each group's maximum size. */
 export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): string[] {
   const { cloudConfig, expanderUrl, expanderCert } = { ...DEFAULT_WIRING, ...wiring };
@@ -45,8 +47,8 @@ export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): s
     "grpc-expander-url": expanderUrl,
     "grpc-expander-cert": expanderCert,
     "node-info-cache-expire-time": "1m",
-    // Or CA takes a Node that waits for the CCM as arrived and useless, and buys another each loop.
-    "startup-taint": UNINITIALIZED_TAINT,
+    // Or CA takes a Node that waits for the CCM or its CNI as arrived and useless, and buys another.
+    "startup-taint": [UNINITIALIZED_TAINT, ...startupTaintsOf(config)],
     "max-node-provision-time": formatDuration(config.joinTimeoutMs + PROVISION_MARGIN_MS),
     "scale-down-unneeded-time":
       scaleDown.unneededMs === undefined ? undefined : formatDuration(scaleDown.unneededMs),
@@ -61,7 +63,13 @@ export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): s
       "kube-api-content-type": "application/json",
     }),
   };
-  return Object.entries(flags)
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `--${name}=${value}`);
+  return Object.entries(flags).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => `--${name}=${value}`),
+  );
+}
+
+/** The start-up taints of the pools' worker configs, less those that CA knows of in any case. */
+export function startupTaintsOf({ pools }: Config): string[] {
+  const keys = new Set(pools.flatMap(({ talos }) => talos.machineConfig.startupTaints));
+  return [...keys].filter((key) => key !== UNINITIALIZED_TAINT && !KNOWN_TO_CA.test(key)).sort();
 }

@@ -10,6 +10,9 @@ import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import { SNAPSHOT_KEYS, type StatedPool } from "./schema.js";
 
+/** For checks of size: no server's name is longer, or compresses worse. */
+const LONGEST_NAME = "q7xk2mzv9bwj4hdn8tfc6rgp3sl5y0aeiu1o-o1uiea0y5ls3pgr6cft8ndh4jw";
+
 /** A pool that names its own snapshot inherits no other name, which could only contradict it. */
 export function talosOf(pool: StatedPool, place: Place, context: Resolving): TalosSettings {
   const namesOwn = namesSnapshot(pool, place.at("talos"));
@@ -106,10 +109,15 @@ export function reportLacking({ lacking, ksail, input, root }: Resolving): void 
 }
 
 /** What a server of this offering is sent, unless a Geass project requires one of its tags. */
-export function userDataOf(cluster: string, pool: Pool, { placement }: OfferingSpec): string {
+export function userDataOf(
+  cluster: string,
+  pool: Pool,
+  { placement }: OfferingSpec,
+  name = LONGEST_NAME,
+): string {
   const { machineConfig, kubernetesVersion } = pool.talos;
   const node = registrationOf(identityOf({ cluster, pool, placement }));
-  return machineConfig.render({ ...node, kubernetesVersion });
+  return machineConfig.render({ ...node, name, kubernetesVersion });
 }
 
 /** The size is known only with the labels and taints in, so each pool is rendered once. */
@@ -120,7 +128,7 @@ export function checkUserData(pool: Pool, cluster: string, place: Place): void {
     .map(({ placement }) => registrationOf(identityOf({ cluster, pool, placement })))
     .sort((a, b) => JSON.stringify(b).length - JSON.stringify(a).length);
   try {
-    if (longest) machineConfig.render({ ...longest, kubernetesVersion });
+    if (longest) machineConfig.render({ ...longest, name: LONGEST_NAME, kubernetesVersion });
   } catch (error) {
     place.fault(messageOf(error));
   }

@@ -8,6 +8,9 @@ import { loadConfig, type LoadedConfig } from "./load.js";
 import type { Config, ConfigSource } from "./model.js";
 
 const UNREADABLE = "unreadable";
+const NEWLINE = 0x0a;
+
+type Loaded = LoadedConfig & { contents: Map<string, Buffer> };
 
 /**
  * Loads at once and throws on a fault. Later faults are logged, and the last good config stays.
@@ -23,25 +26,48 @@ export function watchConfig(
   const listeners = new Set<() => void>();
   /** What the last load saw of each file, whether it succeeded or not. */
   const seen = new Map<string, string>();
+  /** The files of the config in force, and the fingerprints of all that have been in force. */
+  let inForce = new Map<string, Buffer>();
+  const everInForce = new Set<string>();
   let lastLook = "";
   let current = accept(load());
 
-  function load(): LoadedConfig {
+  function load(): Loaded {
     seen.clear();
-    return loadConfig({
+    const contents = new Map<string, Buffer>();
+    const loaded = loadConfig({
       ...input,
       readFile(path) {
         seen.set(path, UNREADABLE);
         const bytes = readFile(path);
         seen.set(path, fingerprint(bytes));
+        contents.set(path, Buffer.from(bytes));
         return bytes;
       },
     });
+    return { ...loaded, contents };
   }
 
-  function accept({ config, warnings }: LoadedConfig): Config {
+  function accept({ config, warnings, contents }: Loaded): Config {
     for (const warning of warnings) log.warn({}, warning);
+    inForce = contents;
+    for (const print of seen.values()) everInForce.add(print);
     return config;
+  }
+
+  /** What is left of a file that was cut off can be valid, and would still cost working nodes. */
+  function refuseCutOff({ contents }: Loaded): void {
+    for (const [path, bytes] of contents) {
+      const lost = lostFromEnd(inForce.get(path), bytes);
+      if (lost.trim() === "" || everInForce.has(fingerprint(bytes))) continue;
+      // Taking the last pool out of a config is an everyday edit, but it leaves whole lines.
+      const endsMidLine = bytes.at(-1) !== NEWLINE && lost.endsWith("\n");
+      if (input.files.includes(path) && !endsMidLine) continue;
+      throw new Error(
+        `${path} has only lost its end, as if it were cut off; write it again, or end it with a ` +
+          "comment if that is meant",
+      );
+    }
   }
 
   function reload(): void {
@@ -54,6 +80,7 @@ export function watchConfig(
             "disown every server; change it back, or restart if that is meant",
         );
       }
+      refuseCutOff(loaded);
       current = accept(loaded);
     } catch (error) {
       const fault = messageOf(error);
@@ -110,6 +137,13 @@ export function watchConfig(
     },
     reload,
   };
+}
+
+/** Empty unless `after` is how `before` begins. */
+function lostFromEnd(before: Buffer | undefined, after: Buffer): string {
+  return before?.subarray(0, after.length).equals(after)
+    ? before.toString("utf8", after.length)
+    : "";
 }
 
 function fingerprint(bytes: Uint8Array): string {

@@ -33,10 +33,11 @@ export function requestOf(
     location,
     image: launchSpec.image.id,
     labels: { ...settings.hetzner.serverLabels, ...serverLabels(owner, instance) },
-    userData: launchSpec.userData(),
+    userData: launchSpec.userData(name),
     start: !attachLater,
     networkIds: network && !attachLater ? [network.id] : [],
-    firewallIds,
+    // Firewalls filter only the public interface, and Hetzner refuses them for a server without one.
+    firewallIds: publicIPv4 || publicIPv6 ? firewallIds : [],
     sshKeyIds,
     placementGroupId: placementGroup?.id,
     publicIPv4,

@@ -1,10 +1,12 @@
 import { GIB, KIB, MIB } from "../units/quantity.js";
-import type { NodeResources, Resources } from "./node.js";
+import { extendedResources, type NodeResources, type Resources } from "./node.js";
 
 /** What the kubelet holds back from pods. */
 export interface KubeletReserves {
-  /** systemReserved plus kubeReserved. */
+  /** systemReserved plus kubeReserved, and the memory of the huge pages. */
   reserved: Resources;
+  /** The huge pages, which pods ask for by their own name. */
+  extended?: Resources["extended"];
   /** The hard eviction thresholds, as bytes or as a share of capacity from 0 to 1. */
   eviction: { memory: Threshold; storage: Threshold };
   maxPods: number;
@@ -35,11 +37,12 @@ export function estimateCapacity({ cores, memoryGb, diskGb }: Size): Resources {
   };
 }
 
+/** Other resources than the machine's three differ from pool to pool, so they come from the reserves. */
 export function resourcesOf(
-  capacity: Resources,
-  { reserved, eviction, maxPods, podsPerCore }: KubeletReserves,
+  { millicores, memoryBytes, storageBytes }: Resources,
+  { reserved, extended, eviction, maxPods, podsPerCore }: KubeletReserves,
 ): { capacity: NodeResources; allocatable: NodeResources } {
-  const byCores = podsPerCore * Math.floor(capacity.millicores / 1000);
+  const byCores = podsPerCore * Math.floor(millicores / 1000);
   const pods = byCores > 0 ? Math.min(maxPods, byCores) : maxPods;
   const left = (total: number, held: number, threshold: Threshold): number =>
     Math.max(
@@ -47,14 +50,32 @@ export function resourcesOf(
       total - held - ("bytes" in threshold ? threshold.bytes : shareOf(total, threshold)),
     );
   return {
-    capacity: { ...capacity, pods },
+    capacity: { millicores, memoryBytes, storageBytes, pods, ...(extended && { extended }) },
     allocatable: {
-      millicores: Math.max(0, capacity.millicores - reserved.millicores),
-      memoryBytes: left(capacity.memoryBytes, reserved.memoryBytes, eviction.memory),
-      storageBytes: left(capacity.storageBytes, reserved.storageBytes, eviction.storage),
+      millicores: Math.max(0, millicores - reserved.millicores),
+      memoryBytes: left(memoryBytes, reserved.memoryBytes, eviction.memory),
+      storageBytes: left(storageBytes, reserved.storageBytes, eviction.storage),
       pods,
+      ...(extended && { extended }),
     },
   };
+}
+
+/** With the amounts that an operator states in place of those that the worker config gives. */
+export function withExtended(
+  reserves: KubeletReserves,
+  stated: Resources["extended"],
+): KubeletReserves {
+  if (!stated) return reserves;
+  const extended = extendedResources(Object.entries({ ...reserves.extended, ...stated }))?.extended;
+  const memoryBytes =
+    reserves.reserved.memoryBytes - hugePageBytes(reserves.extended) + hugePageBytes(extended);
+  return { ...reserves, reserved: { ...reserves.reserved, memoryBytes }, extended };
+}
+
+export function hugePageBytes(extended: Resources["extended"] = {}): number {
+  const pages = Object.entries(extended).filter(([name]) => name.startsWith("hugepages-"));
+  return pages.reduce((sum, [, bytes]) => sum + bytes, 0);
 }
 
 /** The kubelet multiplies by a 32-bit float, which can come out a little above the exact share. */

@@ -15,8 +15,7 @@ export interface LaunchSpec extends Attachments {
   type: ServerType;
   image: Image;
   record: BuildRecord;
-  /** Rendered when first needed, and then shared by every server. */
-  userData: () => string;
+  userData: (serverName: string) => string;
 }
 
 /** One offering of one pool, resolved against the catalog. It has a recipe or a problem. */
@@ -111,9 +110,8 @@ function resolveLaunchSpec(
     config: machineConfig.digest,
     network: networkDigestOf(attachments),
   };
-  let rendered: string | undefined;
-  const userData = (): string =>
-    (rendered ??= machineConfig.render({ ...registrationOf(identity), kubernetesVersion }));
+  const userData = (name: string): string =>
+    machineConfig.render({ ...registrationOf(identity), name, kubernetesVersion });
   return { launchSpec: { ...attachments, type, image, record, userData }, missingSnapshot };
 }
 

@@ -1,6 +1,6 @@
 import type { Pool } from "../config/model.js";
 import type { ServerType } from "../hetzner/resources.js";
-import { estimateCapacity, resourcesOf } from "../model/allocatable.js";
+import { estimateCapacity, resourcesOf, withExtended } from "../model/allocatable.js";
 import { providedLabels, withBetaTopology, type Identity } from "../model/identity.js";
 import { HOSTNAME_LABEL } from "../model/names.js";
 import { taintId, type NodeShape, type Resources } from "../model/node.js";
@@ -18,9 +18,11 @@ interface TemplateSource {
 export function templateOf(source: TemplateSource): NodeShape {
   const { pool, identity, type, location } = source;
   const { reserves, lastingTaints } = pool.talos.machineConfig;
-  const computed = resourcesOf(source.capacity ?? estimateCapacity(type), reserves);
+  const { extended, ...amounts } = pool.allocatable;
+  const capacity = source.capacity ?? estimateCapacity(type);
+  const computed = resourcesOf(capacity, withExtended(reserves, extended));
   const taints = new Map([...lastingTaints, ...identity.taints].map((t) => [taintId(t), t]));
-  const stated = Object.entries(pool.allocatable).filter(([, amount]) => amount !== undefined);
+  const stated = Object.entries(amounts).filter(([, amount]) => amount !== undefined);
   return {
     labels: {
       [HOSTNAME_LABEL]: `template-${type.name}-${location}`,

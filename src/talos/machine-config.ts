@@ -20,6 +20,10 @@ export interface MachineConfig {
   moved: Identity;
   /** The taints of its own `registerWithTaints` that stay on a node, so no start-up taints. */
   lastingTaints: Identity["taints"];
+  /** The keys of the taints that a node starts with, and that something on it lifts. */
+  startupTaints: readonly string[];
+  /** The cluster's endpoint, if only a private network reaches it. */
+  privateEndpoint: string | undefined;
   /** User data ready to send, compressed if need be. Throws if it cannot fit. */
-  render(node: Identity & { kubernetesVersion?: string }): string;
+  render(node: Identity & { name?: string; kubernetesVersion?: string }): string;
 }

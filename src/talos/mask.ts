@@ -14,7 +14,9 @@ const SHOWN = [
   /^\.machine\.install\.(disk|image|wipe)$/,
   /^\.machine\.kubelet\.(?!credentialProviderConfig)/,
   /^\.cluster\.(clusterName|controlPlane|network|discovery|externalCloudProvider\.enabled)(\.|$)/,
-  /^(KubeletConfig|KubeNodeConfig|KubeNetworkConfig|KubeClusterConfig|HostnameConfig)\./,
+  /^(Kubelet|KubeNode|KubeNetwork|KubeCluster|KubePrism|Hostname)Config\./,
+  /^(Sysctl|Sysfs|KernelModule|Resolver|TimeSync|DiscoveryService)Config\./,
+  /^UnattendedInstallConfig\.installer\.image$/,
 ];
 const SECRET_KEY = /(token|secret|password|header)[^.]*(\.|$)/i;
 /** A URL with a password or a query. */
@@ -27,20 +29,23 @@ export function maskUserData(userData: string): string {
   return writeYaml(documents.map((document) => mask(document, kindOf(document) ?? "")));
 }
 
+/** A secret typed without quotes can be read as a key, as in `{a.b}`, or as a tag, as in `!a`. */
 function mask(tree: Tree, path: string): Tree {
-  if (tree.kind === "list") return { ...tree, items: tree.items.map((item) => mask(item, path)) };
-  if (tree.kind === "mapping") {
-    const entries = entriesOf(tree).map(
-      ([key, value]) => [key, mask(value, `${path}.${key}`)] as const,
-    );
-    return { ...tree, entries: new Map(entries) };
+  const masked: Tree = { kind: "scalar", text: MASK, plain: false, at: tree.at };
+  const isSecret = SECRET_KEY.test(path);
+  const harmless = !isSecret && SHOWN.some((shown) => shown.test(path));
+  if (tree.kind === "scalar") {
+    const isBlank = isNull(tree) || /^(true|false|)$/.test(tree.text);
+    const isShown = isBlank || (harmless && !SECRET_URL.test(tree.text));
+    return isShown && tree.tag === undefined ? tree : masked;
   }
-  const harmless = SHOWN.some((shown) => shown.test(path)) && !SECRET_KEY.test(path);
-  if (
-    /^(true|false|)$/.test(tree.text) ||
-    isNull(tree) ||
-    (harmless && !SECRET_URL.test(tree.text))
-  )
-    return tree;
-  return { kind: "scalar", text: MASK, plain: false, at: tree.at };
+  if (isSecret) return masked;
+  if (tree.kind === "list") return { ...tree, items: tree.items.map((item) => mask(item, path)) };
+  const entries = entriesOf(tree);
+  const onlyKeys = entries.length > 0 && entries.every(([, value]) => isNull(value));
+  if ((onlyKeys && !harmless) || entries.some(([key]) => SECRET_URL.test(key))) return masked;
+  return {
+    ...tree,
+    entries: new Map(entries.map(([key, value]) => [key, mask(value, `${path}.${key}`)])),
+  };
 }

@@ -1,6 +1,6 @@
 import type { Findings } from "../yaml/findings.js";
 import { child, itemsOf, textOf, withoutChild, type Tree } from "../yaml/tree.js";
-import { Documents, kindOf } from "./documents.js";
+import { Documents, isTrue, kindOf } from "./documents.js";
 
 const DATA_VOLUMES = new Set(["UserVolumeConfig", "RawVolumeConfig", "SwapVolumeConfig"]);
 const LINKS = new Set([
@@ -8,6 +8,7 @@ const LINKS = new Set([
   "VLANConfig",
   "BondConfig",
   "BridgeConfig",
+  "VRFConfig",
   "WireguardConfig",
 ]);
 const NOT_SYSTEM_DISK = /![\s(]*system_disk|system_disk\s*(==\s*false|!=\s*true)/;
@@ -26,6 +27,23 @@ export function forEveryServer(original: Documents, findings: Findings): Documen
   }
   const { trees } = withoutIdentity(original.without("disks"), findings);
   return new Documents(trees.flatMap((tree) => onSystemDisk(tree, findings) ?? []));
+}
+
+/**
+ * Gives a server its name in the layout of the `original`. Left to Hetzner's metadata, the name can
+ * come after the kubelet has started under another, or never: siderolabs/talos#11755.
+ */
+export function withHostname(
+  documents: Documents,
+  hostname: string,
+  original: Documents,
+): Documents {
+  // Talos before 1.12 does not know the document, and later ones refuse it beside stableHostname.
+  const takesDocument =
+    original.find("HostnameConfig") && !isTrue(original.classic("machine.features.stableHostname"));
+  return takesDocument
+    ? documents.withDocument("HostnameConfig", { auto: "off", hostname })
+    : documents.withoutKind("HostnameConfig").with("hostname", [], hostname);
 }
 
 /** Without these, a Node takes its name and address from its server. */

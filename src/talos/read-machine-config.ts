@@ -7,22 +7,23 @@ import { parseYaml } from "../yaml/parse.js";
 import { child, textOf, type Tree } from "../yaml/tree.js";
 import { writeYaml } from "../yaml/write.js";
 import { canonicalText, configDigestOf } from "./digest.js";
-import { Documents, kindOf } from "./documents.js";
+import { Documents, isTrue, kindOf } from "./documents.js";
+import { checkJoins, endpointOf, GIVE_THE_WHOLE, isWorker } from "./joining.js";
 import { parseKubeletImage } from "./kubelet-image.js";
+import { checkKubeletSettings } from "./kubelet-settings.js";
 import { isStartupTaint, liftIdentity } from "./lift.js";
 import type { MachineConfig } from "./machine-config.js";
-import { forEveryServer } from "./one-machine.js";
+import { forEveryServer, withHostname } from "./one-machine.js";
 import { DEFAULT_RESERVES, reservesOf } from "./reserves.js";
-import { MAX_USER_DATA_BYTES, packUserData, unpackUserData } from "./user-data.js";
+import { formatOf, MAX_USER_DATA_BYTES, packUserData, unpackUserData } from "./user-data.js";
 
-/** Judged by the text, so that a Talos config with a slip in it is refused and not passed on. */
-const TALOS_MARK =
-  /(^\s?|[{,])["']?machine["']?\s*:|^[ \t]*["']?(api)?version["']?: *["']?v1alpha1\b/im;
-/** A talosconfig, a kubeconfig or Talos's secrets bundle, as YAML or JSON. */
-const CREDENTIALS_MARK = /(^|\n)(contexts|trustdinfo):|^\s*\{.*"(contexts|trustdinfo)"\s*:/s;
-/** How cloud-init's formats begin. The files that they write may look like anything. */
-const CLOUD_INIT_MARK =
-  /^\s*(#!|#cloud-(config|boothook)|## *template: *jinja|Content-Type:|MIME-Version:)/i;
+const PRIVATE_IPV4 = /^(10\.\d+|172\.(1[6-9]|2\d|3[01])|192\.168)\.\d+\.\d+$/;
+
+const UNUSABLE = {
+  empty: "is empty, so no server would join; give the worker's machine config",
+  cutOff: `is cut off before its first setting, or inside its base64; ${GIVE_THE_WHOLE}`,
+  credentials: "holds an administrator's credentials; give the worker's machine config",
+};
 
 const UNMANAGED = {
   isTalos: false,
@@ -31,6 +32,8 @@ const UNMANAGED = {
   reserves: DEFAULT_RESERVES,
   moved: { labels: {}, taints: [] },
   lastingTaints: [],
+  startupTaints: [],
+  privateEndpoint: undefined,
 };
 
 /** Stands in where a config is only being checked, and its worker config is not at hand. */
@@ -55,21 +58,34 @@ export function readMachineConfig(
 ): MachineConfig | undefined {
   const at = { file, key: "" };
   const text = unpackUserData(bytes);
-  const isCloudInit = CLOUD_INIT_MARK.test(text ?? "");
   if (text === undefined) {
     findings.fault(at, "is gzip that is damaged or unpacks to over 1 MiB; give the YAML itself");
-  } else if (!isCloudInit && CREDENTIALS_MARK.test(text)) {
-    findings.fault(at, "holds an administrator's credentials; give the worker's machine config");
-  } else if (isCloudInit || !TALOS_MARK.test(text)) {
-    // The API takes text, so bytes of any other kind travel as what they decode to.
-    return foreignUserData(isUtf8(bytes) ? Buffer.from(bytes).toString() : text, at, findings);
-  } else {
-    const trees = parseYaml(text, file, findings);
-    if (trees && isWorker(trees, at, findings)) {
-      return ifItFits(talosConfig(new Documents(trees), restated, findings), at, findings);
-    }
+    return undefined;
   }
-  return undefined;
+  // The API takes text, so bytes of any other kind travel as what they decode to.
+  const unchanged = isUtf8(bytes) ? Buffer.from(bytes).toString() : text;
+  const format = formatOf(text);
+  if (format === "other") return foreignUserData(unchanged, at, findings);
+  if (format !== "talos") {
+    findings.fault(at, UNUSABLE[format]);
+    return undefined;
+  }
+  const trees = parseYaml(text, file, findings);
+  if (trees && joinsOmni(trees)) return foreignUserData(unchanged, at, findings);
+  if (!trees || !isWorker(trees, at, findings)) return undefined;
+  const documents = new Documents(trees);
+  const config = talosConfig(documents, restated, findings);
+  checkJoins(documents, at, findings);
+  checkKubeletSettings(documents, findings);
+  return ifItFits(config, at, findings);
+}
+
+/** Such a config only links the machine to Omni, which then sends the rest. */
+function joinsOmni(trees: readonly Tree[]): boolean {
+  return (
+    trees.every((tree) => kindOf(tree)?.endsWith("Config")) &&
+    trees.some((tree) => kindOf(tree) === "SideroLinkConfig" && textOf(child(tree, "apiUrl")))
+  );
 }
 
 function ifItFits(
@@ -88,9 +104,7 @@ function ifItFits(
 
 function foreignUserData(text: string, at: Origin, findings: Findings): MachineConfig | undefined {
   const bytes = Buffer.byteLength(text);
-  if (text.trim() === "") {
-    findings.fault(at, "is empty, so no server would join; give the worker's machine config");
-  } else if (bytes > MAX_USER_DATA_BYTES) {
+  if (bytes > MAX_USER_DATA_BYTES) {
     findings.fault(at, `is ${bytes} bytes, and Hetzner takes ${MAX_USER_DATA_BYTES}; shorten it`);
   } else {
     findings.warn(
@@ -103,50 +117,34 @@ function foreignUserData(text: string, at: Origin, findings: Findings): MachineC
   return undefined;
 }
 
-function isWorker(trees: readonly Tree[], at: Origin, findings: Findings): boolean {
-  const [classic, second] = trees.filter((tree) => kindOf(tree) === undefined);
-  const type = child(classic, "machine", "type");
-  const caKey = child(classic, "machine", "ca", "key");
-  const whole = "give the whole worker.yaml from `talosctl gen config`";
-  if (second) {
-    findings.fault(
-      second.at,
-      "Talos takes one document without a kind; merge patches into the first",
-    );
-  } else if (type && /^(controlplane|init)$/i.test(textOf(type) ?? "")) {
-    findings.fault(type.at, `this is a control-plane config; ${whole}`);
-  } else if (caKey && textOf(caKey)) {
-    findings.fault(caKey.at, `only a control-plane config holds the CA's key; ${whole}`);
-  } else if (!/^(worker|join)$/.test(textOf(type) ?? "") || !child(classic, "version")) {
-    findings.fault(type?.at ?? at, `needs version: v1alpha1 and machine.type: worker; ${whole}`);
-  } else {
-    return true;
-  }
-  return false;
-}
-
 function talosConfig(original: Documents, restated: Identity, findings: Findings): MachineConfig {
   const shared = forEveryServer(original, findings);
   const { documents, moved, ownTaints } = liftIdentity(shared, restated, findings);
   const { repository, version, flavour } = parseKubeletImage(textOf(documents.get("image")));
   const unversioned = withTaints(documents, ownTaints).with("image", [], repository + flavour);
+  const host = endpointOf(documents)?.hostname ?? "";
   return {
     isTalos: true,
     digest: configDigestOf(canonicalText(unversioned.trees)),
     kubernetesVersion: version,
     waitsForCcm:
       documents.flag("cloud-provider").some(({ text }) => text === "external") ||
-      /^(true|yes|on)$/i.test(textOf(documents.get("externalCloudProvider")) ?? ""),
+      isTrue(documents.get("externalCloudProvider")),
     reserves: reservesOf(documents, findings),
     moved,
     lastingTaints: ownTaints.filter((taint) => !isStartupTaint(taint)),
-    render({ labels, taints, kubernetesVersion = version }) {
+    startupTaints: ownTaints.filter(isStartupTaint).map(({ key }) => key),
+    // KubeSpan carries private addresses over the public network.
+    privateEndpoint:
+      PRIVATE_IPV4.test(host) && !isTrue(documents.get("kubeSpan")) ? host : undefined,
+    render({ name, labels, taints, kubernetesVersion = version }) {
       const pairs = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
       let edited = withTaints(documents, [...ownTaints, ...taints]);
       if (pairs.length > 0) edited = edited.with("args", ["node-labels"], pairs.sort().join(","));
       if (kubernetesVersion !== version) {
         edited = edited.with("image", [], `${repository}:${kubernetesVersion}${flavour}`);
       }
+      if (name !== undefined) edited = withHostname(edited, name, original);
       return packUserData(writeYaml(edited.trees));
     },
   };

@@ -1,9 +1,10 @@
-import type { KubeletReserves, Threshold } from "../model/allocatable.js";
-import type { Resources } from "../model/node.js";
+import { hugePageBytes, type KubeletReserves, type Threshold } from "../model/allocatable.js";
+import { extendedResources, type Resources } from "../model/node.js";
 import { MIB, parseBytes, parseMillicores } from "../units/quantity.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
+import { hugePagesOf } from "./huge-pages.js";
 
 /** A Talos worker's system reservation and the kubelet's own defaults. */
 export const DEFAULT_RESERVES: KubeletReserves = {
@@ -12,8 +13,6 @@ export const DEFAULT_RESERVES: KubeletReserves = {
   maxPods: 110,
   podsPerCore: 0,
 };
-
-const HUGE_PAGE_BYTES = 2 * MIB;
 
 interface Value {
   text: string;
@@ -47,7 +46,10 @@ export function reservesOf(documents: Documents, findings: Findings): KubeletRes
   const system = stated.size > 0 ? resources(stated) : DEFAULT_RESERVES.reserved;
   const kube = resources(mapOf(documents, "kube-reserved", "kubeReserved"));
   const cpus = read(single("reserved-cpus", "reservedSystemCPUs"), countCpus);
-  const hugePages = read(valueOf(documents.get("sysctls", "vm.nr_hugepages")), parseCount) ?? 0;
+  const hugePages = hugePagesOf(documents).map(
+    ({ name, pageBytes, count }) =>
+      [name, (read(valueOf(count), parseCount) ?? 0) * pageBytes] as const,
+  );
 
   const hard = mapOf(documents, "eviction-hard", "evictionHard");
   const merged = /^true$/i.test(
@@ -59,9 +61,11 @@ export function reservesOf(documents: Documents, findings: Findings): KubeletRes
   return {
     reserved: {
       millicores: cpus ? cpus * 1000 : system.millicores + kube.millicores,
-      memoryBytes: system.memoryBytes + kube.memoryBytes + hugePages * HUGE_PAGE_BYTES,
+      memoryBytes:
+        system.memoryBytes + kube.memoryBytes + hugePageBytes(Object.fromEntries(hugePages)),
       storageBytes: system.storageBytes + kube.storageBytes,
     },
+    ...extendedResources(hugePages),
     eviction: {
       memory: threshold("memory.available", DEFAULT_RESERVES.eviction.memory),
       storage: threshold("nodefs.available", DEFAULT_RESERVES.eviction.storage),

@@ -25,3 +25,30 @@ export function unpackUserData(bytes: Uint8Array): string | undefined {
     return undefined;
   }
 }
+
+/** Judged by the text, so that a Talos config with a slip in it is refused and not passed on. */
+const TALOS_MARK =
+  /(^\s?|[{,])["']?(machine|cluster)["']?\s*:|^[ \t]*["']?(api)?version["']?: *["']?v1alpha1\b/im;
+/** The ways in which a Talos config begins, without spaces and quotes. */
+const TALOS_STARTS = [
+  ...["version:v1alpha1", "apiVersion:v1alpha1", "machine:", "cluster:"],
+  ...["debug:false", "debug:true", "persist:true"],
+];
+/** A talosconfig, a kubeconfig or Talos's secrets bundle, as YAML or JSON. */
+const CREDENTIALS_MARK = /(^|\n)(contexts|trustdinfo):|^\s*\{.*"(contexts|trustdinfo)"\s*:/s;
+/** How cloud-init's formats begin. The files that they write may look like anything. */
+const CLOUD_INIT_MARK =
+  /^\s*(#!|#cloud-(config|boothook)|#include|## *template: *jinja|Content-Type:|MIME-Version:)/i;
+
+/** What unpacked user data is meant to be. */
+export function formatOf(text: string): "talos" | "other" | "credentials" | "empty" | "cutOff" {
+  if (text.trim() === "") return "empty";
+  if (CLOUD_INIT_MARK.test(text)) return "other";
+  if (CREDENTIALS_MARK.test(text)) return "credentials";
+  if (TALOS_MARK.test(text)) return "talos";
+  const start = text.replace(/#.*|^-{1,3}$|[\s"'{]/gm, "");
+  const isBase64 = /^[A-Za-z0-9+/=\n]+$/.test(text.trim());
+  // A few letters can pass for base64, and unpack to even fewer.
+  const isScrap = text.length < 8;
+  return isBase64 || isScrap || TALOS_STARTS.some((whole) => whole.startsWith(start)) ? "cutOff" : "other";
+}

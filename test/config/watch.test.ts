@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { watchConfig } from "../../src/config/watch.js";
@@ -89,6 +89,46 @@ describe("watching the config", () => {
     edit(withPool({ max: 5 }));
     await settle();
     expect([source.current.pools[0].max, reloads]).toEqual([5, [true]]);
+  });
+
+  it("keeps a worker config that is cut off anywhere, until the cut is said to be meant", () => {
+    const { source, path } = watch();
+    const worker = join(dirname(path), "worker.yaml");
+    const whole = readFileSync(worker, "utf8");
+    const good = source.current;
+    for (let length = 0; length < whole.trimEnd().length; length += length < 500 ? 7 : 1) {
+      writeFileSync(worker, whole.slice(0, length));
+      source.reload();
+      expect(source.current, `cut at ${length}`).toBe(good);
+    }
+    writeFileSync(worker, `${whole.slice(0, whole.indexOf("  externalCloudProvider"))}# End.\n`);
+    source.reload();
+    expect(source.current).not.toBe(good);
+  });
+
+  it("lets an addition to the worker config be taken back", () => {
+    const { source, path, reloads } = watch();
+    const worker = join(dirname(path), "worker.yaml");
+    const before = readFileSync(worker, "utf8");
+    for (const text of [`${before}persist: true\n`, before]) {
+      writeFileSync(worker, text);
+      source.reload();
+    }
+    expect(reloads).toEqual([true, true]);
+  });
+
+  it("keeps a config that is cut off inside a line, but lets its last lines go", () => {
+    const path = writeConfig({ ...withPool({}), limits: { maxDisk: "1Ti", maxCores: 400 } });
+    const { source, reloads, logged } = watch(path);
+    const whole = readFileSync(path, "utf8");
+    for (const lost of ["0\n", "  maxCores: 400\n"]) {
+      writeFileSync(path, whole.slice(0, -lost.length));
+      source.reload();
+    }
+    expect([reloads, logged]).toEqual([
+      [false, true],
+      [expect.stringContaining("as if it were cut off")],
+    ]);
   });
 
   it("refuses a new cluster name", () => {

@@ -430,6 +430,7 @@ describe("the kubelet's reserves", () => {
     expect(reserves(text)).toEqual({
       reserved: { millicores: 3000, memoryBytes: 2 * GIB, storageBytes: 0 },
       eviction: { memory: { bytes: 0 }, storage: { bytes: 2 * GIB } },
+      extended: { "hugepages-2Mi": GIB },
       maxPods: 30,
       podsPerCore: 4,
     });
