@@ -12,6 +12,11 @@ talos:
   machineConfig: worker.yaml
   image: os=talos
 
+hetzner:
+  network: prod
+  # Talos does not use the key, but without one Hetzner mails a root password for each server.
+  sshKeys: [admin]
+
 pools:
   - name: autoscale-cx43
     serverType: cx43

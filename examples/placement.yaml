@@ -11,6 +11,10 @@ talos:
   machineConfig: worker.yaml
   image: os=talos
 
+hetzner:
+  network: prod
+  sshKeys: [admin]
+
 recycle:
   maxAge: 30d
   windows:

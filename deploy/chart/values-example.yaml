@@ -11,6 +11,9 @@ config:
     # A key of the Secret talos-worker.
     machineConfig: worker.yaml
     image: os=talos
+  hetzner:
+    network: prod
+    sshKeys: [admin]
   pools:
     - name: autoscale-cx43
       serverType: cx43

@@ -27,3 +27,4 @@ spec:
   provider:
     hetzner:
       serverLimit: 10
+      sshKeyName: admin

@@ -73,6 +73,11 @@ function conformSection(tree: Mapping, schema: z.ZodObject, findings: Findings):
     if (findings.full) break;
     const spelt = known.find((name) => fold(name) === fold(typed));
     const field = spelt && shape[spelt];
+    if (!field && takesAsOther(schema, typed)) {
+      if (!isNull(value))
+        entries.set(typed, conform(value, schema.def.catchall ?? z.never(), findings));
+      continue;
+    }
     if (!field) {
       findings.fault(value.at, `unknown key; ${adviceFor(typed, shape)}`);
       // The key that was meant is not reported as missing too.
@@ -90,6 +95,12 @@ function conformSection(tree: Mapping, schema: z.ZodObject, findings: Findings):
   const lacking = required.filter((key) => isNull(entries.get(key) ?? nullAt(tree.at)));
   for (const key of lacking) if (!entries.has(key)) findings.fault(tree.at, `needs the key ${key}`);
   return lacking.length > 0 ? nullAt(tree.at) : { ...tree, entries };
+}
+
+/** A section may take keys beyond its own, if it says what they look like. */
+function takesAsOther(schema: z.ZodObject, key: string): boolean {
+  const { data } = z.object({ pattern: z.string() }).safeParse(schema.meta()?.propertyNames);
+  return data !== undefined && new RegExp(data.pattern).test(key);
 }
 
 function conformRecord(tree: Mapping, schema: z.ZodRecord, findings: Findings): Tree {

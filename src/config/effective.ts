@@ -59,6 +59,7 @@ function effectivePool(pool: Pool): object {
       memory: optional(allocatable.memoryBytes, formatBytes),
       ephemeralStorage: optional(allocatable.storageBytes, formatBytes),
       pods: allocatable.pods,
+      ...allocatable.extended,
     },
     ...scaleDownKeys(pool.scaleDown),
     talos: {

@@ -1,6 +1,7 @@
 import type { ScaleDown } from "../model/node-group.js";
-import { inDomain } from "../talos/label-syntax.js";
+import { inDomain, isLabelKey } from "../talos/label-syntax.js";
 import { isOurs } from "../talos/reserved-keys.js";
+import { formatBytes, parseBytes } from "../units/quantity.js";
 import type { HetznerSettings, Pool } from "./model.js";
 import { offeringSpecsOf } from "./offerings.js";
 import type { Place } from "./place.js";
@@ -9,9 +10,11 @@ import { checkUserData, talosOf } from "./pool-talos.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import type { StatedConfig, StatedPool } from "./schema.js";
 
+const MAX_FIREWALLS = 5;
+
 export function resolvePool(pool: StatedPool, place: Place, context: Resolving): Pool {
   const { stated, root, ksail, inTree } = context;
-  const { name, min = 0, max = 0, allocatable = {} } = pool;
+  const { name, min = 0, max = 0 } = pool;
   for (const key of ["serverType", "location", "max"]) {
     if (!place.at(key).stated) place.fault(`the pool ${name} needs the key ${key}`);
   }
@@ -32,15 +35,11 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
     offerings: offeringSpecsOf(pool, place),
     ...poolIdentityOf(pool, imports, place),
     scaleDown: { ...scaleDownOf(stated), ...scaleDownOf(pool) },
-    allocatable: defined({
-      millicores: allocatable.cpu,
-      memoryBytes: allocatable.memory,
-      storageBytes: allocatable.ephemeralStorage,
-      pods: allocatable.pods,
-    }),
+    allocatable: allocatableOf(pool, place.at("allocatable")),
     talos,
     hetzner: hetznerOf({ ...stated.hetzner, ...pool.hetzner }, inHetzner),
   };
+  checkEndpoint(resolved, inHetzner("network").or(root.at("hetzner")));
   checkUserData(resolved, stated.cluster ?? "", place);
   return resolved;
 }
@@ -50,6 +49,43 @@ export function scaleDownOf(stated: StatedConfig | StatedPool): ScaleDown {
     unneededMs: stated.scaleDownUnneededTime,
     utilizationThreshold: stated.scaleDownUtilizationThreshold,
   });
+}
+
+function allocatableOf({ allocatable = {} }: StatedPool, place: Place): Pool["allocatable"] {
+  const { cpu, memory, ephemeralStorage, pods, ...extended } = allocatable;
+  for (const [name, amount] of Object.entries(extended)) {
+    const objection = objectionToResource(name, amount);
+    if (objection) place.at(name).fault(objection);
+  }
+  return defined({
+    millicores: cpu,
+    memoryBytes: memory,
+    storageBytes: ephemeralStorage,
+    pods,
+    extended: Object.keys(extended).length > 0 ? extended : undefined,
+  });
+}
+
+function objectionToResource(name: string, amount: number): string | undefined {
+  const size = /^hugepages-(.*)$/.exec(name)?.[1];
+  if (size === undefined)
+    return isLabelKey(name) ? undefined : "is not a resource name such as example.com/dongle";
+  const pageBytes = parseBytes(size);
+  if (!pageBytes || formatBytes(pageBytes) !== size || !size.endsWith("i")) {
+    return "is not how a kubelet names huge pages; write hugepages-2Mi or hugepages-1Gi";
+  }
+  return amount % pageBytes === 0
+    ? undefined
+    : `must be the size of whole pages, such as ${formatBytes(512 * pageBytes)}`;
+}
+
+function checkEndpoint({ talos, hetzner }: Pool, place: Place): void {
+  const { privateEndpoint } = talos.machineConfig;
+  if (privateEndpoint === undefined || hetzner.network !== undefined) return;
+  place.warn(
+    `the worker config's cluster endpoint ${privateEndpoint} is a private address, which a server ` +
+      "outside its network cannot reach; set hetzner.network",
+  );
 }
 
 function hetznerOf(stated: NonNullable<StatedConfig["hetzner"]>, where: Where): HetznerSettings {
@@ -67,6 +103,11 @@ function hetznerOf(stated: NonNullable<StatedConfig["hetzner"]>, where: Where): 
     if (!settings.publicIPv4 && !settings.publicIPv6) {
       where("publicIPv4").fault("a server with no public address needs hetzner.network");
     }
+  }
+  if (settings.firewalls.length > MAX_FIREWALLS) {
+    where("firewalls").fault(
+      `gives a server ${settings.firewalls.length} firewalls, and Hetzner allows ${MAX_FIREWALLS}; merge their rules`,
+    );
   }
   for (const key of Object.keys(settings.serverLabels)) {
     if (isOurs(key) || key === "ksail.owned" || inDomain(key, "hetzner.cloud")) {

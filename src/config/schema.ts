@@ -17,6 +17,12 @@ export function list<Item extends z.ZodType>(item: Item, maxItems = 100): z.ZodA
   return z.array(item).meta({ maxItems });
 }
 
+const expanderName = v.oneOf(EXPANDER_NAMES, {
+  Priority: "to prefer one type or location to another, list them in order in a pool's fallbacks",
+  MostPods: "LeastNodes already prefers the choice that places the most pods",
+  Grpc: "leave it out, since these are what the gRPC expander runs",
+});
+
 const placementName = v.dnsLabel(40);
 const labels = z.record(v.labelKey, v.labelValue);
 const serverType = v.lowerCase("a server type such as cx43", /^[a-z]{1,10}\d[a-z0-9-]{0,20}$/);
@@ -100,7 +106,14 @@ export const poolSchema = section({
     memory: v.nodeMemory,
     ephemeralStorage: v.nodeStorage,
     pods: v.positiveCount,
-  }).describe("What a node has room for, in place of the estimate."),
+  })
+    .catchall(v.resourceAmount)
+    .meta({
+      description: "What a node has room for, in place of the estimate.",
+      propertyNames: {
+        pattern: "^(cpu|memory|ephemeralStorage|ephemeral-storage|pods|hugepages-.+|.+/.+)$",
+      },
+    }),
   ...scaleDown,
   talos,
   hetzner,
@@ -115,7 +128,7 @@ const window = section({
 export const configSchema = section({
   cluster: v.dnsLabel(63).describe("The cluster's name. It marks our servers."),
   enabled: v.toggle.describe("False: nothing is created, deleted or recycled."),
-  expander: list(v.oneOf(EXPANDER_NAMES)).describe("How to choose a pool: one or a chain."),
+  expander: list(expanderName).describe("How to choose a pool: one or a chain."),
   ...scaleDown,
   capacityBuffers: v.toggle,
   ignoreDaemonsetsUtilization: v.toggle,

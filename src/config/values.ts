@@ -40,9 +40,15 @@ export function matching(expected: string, pattern: RegExp): Value<string> {
   return value(expected, (text) => (pattern.test(text) ? text : undefined));
 }
 
-export function oneOf<const T extends string>(names: readonly T[]): Value<T> {
+/** `instead` says what to do about a name that other programs take. */
+export function oneOf<const T extends string>(
+  names: readonly T[],
+  instead: Record<string, string> = {},
+): Value<T> {
   return value(
     (text) => {
+      const [, advice] = Object.entries(instead).find(([name]) => fold(name) === fold(text)) ?? [];
+      if (advice) return `one of ${names.join(", ")}; ${advice}`;
       const guess = closest(text, names);
       return `one of ${names.join(", ")}${guess ? `; did you mean ${guess}?` : ""}`;
     },
@@ -162,6 +168,13 @@ export const millicores = value(
     const amount = /^[\d.]{1,10}m?$/.test(text) ? parseMillicores(text) : undefined;
     return amount && amount <= MAX_CORES * 1000 ? amount : undefined;
   },
+  NUMERIC,
+);
+
+export const resourceAmount = value(
+  "a whole number or a size, such as 2 or 1Gi",
+  (text) =>
+    /^\d{1,15}([kMGT]|[KMGT]i)?$|^[\d.]{1,10}[MGT]i$/.test(text) ? parseBytes(text) : undefined,
   NUMERIC,
 );
 

@@ -81,7 +81,7 @@ function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Off
 
 function resolveLaunchSpec(
   { catalog, lastImageOf }: OfferingSource,
-  { settings, location, identity }: Offering,
+  { settings, location, identity, template }: Offering,
   type: ServerType,
 ): Pick<Offering, "launchSpec" | "problem" | "missingSnapshot"> {
   const { talos } = settings;
@@ -98,6 +98,14 @@ function resolveLaunchSpec(
   if (!image) return { problem: missingSnapshot?.problem, missingSnapshot };
   const attachments = resolveAttachments(settings.hetzner, location, catalog);
   if ("problem" in attachments) return { ...attachments, missingSnapshot };
+
+  const room = template?.allocatable;
+  if (room && Math.min(room.millicores, room.memoryBytes, room.storageBytes) === 0) {
+    const problem =
+      `the worker config's reserves and huge pages leave a ${type.name} no room for pods; ` +
+      "lower them or choose a larger serverType";
+    return { problem, missingSnapshot };
+  }
 
   const { talosVersion, schematic } = imageFacts(image);
   const { machineConfig, kubernetesVersion } = talos;

@@ -119,7 +119,10 @@ function areCertificates(trees: readonly (Tree | undefined)[]): boolean {
     texts.every((text) => {
       const pem = text.startsWith("-") ? text : decodeBase64(text)?.toString();
       if (pem === undefined) return false;
-      return !begin.startsWith(pem.slice(0, begin.length)) || /-----END [A-Z ]+-----\s*$/.test(pem);
+      return (
+        !begin.startsWith(pem.trim().slice(0, begin.length)) ||
+        /-----END [A-Z ]+-----\s*$/.test(pem)
+      );
     })
   );
 }

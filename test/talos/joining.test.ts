@@ -85,7 +85,7 @@ describe("a worker config that cannot join", () => {
     const needed = text.lastIndexOf(end.startsWith("-") ? end : "crt: ") + 5;
     const lengths = Array.from({ length: needed }, (_unused, length) => length);
     expect(
-      lengths.filter((length) => readWorker(text.slice(0, length)).faults.length === 0).map((length) => text.slice(0, length).slice(-40)),
+      lengths.filter((length) => readWorker(text.slice(0, length)).faults.length === 0),
     ).toEqual([]);
   });
 });
