@@ -1,3 +1,4 @@
+import { adviceOn } from "../config/advice.js";
 import { messageOf } from "../runtime/log.js";
 import { counted } from "../units/count.js";
 import * as cluster from "./cluster-checks.js";
@@ -33,7 +34,12 @@ function check<Need extends keyof Facts>(
 }
 
 const CHECKS = [
-  check("config", ["configWarnings"], checkConfig, "Correct the config, then run doctor again"),
+  check(
+    "config",
+    ["config", "configWarnings"],
+    checkConfig,
+    "Correct the config, then run doctor again",
+  ),
   check(
     "token",
     ["servers"],
@@ -107,8 +113,13 @@ function skipped(message: string, fix: string): Verdict {
   return { level: "skipped", message, fix };
 }
 
-function checkConfig({ configWarnings }: Pick<Facts, "configWarnings">): Verdict[] {
-  const problems = configWarnings.map((it) => warning(it, "Edit that setting, unless it is meant"));
+function checkConfig({
+  config,
+  configWarnings,
+}: Pick<Facts, "config" | "configWarnings">): Verdict[] {
+  const problems = [...configWarnings, ...adviceOn(config)].map((it) =>
+    warning(it, "Edit that setting, unless it is meant"),
+  );
   return orOk(problems, "The config is valid");
 }
 

@@ -76,6 +76,17 @@ export function checkJoins(documents: Documents, at: Origin, findings: Findings)
   checkOtherDocuments(documents, findings);
 }
 
+/** YAML reads what is left of a last key, or of a last `true`, as a value. Talos then refuses it. */
+export function checkLastWord(text: string, trees: readonly Tree[], findings: Findings): void {
+  let last = trees.at(-1);
+  while (last && last.kind !== "scalar") last = itemsOf(last).at(-1) ?? entriesOf(last).at(-1)?.[1];
+  if (!last?.plain || !/^[a-z]+$/i.test(last.text)) return;
+  const standsAlone = text.trimEnd().split("\n").at(-1)?.trim() === last.text;
+  if (standsAlone || /^(t|tr|tru|f|fa|fal|fals)$/.test(last.text)) {
+    findings.fault(last.at, `ends in the middle of a word, as if cut off; ${GIVE_THE_WHOLE}`);
+  }
+}
+
 /** What a node needs, and whether it is there in full. */
 function partsOf(documents: Documents): Record<string, boolean> {
   const certificates = (part: string): (Tree | undefined)[] => [

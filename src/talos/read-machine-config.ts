@@ -8,7 +8,7 @@ import { child, textOf, type Tree } from "../yaml/tree.js";
 import { writeYaml } from "../yaml/write.js";
 import { canonicalText, configDigestOf } from "./digest.js";
 import { Documents, isTrue, kindOf } from "./documents.js";
-import { checkJoins, endpointOf, GIVE_THE_WHOLE, isWorker } from "./joining.js";
+import { checkJoins, checkLastWord, endpointOf, GIVE_THE_WHOLE, isWorker } from "./joining.js";
 import { parseKubeletImage } from "./kubelet-image.js";
 import { checkKubeletSettings } from "./kubelet-settings.js";
 import { isStartupTaint, liftIdentity } from "./lift.js";
@@ -76,6 +76,7 @@ export function readMachineConfig(
   const documents = new Documents(trees);
   const config = talosConfig(documents, restated, findings);
   checkJoins(documents, at, findings);
+  checkLastWord(text, trees, findings);
   checkKubeletSettings(documents, findings);
   return ifItFits(config, at, findings);
 }

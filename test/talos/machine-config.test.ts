@@ -4,25 +4,17 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parse, parseAllDocuments, stringify } from "yaml";
 import { maskUserData } from "../../src/talos/mask.js";
-import { readMachineConfig } from "../../src/talos/read-machine-config.js";
 import { GIB, MIB } from "../../src/units/quantity.js";
-import { Findings } from "../../src/yaml/findings.js";
 import { WORKER_SECRETS, workerConfig } from "../support/config.js";
+import { document, readWorker as read } from "../support/talos.js";
 
 const NONE = { labels: {}, taints: [] };
 const HIPAA = { key: "tag.geass.dev/hipaa", value: "compliance", effect: "NoSchedule" };
 const GPU = { key: "gpu", value: "yes", effect: "NoSchedule" };
 const NODE = { labels: { team: "ml", "tag.geass.dev/hipaa": "true" }, taints: [HIPAA] };
 
-function read(text) {
-  const findings = new Findings();
-  const config = readMachineConfig(Buffer.from(text), "worker.yaml", findings);
-  return { config, faults: [...findings.faults], warnings: [...findings.warnings] };
-}
-
 const machine = (fields) => workerConfig({ machine: fields });
 const kubelet = (fields) => machine({ kubelet: fields });
-const document = (kind, fields) => `---\n${stringify({ apiVersion: "v1alpha1", kind, ...fields })}`;
 const rendered = (text, node = NODE) =>
   parseAllDocuments(read(text).config.render(node)).map((each) => each.toJS());
 const digest = (text) => read(text).config.digest;

@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest";
 import { identityOf, registrationOf } from "../../src/model/identity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
 import { findProgram } from "../support/programs.js";
+import { readWorker } from "../support/talos.js";
 
 const talosctl = findProgram("talosctl");
 
@@ -54,6 +55,7 @@ function userDataFrom(worker) {
   const identity = identityOf({ cluster: "prod", pool, placement: pool.offerings[0].placement });
   return pool.talos.machineConfig.render({
     ...registrationOf(identity),
+    name: "prod-a-bcdfghjk",
     kubernetesVersion: "v1.34.1",
   });
 }
@@ -86,6 +88,17 @@ describe.skipIf(!talosctl)("talosctl validate (skipped without talosctl)", () =>
     ["a config with one machine's address and disks", () => generate("--config-patch", COPIED)],
   ])("accepts user data made from %s", (_, worker) => {
     expect(validate(userDataFrom(worker()))).toBe("valid");
+  });
+
+  it("accepts whatever we accept of a generated config that is cut off", () => {
+    const whole = generate("--with-docs=false", "--with-examples=false");
+    const from = whole.lastIndexOf("crt: ");
+    const sent = new Set<string>();
+    for (let length = from; length < whole.length; length++) {
+      const { config, faults } = readWorker(whole.slice(0, length));
+      if (faults.length === 0) sent.add(config.render({ name: "a", labels: {}, taints: [] }));
+    }
+    expect(new Set([...sent].map(validate))).toEqual(new Set(["valid"]));
   });
 
   it("does refuse a broken config", () => {
