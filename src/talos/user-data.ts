@@ -50,5 +50,7 @@ export function formatOf(text: string): "talos" | "other" | "credentials" | "emp
   const isBase64 = /^[A-Za-z0-9+/=\n]+$/.test(text.trim());
   // A few letters can pass for base64, and unpack to even fewer.
   const isScrap = text.length < 8;
-  return isBase64 || isScrap || TALOS_STARTS.some((whole) => whole.startsWith(start)) ? "cutOff" : "other";
+  return isBase64 || isScrap || TALOS_STARTS.some((whole) => whole.startsWith(start))
+    ? "cutOff"
+    : "other";
 }

@@ -101,7 +101,7 @@ const FAULTS = [
   },
   {
     name: "no firewall at all",
-    document: { hetzner: {} },
+    document: { hetzner: { sshKeys: ["key"] } },
     found: ["firewalls", "warning", "no firewall: workers"],
   },
   {
