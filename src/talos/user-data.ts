@@ -31,8 +31,12 @@ const TALOS_MARK =
   /(^\s?|[{,])["']?(machine|cluster)["']?\s*:|^[ \t]*["']?(api)?version["']?: *["']?v1alpha1\b/im;
 /** The ways in which a Talos config begins, without spaces and quotes. */
 const TALOS_STARTS = [
-  ...["version:v1alpha1", "apiVersion:v1alpha1", "machine:", "cluster:"],
-  ...["debug:false", "debug:true", "persist:true"],
+  "version:v1alpha1",
+  "apiVersion:v1alpha1",
+  "machine:",
+  "cluster:",
+  "debug:false",
+  "persist:true",
 ];
 /** A talosconfig, a kubeconfig or Talos's secrets bundle, as YAML or JSON. */
 const CREDENTIALS_MARK = /(^|\n)(contexts|trustdinfo):|^\s*\{.*"(contexts|trustdinfo)"\s*:/s;

@@ -51,8 +51,8 @@ describe("validate", () => {
 
   it("says what to do about firewalls, expanders and resources that cannot be had", async () => {
     const pools = [
-      pool({ name: "five", hetzner: { firewalls: [..."abcdee"] } }),
-      pool({ name: "six", hetzner: { firewalls: [..."abcdef"] } }),
+      pool({ name: "five", hetzner: { firewalls: "a,b,c,d,e,e" } }),
+      pool({ name: "six", hetzner: { firewalls: "a,b,c,d,e,f" } }),
       pool({
         allocatable: { "hugepages-2M": "1Gi", "hugepages-1Gi": 4, "a/b": "0.5", memroy: "1Gi" },
       }),
