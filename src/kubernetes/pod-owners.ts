@@ -39,7 +39,15 @@ type Metadata = z.infer<typeof metadata>;
 type Pods = Pick<PodOwner, "count"> & { template: z.infer<typeof template>; idle?: string };
 
 /** Other controllers, such as a Spark driver's pod, do not count the pods that they own. */
-const MAKERS = new Set(["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "CronJob", "Job"]);
+const MAKERS = new Set([
+  "Deployment",
+  "ReplicationController",
+  "ReplicaSet",
+  "StatefulSet",
+  "DaemonSet",
+  "CronJob",
+  "Job",
+]);
 
 function ownerOf(own: Metadata, { count: pods, template: made, idle }: Pods): PodOwner {
   const place = { namespace: own.namespace ?? "default", labels: made.metadata.labels };
@@ -118,6 +126,7 @@ export const POD_OWNERS: ReadonlyMap<string, z.ZodType<PodOwner>> = new Map<
   z.ZodType<PodOwner>
 >([
   ["/Pod", pod],
+  ["/ReplicationController", replicated],
   ["apps/Deployment", replicated],
   ["apps/StatefulSet", statefulSet],
   ["apps/ReplicaSet", replicated],

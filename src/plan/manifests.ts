@@ -3,18 +3,27 @@ import * as geass from "../geass/api/schemas.js";
 import type { GeassCluster, Organization, Project } from "../geass/rules/platform.js";
 import type { Workload } from "../geass/rules/workload.js";
 import { POD_OWNERS, type PodOwner } from "../kubernetes/pod-owners.js";
+import { SCALERS, type Scaler } from "../kubernetes/scalers.js";
 import type { Daemon } from "../model/pod.js";
 import type { Batch } from "../scheduling/batches.js";
 import type { Findings } from "../yaml/findings.js";
-import { joinJsonStream } from "../yaml/json-stream.js";
-import { parseYaml } from "../yaml/parse.js";
-import { decodeText } from "../yaml/text.js";
-import { child, isNull, itemsOf, textOf, type Tree } from "../yaml/tree.js";
+import type { Tree } from "../yaml/tree.js";
 import { valueOf } from "../yaml/value.js";
+import {
+  apiGroupOf,
+  forEachObject,
+  type ManifestFile,
+  type ObjectName,
+} from "./manifest-objects.js";
+
+export interface PodSet extends Batch {
+  /** With its autoscaler at its maximum. */
+  maxCount: number;
+}
 
 /** What the files hold that bears on capacity. */
 export interface Manifests {
-  podSets: Batch[];
+  podSets: PodSet[];
   /** `anyNamespace`: the manifest states none. */
   daemons: (Daemon & { anyNamespace: boolean })[];
   workloads: Workload[];
@@ -24,101 +33,120 @@ export interface Manifests {
   haReports: z.infer<typeof geass.haReportSchema>[];
   /** The kinds that were passed over. */
   skipped: Set<string>;
+  /** The objects that may make pods which cannot be counted, such as an operator's resources. */
+  uncounted: string[];
   /** What was passed over because it needs no node now, such as `suspended Job`. */
   idle: Set<string>;
 }
 
-interface Found {
-  tree: Tree;
-  /** `group/Kind` */
-  type: string;
-  kind: string;
-  namespace: string | undefined;
-  name: string;
-}
+type Read<T> = ObjectName & { value: T };
+type Owner = Read<PodOwner>;
 
-type Owner = Found & { value: PodOwner };
+/** Kubernetes's own groups, whose kinds that make pods are all read, and common ones that only configure. */
+const PODLESS_GROUP =
+  /^[^.]*$|(^|\.)(k8s\.io|cert-manager\.io|cilium\.io|external-secrets\.io|istio\.io|kyverno\.io|traefik\.io|bitnami\.com)$/;
+const PODLESS_KINDS = new Set([
+  "ServiceMonitor",
+  "PodMonitor",
+  "PrometheusRule",
+  "TriggerAuthentication",
+]);
 
 /** As with `kubectl apply`, an object replaces an earlier one of its kind, namespace and name. */
-export function readManifests(
-  files: readonly { name: string; bytes: Uint8Array }[],
-  findings: Findings,
-): Manifests {
-  const objects = new Map<unknown, Found>();
-  for (const { name: file, bytes } of files) {
-    const documents = parseYaml(joinJsonStream(decodeText(bytes)), file, findings) ?? [];
-    for (const found of documents.flatMap((tree) => objectsIn(tree, findings))) {
-      const { type, namespace = "default", name } = found;
-      const named = textOf(child(found.tree, "metadata", "name")) !== undefined;
-      objects.set(named ? JSON.stringify([type, namespace, name]) : found, found);
+export function readManifests(files: readonly ManifestFile[], findings: Findings): Manifests {
+  const readers = new Map<string, (object: ObjectName, tree: Tree) => void>();
+  function collect<T>(schemas: Iterable<[type: string, z.ZodType<T>]>): Map<unknown, Read<T>> {
+    const all = new Map<unknown, Read<T>>();
+    for (const [type, schema] of schemas) {
+      readers.set(type, (object, tree) => {
+        const value = valueOf(tree, schema, findings);
+        if (value !== undefined)
+          all.set(object.generated ? object : idOf(object), { ...object, value });
+      });
     }
+    return all;
   }
-  const unread = new Set(objects.values());
+  const ofGeass = <T>(kind: string, schema: z.ZodType<T>): Map<unknown, Read<T>> =>
+    collect([[`${apiGroupOf(geass.GEASS_API)}/${kind}`, schema]]);
+  const owners = collect(POD_OWNERS);
+  const scalers = collect(SCALERS);
+  const apps = ofGeass("GeassApp", geass.appSchema);
+  const databases = ofGeass("GeassDatabase", geass.databaseSchema);
+  const projects = ofGeass("GeassProject", geass.projectSchema);
+  const organizations = ofGeass("GeassOrganization", geass.organizationSchema);
+  const clusters = ofGeass("GeassCluster", geass.clusterSchema);
+  const haReports = ofGeass("GeassHAReadiness", geass.haReportSchema);
 
-  function read<T>(type: string, schema: z.ZodType<T>): (Found & { value: T })[] {
-    return [...unread].flatMap((found) => {
-      if (found.type !== type) return [];
-      unread.delete(found);
-      const value = valueOf(found.tree, schema, findings);
-      return value === undefined ? [] : { ...found, value };
+  const unread: ObjectName[] = [];
+  for (const file of files) {
+    forEachObject(file, findings, (object, tree) => {
+      const read = readers.get(`${object.group}/${object.kind}`);
+      if (read) read(object, tree);
+      else unread.push(object);
     });
   }
-  const ofGeass = <T>(kind: string, schema: z.ZodType<T>): T[] =>
-    read(`${apiGroupOf(geass.GEASS_API)}/${kind}`, schema).map(({ value }) => value);
 
-  const owners = [...POD_OWNERS].flatMap(([type, schema]) => read(type, schema));
-  const active = withoutDependents(owners.filter(({ value }) => !value.idle));
-  const idle = owners.flatMap(({ kind, value }) => (value.idle ? `${value.idle} ${kind}` : []));
+  const targetOf = ({ namespace, value }: Read<Scaler>): string =>
+    idOf({ ...value.target, namespace });
+  const scalerByTarget = new Map([...scalers.values()].map((it) => [targetOf(it), it.value]));
+  const active = withoutDependents([...owners.values()].filter(({ value }) => !value.idle));
+  const uncounted = [
+    ...unread.filter(({ group, kind }) => !PODLESS_GROUP.test(group) && !PODLESS_KINDS.has(kind)),
+    ...[...scalers.values()].filter((it) => !owners.has(targetOf(it))),
+  ];
   return {
     podSets: active
       .filter(({ kind }) => kind !== "DaemonSet")
-      .map(({ kind, name, value: { count, pod } }) => {
-        return { name: `${kind} ${name}`, count, pod };
-      }),
+      .map((owner) => podSetOf(owner, scalerByTarget.get(idOf(owner)))),
     daemons: active
       .filter(({ kind }) => kind === "DaemonSet")
       .map(({ name, namespace, value }) => ({ ...value.pod, name, anyNamespace: !namespace })),
-    workloads: [
-      ...ofGeass("GeassApp", geass.appSchema),
-      ...ofGeass("GeassDatabase", geass.databaseSchema),
-    ],
-    projects: ofGeass("GeassProject", geass.projectSchema),
-    organizations: ofGeass("GeassOrganization", geass.organizationSchema),
-    clusters: ofGeass("GeassCluster", geass.clusterSchema),
-    haReports: ofGeass("GeassHAReadiness", geass.haReportSchema),
-    skipped: new Set([...unread].map(({ kind }) => kind)),
-    idle: new Set(idle),
+    workloads: [...valuesOf(apps), ...valuesOf(databases)],
+    projects: valuesOf(projects),
+    organizations: valuesOf(organizations),
+    clusters: valuesOf(clusters),
+    haReports: valuesOf(haReports),
+    skipped: new Set(unread.map(({ kind }) => kind)),
+    uncounted: [...new Set(uncounted.map(({ group, kind, name }) => `${kind} ${name} (${group})`))],
+    idle: new Set(
+      [...owners.values()].flatMap(({ kind, value }) =>
+        value.idle ? `${value.idle} ${kind}` : [],
+      ),
+    ),
+  };
+}
+
+function idOf({
+  kind,
+  namespace = "default",
+  name,
+}: Pick<ObjectName, "kind" | "namespace" | "name">): string {
+  return JSON.stringify([kind, namespace, name]);
+}
+
+function valuesOf<T>(all: ReadonlyMap<unknown, Read<T>>): T[] {
+  return [...all.values()].map(({ value }) => value);
+}
+
+function podSetOf(
+  { kind, name, value: { count, pod } }: Owner,
+  scaler: Scaler | undefined,
+): PodSet {
+  // A HorizontalPodAutoscaler leaves alone what has been scaled to zero.
+  const scaled = scaler && (count > 0 || scaler.min === 0);
+  const { min, max } = scaled ? scaler : { min: count, max: count };
+  return {
+    name: `${kind} ${name}`,
+    count: Math.min(Math.max(count, min), max),
+    maxCount: max,
+    pod,
   };
 }
 
 /** `kubectl get all` lists a Deployment, its ReplicaSets and their Pods, which are the same pods. */
 function withoutDependents(all: readonly Owner[]): Owner[] {
-  const idOf = ({ kind, name }: { kind: string; name: string }, { pod }: PodOwner): string =>
-    `${kind}/${pod.namespace}/${name}`;
-  const present = new Set(all.map((it) => idOf(it, it.value)));
-  return all.filter(({ value }) => !value.makers.some((maker) => present.has(idOf(maker, value))));
-}
-
-/** The items of a typed list, such as a PodList, need not repeat their kind. */
-function objectsIn(tree: Tree, findings: Findings, list?: Tree): Found[] {
-  const stated = (key: string): string | undefined =>
-    textOf(child(tree, key)) ?? (textOf(child(list, key))?.replace(/List$/, "") || undefined);
-  const [apiVersion, kind] = [stated("apiVersion"), stated("kind")];
-  const items = tree.kind === "list" ? tree : kind?.endsWith("List") && child(tree, "items");
-  if (items) {
-    const present = itemsOf(items).filter((item) => !isNull(item));
-    return present.flatMap((item) => objectsIn(item, findings, tree));
-  }
-  if (apiVersion === undefined || kind === undefined) {
-    findings.fault(tree.at, "this is not a Kubernetes object: it needs an apiVersion and a kind");
-    return [];
-  }
-  const name = ["name", "generateName"].map((key) => textOf(child(tree, "metadata", key)));
-  const type = `${apiGroupOf(apiVersion)}/${kind}`;
-  const namespace = textOf(child(tree, "metadata", "namespace")) || undefined;
-  return [{ tree, type, kind, namespace, name: name[0] ?? name[1] ?? "(unnamed)" }];
-}
-
-function apiGroupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+  const present = new Set(all.map(idOf));
+  return all.filter(
+    ({ namespace, value }) => !value.makers.some((it) => present.has(idOf({ ...it, namespace }))),
+  );
 }

@@ -47,13 +47,17 @@ export function describePrices({ groups, currency, mostMonthly, limitedBy }: Pri
     monthly ?? "?",
   ]);
   const when = limitedBy === "max" ? "with every pool at its max" : `under limits.${limitedBy}`;
-  const unpriced = groups.some(({ monthly }) => monthly === null);
+  const unpriced = groups.filter(({ monthly }) => monthly === null);
   return printableLines([
     ...table([header, ...rows]).split("\n"),
     "",
     ...groups.flatMap(({ group, problem }) => (problem === null ? [] : `${group}: ${problem}`)),
     `Prices are for one server, in ${currency}, net, with its IPv4 address if it has one.`,
-    `This config can cost at most ${mostMonthly} ${currency} a month, ${when}.`,
-    ...(unpriced ? ["That leaves out the groups with no price."] : []),
+    ...(unpriced.length > 0 && unpriced.length === groups.length
+      ? ["No group has a price, so what this config can cost is not known."]
+      : [
+          `This config can cost at most ${mostMonthly} ${currency} a month, ${when}.`,
+          ...(unpriced.length > 0 ? ["That leaves out the groups with no price."] : []),
+        ]),
   ]);
 }

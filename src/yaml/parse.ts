@@ -13,13 +13,12 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
-import { composeDocuments, MAX_DEPTH, TooLarge } from "./compose.js";
+import { composeDocuments, MAX_DEPTH, TooLarge, type YamlLimits } from "./compose.js";
 import { childKey, type Findings, type Origin } from "./findings.js";
 import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";
 
-/** Counted with aliases expanded, which is what stops an alias bomb. */
-const MAX_VALUES = 100_000;
-const MAX_CHARACTERS = 8 * 1024 * 1024;
+const LIMITS: YamlLimits = { documents: 500, tokens: 300_000, aliasedValues: 100_000 };
+const MAX_ALIASED_CHARACTERS = 8 * 1024 * 1024;
 const MAX_SYNTAX_FAULTS = 10;
 
 const TAB_ADVICE = "YAML does not allow tabs as indentation; use spaces";
@@ -44,27 +43,41 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 
 /** The documents that are not empty. Undefined, with a fault, for text that cannot be read. */
 export function parseYaml(text: string, file: string, findings: Findings): Tree[] | undefined {
+  const trees: Tree[] = [];
+  return streamYaml({ text, file, limits: LIMITS }, findings, (tree) => trees.push(tree))
+    ? trees
+    : undefined;
+}
+
+/** For text too large to hold as trees. False, with a fault, if not all of it can be read. */
+export function streamYaml(
+  { text, file, limits }: { text: string; file: string; limits: YamlLimits },
+  findings: Findings,
+  onDocument: (tree: Tree) => void,
+): boolean {
   const lineCounter = new LineCounter();
   const originAt = (offset: number, key: string): Origin => {
     const { line, col } = lineCounter.linePos(offset);
     return { file, line, column: col, key };
   };
+  const builder = new TreeBuilder(originAt, findings, limits);
+  const errors: YAMLError[] = [];
   try {
-    const documents = composeDocuments(text, lineCounter);
-    const errors = documents.flatMap((document) => document.errors);
-    if (errors.length > 0) {
-      for (const [offset, advice] of explain(errors, text)) {
-        findings.fault(originAt(offset, ""), `not valid YAML: ${advice}`);
-      }
-      return undefined;
+    for (const document of composeDocuments(text, lineCounter, limits)) {
+      if (errors.push(...document.errors.slice(0, MAX_SYNTAX_FAULTS)) >= MAX_SYNTAX_FAULTS) break;
+      const tree = errors.length === 0 && builder.build(document);
+      if (tree && !isNull(tree)) onDocument(tree);
     }
-    const builder = new TreeBuilder(originAt, findings);
-    return documents.map((document) => builder.build(document)).filter((tree) => !isNull(tree));
   } catch (error) {
     if (!(error instanceof TooLarge)) throw error;
     findings.fault({ file, key: "" }, error.message);
-    return undefined;
+    return false;
   }
+  if (errors.length === 0) return true;
+  for (const [offset, advice] of explain(errors, text)) {
+    findings.fault(originAt(offset, ""), `not valid YAML: ${advice}`);
+  }
+  return false;
 }
 
 function explain(errors: readonly YAMLError[], text: string): [offset: number, advice: string][] {
@@ -85,15 +98,16 @@ function explain(errors: readonly YAMLError[], text: string): [offset: number, a
 
 class TreeBuilder {
   readonly #targets = new Map<Alias, Node | undefined>();
-  #values = 0;
-  #characters = 0;
+  readonly #aliased = { depth: 0, values: 0, characters: 0 };
 
   constructor(
     private readonly originAt: (offset: number, key: string) => Origin,
     private readonly findings: Findings,
+    private readonly limits: YamlLimits,
   ) {}
 
   build(document: Document): Tree {
+    this.#targets.clear();
     const anchors = new Map<string, Node>();
     visit(document, {
       Node: (_, node) => {
@@ -109,15 +123,15 @@ class TreeBuilder {
   }
 
   #tree(node: unknown, at: Origin, depth: number): Tree {
-    this.#characters += isScalar(node) ? (node.source?.length ?? 0) : 0;
-    if (++this.#values > MAX_VALUES || this.#characters > MAX_CHARACTERS || depth > MAX_DEPTH) {
-      throw new TooLarge("is too large once its aliases are expanded; look for aliases of aliases");
-    }
+    this.#checkSize(node, depth);
     if (isAlias(node)) {
       const target = this.#targets.get(node);
       if (!target)
         this.findings.fault(at, "no anchor above matches; quote a value that starts with *");
-      return this.#tree(target, at, depth + 1);
+      this.#aliased.depth++;
+      const tree = this.#tree(target, at, depth + 1);
+      this.#aliased.depth--;
+      return tree;
     }
     if (isMap(node)) return this.#mapping(node, at, depth);
     if (isSeq(node)) {
@@ -136,6 +150,22 @@ class TreeBuilder {
       at,
       ...(!isString && { tag: node.tag }),
     };
+  }
+
+  #checkSize(node: unknown, depth: number): void {
+    const aliased = this.#aliased;
+    if (aliased.depth > 0) {
+      aliased.values++;
+      aliased.characters += isScalar(node) ? (node.source?.length ?? 0) : 0;
+    }
+    const { values, characters } = aliased;
+    if (
+      values > this.limits.aliasedValues ||
+      characters > MAX_ALIASED_CHARACTERS ||
+      depth > MAX_DEPTH
+    ) {
+      throw new TooLarge("is too large once its aliases are expanded; look for aliases of aliases");
+    }
   }
 
   #mapping(node: YAMLMap, at: Origin, depth: number): Mapping {

@@ -134,7 +134,7 @@ describe("plan", () => {
       pool({ name: "odd", serverType: "cx99" }),
     ];
     const { status, stdout } = await plan(["--config", writeConfig({ pools })]);
-    expect(status).toBe(0);
+    expect(status).toBe(1);
     expect(stdout).toMatch(/^workers +cx43 +fsn1 +0 +4 +0\.0264 +16\.49$/m);
     expect(stdout).toContain("odd: Hetzner has no server type cx99");
     expect(stdout).toContain(
@@ -142,10 +142,57 @@ describe("plan", () => {
     );
   });
 
+  it("exits 1 for a mistyped server type, names the nearest, and states no cost", async () => {
+    const args = filesFor(
+      { pools: [pool({ serverType: "cx34" })] },
+      stringify(deployment("web", { replicas: 0 })),
+    );
+    for (const { status, stdout } of await Promise.all([plan(args.slice(0, 2)), plan(args)])) {
+      expect(status).toBe(1);
+      expect(stdout).toMatch(/no server type cx34/);
+      expect(stdout).not.toContain("at most");
+    }
+  });
+
+  it("plans a large bundle at its autoscaler's minimum and maximum, and says what it leaves out", async () => {
+    const object = (apiVersion, kind, spec) => ({
+      apiVersion,
+      kind,
+      metadata: { name: "shop" },
+      spec,
+    });
+    const scaleTargetRef = { kind: "Deployment", name: "shop" };
+    const bundle = [
+      object("apiextensions.k8s.io/v1", "CustomResourceDefinition", {
+        description: "a line of text\n".repeat(1e5),
+      }),
+      deployment("shop", { cpu: "3" }),
+      object("autoscaling/v2", "HorizontalPodAutoscaler", {
+        scaleTargetRef,
+        minReplicas: 4,
+        maxReplicas: 9,
+      }),
+      object("postgresql.cnpg.io/v1", "Cluster", { instances: 3 }),
+    ];
+    const args = filesFor({ pools: [pool()] }, bundle.map((it) => stringify(it)).join("---\n"));
+    const [text, json] = await Promise.all([plan(args), plan([...args, "--output=json"])]);
+    expect(text.status).toBe(0);
+    expect(text.stdout).toMatch(
+      /maximum, 9 pods would get 4 nodes at .* 65.96 EUR a month.\n1 pod .* Pending/,
+    );
+    expect(text.stdout).toMatch(/incomplete.*\n  Cluster shop \(postgresql.cnpg.io\)/);
+    expect(JSON.parse(json.stdout)).toMatchObject({
+      pods: 4,
+      total: { monthly: "32.98" },
+      complete: false,
+      atMaxReplicas: { pods: 9, total: { monthly: "65.96" } },
+    });
+  });
+
   it.each([
     ["a fault", stringify(deployment("web", { replicas: "x" })), /pods\.yaml:7:3: spec\.replicas/],
     ["no workload", "apiVersion: v1\nkind: Service\n", /Passed over: Service\n.*hold no Deploy/],
-    ["too much text", "#".repeat(2 ** 20 + 1), /pods\.yaml is over the limit of 1 MiB/],
+    ["too much text", "#".repeat(2 ** 26 + 1), /pods\.yaml is over the limit of 64 MiB/],
   ])("refuses a manifest with %s", async (_, manifest, message) => {
     expect(await plan(filesFor({ pools: [pool()] }, manifest))).toMatchObject({
       status: 1,

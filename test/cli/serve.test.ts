@@ -1,10 +1,11 @@
-import { renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connectProvider } from "../../src/autoscaler/grpc/client.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import { configText, WORKER_SECRETS, writeConfig } from "../support/config.js";
-import { runCommand, startServe } from "../support/processes.js";
+import { freePorts } from "../support/control-plane.js";
+import { runCommand, startProcess, startServe } from "../support/processes.js";
 import { pool } from "../support/world.js";
 
 const maxSizes = async ({ client }) => (await client.nodeGroups()).map(({ maxSize }) => maxSize);
@@ -73,6 +74,22 @@ describe("serve --sandbox", () => {
     expect(await maxSizes({ client })).toEqual([4]);
     await expect(serve.client.refresh()).rejects.toThrow(/UNAVAILABLE/);
   });
+});
+
+it.skipIf(!existsSync("/dev/full"))("serves with its log on a full disk, and stops", async () => {
+  const [grpc, http] = (await freePorts(2)).map((port) => `127.0.0.1:${port}`);
+  const args = ["serve", "--sandbox", `--config=${writeConfig({ pools: [pool()] })}`];
+  const command = [
+    process.execPath,
+    "dist/cli/main.js",
+    ...args,
+    `--listen=${grpc}`,
+    `--http-listen=${http}`,
+  ];
+  const { child, exited } = startProcess("sh", ["-c", 'exec "$@" 2>/dev/full', "sh", ...command]);
+  await expect.poll(async () => (await fetch(`http://${http}/readyz`)).ok).toBe(true);
+  child.kill("SIGTERM");
+  expect((await exited).status).toBe(0);
 });
 
 it.each([

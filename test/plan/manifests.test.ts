@@ -71,6 +71,50 @@ describe("manifests", () => {
     expect(read(yamlOf(object)).podSets).toMatchObject([{ count }]);
   });
 
+  const hpa = (more = {}) =>
+    owner("autoscaling/v2", "HorizontalPodAutoscaler", {
+      scaleTargetRef: { kind: "Deployment", name: "x" },
+      minReplicas: 6,
+      maxReplicas: 12,
+      ...more,
+    });
+  it.each([
+    [undefined, hpa(), 6, 12],
+    [8, hpa(), 8, 12],
+    [20, hpa(), 12, 12],
+    [0, hpa(), 0, 0],
+    [undefined, hpa({ minReplicas: undefined }), 1, 12],
+    [2, { ...hpa(), metadata: { name: "x", namespace: "other" } }, 2, 2],
+    [0, owner("keda.sh/v1alpha1", "ScaledObject", { scaleTargetRef: { name: "x" } }), 0, 100],
+  ])("follow the autoscaler of case %#", (replicas, scaler, count, maxCount) => {
+    const text = yamlOf(scaler, owner("apps/v1", "Deployment", { template, replicas }));
+    expect(read(text).podSets).toMatchObject([{ count, maxCount }]);
+  });
+
+  it("name what may make pods that cannot be counted, and nothing else", () => {
+    const text = yamlOf(
+      owner("postgresql.cnpg.io/v1", "Cluster", { instances: 3 }),
+      owner("monitoring.coreos.com/v1", "Prometheus", {}),
+      owner("monitoring.coreos.com/v1", "ServiceMonitor", {}),
+      owner("networking.k8s.io/v1", "Ingress", {}),
+      owner("cert-manager.io/v1", "Certificate", {}),
+      owner("v1", "Service", {}),
+      hpa(),
+    );
+    expect(read(text).uncounted).toEqual([
+      "Cluster x (postgresql.cnpg.io)",
+      "Prometheus x (monitoring.coreos.com)",
+      "HorizontalPodAutoscaler x (autoscaling)",
+    ]);
+  });
+
+  it("may hold thousands of documents, and keep their lines behind a CRD", () => {
+    const crd = owner("apiextensions.k8s.io/v1", "CustomResourceDefinition", { group: "a.io" });
+    const text = yamlOf(...Array(600).fill(crd), deployment("a", { replicas: "three" }));
+    const line = text.split("\n").findIndex((it) => it.includes("three")) + 1;
+    expect(read(text).faults).toEqual([expect.stringMatching(`^0.yaml:${line}:`)]);
+  });
+
   const made = (object, kind, name, more = {}) => ({
     ...object,
     metadata: { ...object.metadata, ownerReferences: [{ kind, name, controller: true }], ...more },

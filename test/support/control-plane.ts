@@ -189,7 +189,7 @@ export async function startControlPlane({ controllers = true } = {}): Promise<Co
 }
 
 /** All are held at once, so that no two are the same. */
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
   await Promise.all(servers.map((server) => once(server, "listening")));
   const ports = servers.map((server) => server.address().port);

@@ -27,7 +27,7 @@ interface GroupReport extends OfferName, Cost {
   barred: { workload: string; reason: string }[];
 }
 
-interface PlanReport {
+export interface PlanReport {
   estimate: true;
   sandbox: boolean;
   currency: string;
@@ -44,6 +44,15 @@ interface PlanReport {
     unmodelled: string | null;
     ceilings: { group: string; limit: string; reason: string }[];
   }[];
+}
+
+export interface FullReport extends PlanReport {
+  /** False if the files may make pods that the plan leaves out. */
+  complete: boolean;
+  uncounted: string[];
+  /** The same plan with every workload's autoscaler at its maximum. Null if none has one. */
+  atMaxReplicas: Pick<PlanReport, "pods" | "purchases" | "total" | "unplaced"> | null;
+  problems: string[];
 }
 
 export function planReportOf(
@@ -84,7 +93,30 @@ function groupReportOf(estimate: Estimate, forMin: number): GroupReport {
   };
 }
 
-export function describePlan(plan: PlanReport): string {
+export function describePlan(plan: FullReport): string {
+  const { uncounted, problems } = plan;
+  const incomplete = [
+    "This plan is incomplete. It leaves out any pods of these, which it cannot count:",
+    ...uncounted.map((it) => `  ${it}`),
+  ];
+  const notes = [maximumLines(plan), plan.complete ? [] : incomplete, problems];
+  return [describePurchases(plan), ...notes.filter((it) => it.length > 0).map(printableLines)].join(
+    "\n\n",
+  );
+}
+
+function maximumLines({ atMaxReplicas: most, currency }: FullReport): string[] {
+  if (!most) return [];
+  const nodes = most.purchases.reduce((sum, it) => sum + it.nodes, 0);
+  const bought =
+    nodes > 0 ? `${counted(nodes, "node")} at ${costText(most.total, currency)}` : "no new node";
+  return [
+    `With the workloads' autoscalers at their maximum, ${counted(most.pods, "pod")} would get ${bought}.`,
+    ...most.unplaced.flatMap(unplacedLines),
+  ];
+}
+
+function describePurchases(plan: PlanReport): string {
   const { groups, purchases, currency, total, onExistingNodes } = plan;
   const pods = plan.pods - (onExistingNodes ?? 0);
   if (plan.pods === 0) return "There is no pod to place, so nothing would be bought.";

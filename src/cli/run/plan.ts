@@ -2,22 +2,22 @@ import { openCluster } from "../../app/clients.js";
 import { GeassClient } from "../../geass/api/client.js";
 import { claimOf } from "../../geass/rules/capacity.js";
 import { needsOf, requiredTagsOf, type Platform } from "../../geass/rules/platform.js";
-import { titleOf, type Workload } from "../../geass/rules/workload.js";
+import { asSeenBy, titleOf, type Workload } from "../../geass/rules/workload.js";
 import { withPlannedVolumes } from "../../kubernetes/storage.js";
 import { plainPod } from "../../model/pod.js";
 import { platformOf, workloadsOf } from "../../plan/geass-objects.js";
 import { loadWith, readPods } from "../../plan/load.js";
+import type { PodSet } from "../../plan/manifests.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { pendingBatchesOf } from "../../plan/pending.js";
 import { describePrices, priceListOf } from "../../plan/prices.js";
 import { progress } from "../../runtime/log.js";
-import type { Batch } from "../../scheduling/batches.js";
 import { planFor } from "../../scheduling/plan.js";
 import { Simulator } from "../../scheduling/simulator.js";
 import { report } from "../output.js";
 import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
-import { describePlan, planReportOf } from "./plan-report.js";
+import { describePlan, planReportOf, type PlanReport } from "./plan-report.js";
 import { manifestsOf } from "./read-manifests.js";
 
 export interface PlanOptions extends PlanningOptions {
@@ -50,23 +50,44 @@ export async function plan(options: PlanOptions): Promise<void> {
   const live = cluster && { cluster, nodes: await cluster.listNodes() };
   const requiredTags = requiredTagsOf(platform);
   const market = await DryRunMarket.read({ config, sandbox, live, requiredTags });
+  const mistyped = market.reading.offerings.filter(({ template }) => !template);
+  if (mistyped.length > 0) process.exitCode = 1;
   if (!filename && !pending) return report(options, priceListOf(market), describePrices);
 
   const { pods, claims } = opened ? await readPods(opened) : { pods: [], claims: new Map() };
-  const batches = [
-    ...files.podSets.flatMap((batch) => withPlannedVolumes(batch, claims)),
-    ...geassBatchesOf(await workloadsOf(files, geass), platform),
-    ...(pending ? pendingBatchesOf(pods) : []),
-  ];
+  const podSets = [...files.podSets, ...geassPodsOf(await workloadsOf(files, geass), platform)];
   const { daemons } = await loadWith(files, opened, pods);
-  const simulator = Simulator.of(live?.nodes ?? [], pods, { daemons });
-  for (const template of market.reading.coming) simulator.addNode(template);
-  const planned = planFor(batches, simulator, market);
-  report(options, planReportOf(planned, batches, market, opened !== undefined), describePlan);
-  if (planned.unplaced.length > 0) process.exitCode = 1;
+  function planAt(size: "count" | "maxCount", untouched: DryRunMarket): PlanReport {
+    const batches = [
+      ...podSets.flatMap((it) => withPlannedVolumes({ ...it, count: it[size] }, claims)),
+      ...(pending ? pendingBatchesOf(pods) : []),
+    ];
+    const simulator = Simulator.of(live?.nodes ?? [], pods, { daemons });
+    for (const template of market.reading.coming) simulator.addNode(template);
+    const planned = planFor(batches, simulator, untouched);
+    return planReportOf(planned, batches, untouched, opened !== undefined);
+  }
+
+  const most = podSets.some((it) => it.maxCount > it.count)
+    ? planAt("maxCount", await DryRunMarket.read({ config, sandbox, live, requiredTags }))
+    : null;
+  const result = {
+    ...planAt("count", market),
+    complete: files.uncounted.length === 0,
+    uncounted: files.uncounted,
+    atMaxReplicas: most && {
+      pods: most.pods,
+      purchases: most.purchases,
+      total: most.total,
+      unplaced: most.unplaced,
+    },
+    problems: mistyped.map(({ id, problem }) => `${id}: ${problem}`),
+  };
+  report(options, result, describePlan);
+  if (result.unplaced.length > 0) process.exitCode = 1;
 }
 
-function geassBatchesOf(workloads: readonly Workload[], platform: Platform): Batch[] {
+function geassPodsOf(workloads: readonly Workload[], platform: Platform): PodSet[] {
   return workloads
     .filter(({ external }) => !external)
     .map((workload) => {
@@ -74,6 +95,7 @@ function geassBatchesOf(workloads: readonly Workload[], platform: Platform): Bat
       return {
         name: titleOf(workload),
         count: copies,
+        maxCount: Math.max(copies, asSeenBy(workload, "operator").maxReplicas),
         pod: plainPod(needsOf(placement, requests)),
       };
     });

@@ -1,25 +1,31 @@
-import { readdirSync, statSync } from "node:fs";
+import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { readFileStart, startLoading } from "../../config/input.js";
+import type { ManifestFile } from "../../plan/manifest-objects.js";
 import { readManifests, type Manifests } from "../../plan/manifests.js";
+import { whyUnreadable } from "../../runtime/files.js";
 import { progress } from "../../runtime/log.js";
 import { printable } from "../../units/printable.js";
 import { MIB } from "../../units/quantity.js";
 import { Findings, listFaults } from "../../yaml/findings.js";
 
 const STDIN = "standard input";
+const MAX_BYTES = 64 * MIB;
 
 /** Throws with every fault, each with its file and line. */
 export async function manifestsOf(paths: readonly string[] = []): Promise<Manifests> {
   const findings = new Findings();
-  const piped = paths.includes("-") ? await readStdinStart() : undefined;
-  const readFile = (name: string): Uint8Array =>
-    piped && name === STDIN ? piped : readFileStart(name);
-  const loading = startLoading({ files: [], env: {}, readFile }, findings);
-  const files = [...new Set(paths.flatMap(filesAt))].flatMap((name) => {
-    const bytes = loading.read(name, { file: "--filename", key: "" });
-    return bytes ? { name, bytes } : [];
-  });
+  const files: ManifestFile[] = [];
+  for (const name of new Set(paths.flatMap(filesAt))) {
+    const fault = (message: string): void =>
+      findings.fault({ file: "--filename", key: "" }, message);
+    try {
+      const bytes = await startOf(name === STDIN ? process.stdin : createReadStream(name));
+      if (bytes.length <= MAX_BYTES) files.push({ name, bytes });
+      else fault(`${name} is over the limit of 64 MiB; is it the right file?`);
+    } catch (error) {
+      fault(`cannot read ${name}: ${whyUnreadable(error)}`);
+    }
+  }
   const manifests = readManifests(files, findings);
   const faults = [...findings.faults].map(printable);
   if (faults.length > 0) throw new Error(listFaults("The manifests have", faults));
@@ -37,13 +43,13 @@ function filesAt(path: string): string[] {
 }
 
 /** Stops just past the limit on a file's size. */
-async function readStdinStart(): Promise<Buffer> {
+async function startOf(stream: AsyncIterable<Buffer>): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let total = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+  for await (const chunk of stream) {
     chunks.push(chunk);
     total += chunk.length;
-    if (total > MIB) break;
+    if (total > MAX_BYTES) break;
   }
   return Buffer.concat(chunks);
 }
