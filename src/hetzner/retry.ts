@@ -2,7 +2,7 @@ import pRetry from "p-retry";
 import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
-import { SECOND } from "../units/duration.js";
+import { backoffMs, SECOND } from "../units/duration.js";
 import { HetznerError } from "./errors.js";
 
 const RETRIES = 4;
@@ -28,8 +28,8 @@ function worthRetrying(error: unknown): boolean {
 }
 
 /** About 1, 2, 4 and 8 s, with jitter so that calls that failed together do not return together. */
-function backoffMs(retry: number, random: () => number): number {
-  return Math.round(2 ** (retry - 1) * SECOND * (0.5 + random()));
+function jitteredMs(retry: number, random: () => number): number {
+  return Math.round(backoffMs(retry, SECOND) * (0.5 + random()));
 }
 
 /** Once an attempt has had an unknown outcome, so has whatever error ends the call. */
@@ -38,7 +38,8 @@ export async function withRetries<T>(scope: RetryScope, attempt: () => Promise<T
   try {
     return await pRetry(
       async (number) => {
-        if (number > 1) await sleep(scope.clock, backoffMs(number - 1, scope.random), scope.signal);
+        if (number > 1)
+          await sleep(scope.clock, jitteredMs(number - 1, scope.random), scope.signal);
         return attempt();
       },
       {

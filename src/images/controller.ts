@@ -8,7 +8,7 @@ import { startLoop } from "../runtime/loop.js";
 import type { Event } from "../state/event-recorder.js";
 import { during } from "../state/leader-context.js";
 import type { StateKey } from "../state/store.js";
-import { HOUR, MINUTE, SECOND } from "../units/duration.js";
+import { backoffMs, HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { builderName, buildImage } from "./build.js";
 import type { Imager } from "./imager.js";
 import { leftoversIn, removeLeftovers } from "./leftovers.js";
@@ -161,7 +161,7 @@ export class ImageBuilder {
       ),
     );
     const count = (recent[order.key]?.count ?? 0) + 1;
-    const pauseMs = Math.min(LONGEST_PAUSE_MS, FIRST_PAUSE_MS * 2 ** (count - 1));
+    const pauseMs = backoffMs(count, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
     const pause = (error?: string): void => {
       const attempts = { count, notBefore: clock.now() + pauseMs, error };
       store.set(ATTEMPTS, { ...recent, [order.key]: attempts });

@@ -4,7 +4,7 @@ import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
 import { find, hasStatus, unless, type KubeApi } from "./api.js";
-import { microTime, namespacedPath, OBJECT_NAME, type KubeObject } from "./objects.js";
+import { isLater, microTime, namespacedPath, OBJECT_NAME, type KubeObject } from "./objects.js";
 
 export interface Lease {
   /** Aborts when the Lease has run out or another holds it. A release does not abort it. */
@@ -20,6 +20,8 @@ interface LeaseOptions extends Scope {
   namespace: string;
   holder: string;
   durationMs?: number;
+  /** Told why, while the wait goes on. */
+  onWait?: (reason: string) => void;
 }
 
 interface LeaseSpec {
@@ -34,6 +36,8 @@ interface LeaseObject extends KubeObject {
 }
 
 const API_VERSION = "coordination.k8s.io/v1";
+/** Its Lease is taken too, so that copies in different namespaces keep each other out. */
+const COMMON_NAMESPACE = "kube-system";
 const DURATION_MS = 60 * SECOND;
 const RENEWALS_PER_DURATION = 12;
 const LOOKS_PER_DURATION = 30;
@@ -46,32 +50,59 @@ export function holderName(): string {
 /** Waits until the Lease is ours. Rejects only when the signal aborts. */
 export async function acquireLease(api: KubeApi, options: LeaseOptions): Promise<Lease> {
   const { clock, log, signal, namespace, holder, durationMs = DURATION_MS } = options;
-  let seen = { version: "", expiresAt: 0 };
-  let unanswered: LeaseSpec | undefined;
+  const namespaces = new Set([COMMON_NAMESPACE, namespace]);
+  const seen = new Map<string, { version: string; expiresAt: number }>();
+  /** The writes of ours that may have landed. */
+  const tried = new Map<string, LeaseSpec>();
   let reported = "";
 
-  async function attempt(): Promise<Lease | string> {
-    const current = await read(api, namespace);
-    signal.throwIfAborted();
-    // The holder's clock may differ from ours, so its term counts from when we saw it change.
-    if (current && current.metadata.resourceVersion !== seen.version) {
-      seen = {
-        version: current.metadata.resourceVersion,
-        expiresAt: clock.now() + termOf(current),
-      };
+  /** The holder's clock may differ from ours, so its term counts from when we saw it change. */
+  function isTaken(where: string, lease: LeaseObject | undefined): boolean {
+    const version = lease?.metadata.resourceVersion;
+    const before = seen.get(where);
+    if (lease && version && version !== before?.version) {
+      // A restore of etcd can bring back a Lease from before its present holder.
+      const floor = before && isLater(before.version, version) ? before.expiresAt : 0;
+      seen.set(where, { version, expiresAt: Math.max(floor, clock.now() + termOf(lease)) });
     }
-    const sentAt = clock.now();
-    if (sentAt < seen.expiresAt && !isSameTenure(current?.spec, unanswered)) {
-      return `it is held by ${current?.spec?.holderIdentity ?? "a process that may still run"}`;
-    }
-    const tenure = { holderIdentity: holder, acquireTime: microTime(sentAt) };
+    const { expiresAt = 0 } = seen.get(where) ?? {};
+    return clock.now() < expiresAt && !isSameTenure(lease?.spec, tried.get(where));
+  }
+
+  async function readIfAllowed(where: string): Promise<LeaseObject | undefined> {
     try {
-      const spec = { ...tenure, ...term(sentAt, durationMs) };
-      return hold(api, options, await write(api, namespace, current, spec), sentAt);
+      return await read(api, where);
     } catch (error) {
-      if (!hasStatus(error, 409)) unanswered = tenure;
-      throw error;
+      if (where === namespace || !hasStatus(error, 403)) throw error;
+      namespaces.delete(where);
+      const lacking = `may not get, create and update the Lease ${where}/${OBJECT_NAME}`;
+      log.warn({}, `a copy in another namespace would lead too, since this account ${lacking}`);
+      return undefined;
     }
+  }
+
+  async function attempt(): Promise<Lease | string> {
+    const found = new Map<string, LeaseObject | undefined>();
+    for (const where of namespaces) found.set(where, await readIfAllowed(where));
+    signal.throwIfAborted();
+    const [taken] = [...found].filter(([where, lease]) => isTaken(where, lease));
+    if (taken) {
+      const by = taken[1]?.spec?.holderIdentity || "a process that may still run";
+      return `it is held by ${by}, in ${taken[0]}, and a cluster has only one leader`;
+    }
+    const sentAt = { now: clock.now(), wall: clock.wall() };
+    const tenure = { holderIdentity: holder, acquireTime: microTime(sentAt.wall) };
+    const won = new Map<string, LeaseObject>();
+    for (const where of namespaces) {
+      const spec = { ...tenure, ...term(sentAt.wall, durationMs) };
+      const lease = await write(api, where, found.get(where), spec).catch((error: unknown) => {
+        if (!hasStatus(error, 409)) tried.set(where, tenure);
+        throw error;
+      });
+      tried.set(where, tenure);
+      won.set(where, lease);
+    }
+    return hold(api, options, { records: won, tenure, wonAt: sentAt });
   }
 
   for (;;) {
@@ -79,7 +110,7 @@ export async function acquireLease(api: KubeApi, options: LeaseOptions): Promise
     if (typeof outcome !== "string") return outcome;
     signal.throwIfAborted();
     if (outcome !== reported) log.info({ namespace, reason: outcome }, "waiting for the Lease");
-    reported = outcome;
+    options.onWait?.((reported = outcome));
     await sleep(clock, durationMs / LOOKS_PER_DURATION, signal);
   }
 }
@@ -92,14 +123,20 @@ export async function leaseHolder(
   const lease = await read(api, namespace);
   if (!lease?.spec?.holderIdentity) return undefined;
   const expiresAt = Date.parse(lease.spec.renewTime ?? "") + termOf(lease);
-  return expiresAt > clock.now() ? lease.spec.holderIdentity : undefined;
+  return expiresAt > clock.wall() ? lease.spec.holderIdentity : undefined;
 }
 
-function hold(api: KubeApi, options: LeaseOptions, won: LeaseObject, wonAt: number): Lease {
+interface Won {
+  /** By namespace. */
+  records: Map<string, LeaseObject>;
+  tenure: LeaseSpec;
+  wonAt: { now: number; wall: number };
+}
+
+function hold(api: KubeApi, options: LeaseOptions, { records, tenure, wonAt }: Won): Lease {
   const { clock, log, signal, namespace, durationMs = DURATION_MS } = options;
   const lost = new AbortController();
-  let record = won;
-  let expiresAt = 0;
+  let renewedAt = wonAt;
   let renewing = !signal.aborted;
   let renewal = Promise.resolve();
   let timers: (() => void)[] = [];
@@ -116,52 +153,60 @@ function hold(api: KubeApi, options: LeaseOptions, won: LeaseObject, wonAt: numb
 
   /** False if the Lease is another's. */
   async function update(change: LeaseSpec): Promise<boolean> {
-    const spec = { ...won.spec, ...change };
-    let written = await unless([404, 409], write(api, namespace, record, spec));
-    if (!written) {
-      // An earlier write may have landed without an answer, or someone edited or deleted the Lease.
-      const current = await read(api, namespace);
-      if (current && !isSameTenure(current.spec, won.spec)) return false;
-      written = await write(api, namespace, current, spec);
+    const spec = { ...tenure, ...change };
+    for (const [where, record] of records) {
+      let written = await unless([404, 409], write(api, where, record, spec));
+      if (!written) {
+        // An earlier write may have landed without an answer, or someone edited or deleted the Lease.
+        const current = await read(api, where);
+        if (current && !isSameTenure(current.spec, tenure)) return false;
+        written = await write(api, where, current, spec);
+      }
+      records.set(where, written);
     }
-    record = written;
     return true;
   }
 
   async function renew(): Promise<void> {
-    const sentAt = clock.now();
+    const sentAt = { now: clock.now(), wall: clock.wall() };
     try {
-      if (!(await update(term(sentAt, durationMs)))) lose("another process holds it");
-      else if (renewing) expiresAt = sentAt + durationMs;
+      if (!(await update(term(sentAt.wall, durationMs)))) lose("another process holds it");
+      else if (renewing) renewedAt = sentAt;
     } catch (error) {
       log.warn({ error: messageOf(error) }, "could not renew the Lease");
     }
     setTimers();
   }
 
+  /** By whichever clock says more: one stops in a suspended VM, and the other can be set back. */
+  function ageMs(): number {
+    return Math.max(clock.now() - renewedAt.now, clock.wall() - renewedAt.wall);
+  }
+
   function setTimers(): void {
     for (const cancel of timers) cancel();
     if (!renewing) return;
     timers = [
-      clock.after(expiresAt - clock.now(), () => lose("it could not be renewed in time")),
+      clock.after(renewedAt.now + durationMs - clock.now(), () =>
+        lose("it could not be renewed in time"),
+      ),
       clock.after(durationMs / RENEWALS_PER_DURATION, () => void (renewal = renew())),
     ];
   }
 
-  expiresAt = wonAt + durationMs;
   setTimers();
   signal.addEventListener("abort", stopRenewing, { once: true });
   log.info({ namespace, holder: options.holder }, "holding the Lease");
 
   return {
     lost: lost.signal,
-    validFor: (ms) => !lost.signal.aborted && clock.now() + ms < expiresAt,
+    validFor: (ms) => !lost.signal.aborted && ageMs() + ms < durationMs,
     async release(keepForMs = 0) {
       stopRenewing();
-      expiresAt = 0;
+      renewedAt = { now: -Infinity, wall: -Infinity };
       await renewal;
       if (lost.signal.aborted) return;
-      const change = keepForMs > 0 ? term(clock.now(), keepForMs) : { holderIdentity: "" };
+      const change = keepForMs > 0 ? term(clock.wall(), keepForMs) : { holderIdentity: "" };
       await update(change).catch((error: unknown) => {
         log.warn({ error: messageOf(error) }, "could not release the Lease; it will run out");
       });

@@ -5,7 +5,7 @@ import { MINUTE } from "../units/duration.js";
 import type { KubeApi } from "./api.js";
 import type { NodeCache } from "./cluster.js";
 import { isUnchanged, nodeOf } from "./nodes.js";
-import { NODES } from "./objects.js";
+import { isLater, NODES } from "./objects.js";
 import { follow } from "./watch.js";
 
 /** Far longer than any list or event can be on its way. */
@@ -29,7 +29,9 @@ export class WatchedNodes implements NodeCache {
         path: NODES,
         keep: nodeOf,
         random,
-        onList: (nodes, version) => {
+        onList: (nodes, version, askedAt) => {
+          // A list that follows a delete and shows the Node is right: etcd has been restored.
+          this.#forgetDeletesBefore(askedAt);
           this.#replace(nodes, version);
           resolve();
         },
@@ -61,13 +63,17 @@ export class WatchedNodes implements NodeCache {
 
   forget({ name, uid }: Node): void {
     const now = this.#scope.clock.now();
-    for (const [old, deletedAt] of this.#tombstones) {
-      if (now - deletedAt > TOMBSTONE_MS) this.#tombstones.delete(old);
-    }
+    this.#forgetDeletesBefore(now - TOMBSTONE_MS);
     this.#tombstones.set(uid, now);
     if (this.nodes.get(name)?.uid !== uid) return;
     this.nodes.delete(name);
     this.#announce(name);
+  }
+
+  #forgetDeletesBefore(time: number): void {
+    for (const [uid, deletedAt] of this.#tombstones) {
+      if (deletedAt < time) this.#tombstones.delete(uid);
+    }
   }
 
   /** Listeners are told only once the whole list is in. */
@@ -76,7 +82,7 @@ export class WatchedNodes implements NodeCache {
     const gone = [...this.nodes.keys()].filter(
       (name) => !listed.has(name) && this.#drop(name, version),
     );
-    const changed = nodes.filter((node) => this.#put(node)).map((node) => node.name);
+    const changed = nodes.filter((node) => this.#put(node, version)).map((node) => node.name);
     for (const name of [...gone, ...changed]) this.#announce(name);
   }
 
@@ -84,9 +90,9 @@ export class WatchedNodes implements NodeCache {
     for (const [name, node] of this.nodes) this.nodes.set(name, { ...node, resourceVersion: "0" });
   }
 
-  #put(node: Node): boolean {
+  #put(node: Node, asOf = node.resourceVersion): boolean {
     const known = this.nodes.get(node.name);
-    if (this.#tombstones.has(node.uid) || this.#isAhead(known, node.resourceVersion)) return false;
+    if (this.#tombstones.has(node.uid) || this.#isAhead(known, asOf)) return false;
     this.nodes.set(node.name, node);
     return !known || !isUnchanged(known, node);
   }
@@ -108,9 +114,4 @@ export class WatchedNodes implements NodeCache {
       }
     }
   }
-}
-
-/** Versions of one resource are decimal numbers of any length. */
-function isLater(version: string, other: string): boolean {
-  return version.length === other.length ? version > other : version.length > other.length;
 }

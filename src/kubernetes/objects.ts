@@ -86,3 +86,8 @@ export function readyCondition(status?: { conditions?: Condition[] }): Condition
 export function microTime(at: number): string {
   return new Date(at).toISOString().replace("Z", "000Z");
 }
+
+/** Versions of one resource are decimal numbers of any length. */
+export function isLater(version: string, other: string): boolean {
+  return version.length === other.length ? version > other : version.length > other.length;
+}

@@ -1,7 +1,7 @@
 import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
-import { SECOND } from "../units/duration.js";
+import { backoffMs, SECOND } from "../units/duration.js";
 import { hasStatus, pagesOf, type KubeApi, type WatchEvent } from "./api.js";
 import type { KubeObject } from "./objects.js";
 
@@ -10,7 +10,7 @@ interface Follower<T, Kept> {
   /** Cuts an object down to the fields that are read. */
   keep: (object: T) => Kept;
   /** The whole collection, as it was at that version. */
-  onList: (items: Kept[], resourceVersion: string) => void;
+  onList: (items: Kept[], resourceVersion: string, askedAt: number) => void;
   onEvent: (type: Exclude<WatchEvent["type"], "BOOKMARK">, item: Kept) => void;
   /** The API server has just shown that nothing up to that version was missed. */
   onConfirmed?: (resourceVersion: string) => void;
@@ -38,13 +38,14 @@ export async function follow<T extends KubeObject, Kept>(
 
   async function list(): Promise<void> {
     const items: Kept[] = [];
+    const askedAt = clock.now();
     for await (const page of pagesOf<T>(api, path)) {
       signal.throwIfAborted();
       items.push(...(page.items ?? []).map(keep));
       version = page.metadata.resourceVersion;
     }
     follower.onConfirmed?.(version);
-    follower.onList(items, version);
+    follower.onList(items, version, askedAt);
   }
 
   async function watch(): Promise<void> {
@@ -71,7 +72,7 @@ export async function follow<T extends KubeObject, Kept>(
     if (signal.aborted) return;
     const level = hasStatus(error, 410) ? "debug" : "warn";
     log[level]({ path, error: messageOf(error) }, "watch interrupted; listing again");
-    const pauseMs = Math.min(LONGEST_BACKOFF_MS, SECOND * 2 ** failures++);
+    const pauseMs = backoffMs(++failures, SECOND, LONGEST_BACKOFF_MS);
     await sleep(clock, pauseMs * (0.5 + random() / 2), signal).catch(() => {});
   }
 

@@ -1,8 +1,7 @@
-import type { Instance } from "../fleet/instance.js";
 import type { NodeMember } from "../fleet/member.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { nodeRef, type Event } from "../state/event-recorder.js";
-import { MINUTE, SECOND } from "../units/duration.js";
+import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 
 /** A person may undo a label a few times, and a request may fail by chance. */
 const TRIES_BY_CHANCE = 5;
@@ -19,7 +18,7 @@ interface Streak {
 
 /** Slows a write to a Node that keeps being refused or undone, so that it holds up no other. */
 export class RepeatedWrites {
-  readonly #streaks = new Map<Instance, Streak>();
+  readonly #streaks = new Map<string, Streak>();
 
   /** Returns how long the same write has to rest. */
   tried(
@@ -29,7 +28,7 @@ export class RepeatedWrites {
   ): number {
     const tries = (this.#streakOf(member, change)?.tries ?? 0) + 1;
     const streak = { member, what: gistOf(change), tries, at, error };
-    this.#streaks.set(member.instance, streak);
+    this.#streaks.set(member.instance.name, streak);
     return restOf(streak);
   }
 
@@ -41,8 +40,9 @@ export class RepeatedWrites {
   /** One for each pool, since its nodes tend to share the cause. Streaks that have ended are forgotten. */
   warnings(now: number): Event[] {
     const byPool = new Map<string, Event>();
-    for (const [instance, streak] of this.#streaks) {
-      if (now - streak.at > FORGET_AFTER_MS) this.#streaks.delete(instance);
+    for (const [name, streak] of this.#streaks) {
+      const { instance } = streak.member;
+      if (now - streak.at > FORGET_AFTER_MS) this.#streaks.delete(name);
       else if (streak.tries > TRIES_BY_CHANCE && !byPool.has(instance.pool)) {
         byPool.set(instance.pool, warningOf(streak));
       }
@@ -51,7 +51,7 @@ export class RepeatedWrites {
   }
 
   #streakOf({ instance }: NodeMember, change: NodeChange): Streak | undefined {
-    const streak = this.#streaks.get(instance);
+    const streak = this.#streaks.get(instance.name);
     return streak?.what === gistOf(change) ? streak : undefined;
   }
 }
@@ -63,7 +63,7 @@ function gistOf({ annotations = {}, ...rest }: NodeChange): string {
 
 function restOf({ tries, error }: Streak): number {
   if (tries <= TRIES_BY_CHANCE) return error === undefined ? 0 : SECOND;
-  return Math.min(LONGEST_REST_MS, SECOND * 2 ** (tries - TRIES_BY_CHANCE));
+  return backoffMs(tries - TRIES_BY_CHANCE, 2 * SECOND, LONGEST_REST_MS);
 }
 
 function warningOf({ member: { node, instance }, error }: Streak): Event {

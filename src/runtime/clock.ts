@@ -1,13 +1,16 @@
 /** Time, passed in so that timeouts and windows can be tested without waiting. */
 export interface Clock {
-  /** Milliseconds since the epoch. */
+  /** Milliseconds since the epoch. It never steps, whatever is done to the system's clock. */
   now(): number;
+  /** The system's clock. It can be set to anything, but unlike `now` it runs in a suspended VM. */
+  wall(): number;
   /** Calls back once, and returns a function that cancels the call. */
   after(delayMs: number, callback: () => void): () => void;
 }
 
 export const systemClock: Clock = {
-  now: () => Date.now(),
+  now: () => Math.floor(performance.timeOrigin + performance.now()),
+  wall: () => Date.now(),
   after(delayMs, callback) {
     const timer = setTimeout(callback, delayMs);
     return () => clearTimeout(timer);

@@ -43,15 +43,14 @@ export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): 
       (error: unknown) => {
         if (!signal.aborted) log.warn({ error: messageOf(error) }, `${options.name} failed`);
         // A wake is dropped here, so that a failing pass cannot spin.
+        woken = false;
         rest(options.retryMs ?? options.intervalMs);
       },
     );
   }
 
   function gapLeftMs(): number {
-    const { gapMs = 0 } = options;
-    // The system clock can be set back.
-    return Math.max(0, Math.min(gapMs, startedAt + gapMs - clock.now()));
+    return Math.max(0, startedAt + (options.gapMs ?? 0) - clock.now());
   }
 
   function rest(delayMs: number): void {

@@ -28,3 +28,8 @@ export function formatDuration(durationMs: number): string {
   }
   return text || "0s";
 }
+
+/** The pause after so many failures in a row: none, `firstMs`, and then twice as long each time. */
+export function backoffMs(failures: number, firstMs: number, longestMs = Infinity): number {
+  return failures < 1 ? 0 : Math.min(longestMs, firstMs * 2 ** (failures - 1));
+}

@@ -12,11 +12,15 @@ const PATH = "/apis/coordination.k8s.io/v1/namespaces/default/leases/hetzner-aut
 function world() {
   const clock = new VirtualClock();
   const api = new MemoryApi({ clock });
-  function start(holder, { skewMs = 0, replyMs = 0, fault } = {}) {
+  function start(holder, { skewMs = 0, replyMs = 0, fault, namespace = "default" } = {}) {
     const client = api.client();
     client.setFault(fault);
     const stop = new AbortController();
-    const ownClock = { now: () => clock.now() + skewMs, after: (...args) => clock.after(...args) };
+    const ownClock = {
+      now: () => clock.now() + skewMs,
+      wall: () => clock.now() + skewMs + copy.stepMs,
+      after: (...args) => clock.after(...args),
+    };
     const wire = {
       async request(...args) {
         const answer = await client.request(...args);
@@ -24,8 +28,8 @@ function world() {
         return answer;
       },
     };
-    const options = { clock: ownClock, log, signal: stop.signal, namespace: "default", holder };
-    const copy = { client, stop, lease: undefined, outcome: undefined };
+    const options = { clock: ownClock, log, signal: stop.signal, namespace, holder };
+    const copy = { client, stop, stepMs: 0, lease: undefined, outcome: undefined };
     copy.outcome = acquireLease(wire, options).then(
       (lease) => (copy.lease = lease),
       (error) => error,
@@ -61,7 +65,7 @@ describe("the Lease", () => {
 
   it("counts its term from when the request was sent", async () => {
     const { holding } = world();
-    const { lease } = await holding("a", { replyMs: 10 * SECOND });
+    const { lease } = await holding("a", { replyMs: 10 * SECOND, namespace: "kube-system" });
     expect([lease.validFor(49 * SECOND), lease.validFor(50 * SECOND)]).toEqual([true, false]);
   });
 
@@ -163,4 +167,35 @@ describe("the Lease", () => {
     });
     await fc.assert(property, { numRuns: 40 });
   });
+});
+
+describe("a wall clock that steps", () => {
+  it("back keeps no leader that is cut off", async () => {
+    const { clock, holding } = world();
+    const first = await holding("first");
+    first.client.setFault("unreachable");
+    first.stepMs = -5 * MINUTE;
+    await clock.advance(MINUTE);
+    expect(first.lease.validFor(0)).toBe(false);
+  });
+
+  it("forward, as after a suspension, stops writes until the next renewal", async () => {
+    const { clock, holding } = world();
+    const first = await holding("first");
+    first.stepMs = 5 * MINUTE;
+    expect(first.lease.validFor(0)).toBe(false);
+    await clock.advance(6 * SECOND);
+    expect(first.lease.validFor(30 * SECOND)).toBe(true);
+  });
+});
+
+it.each(["kube-system", "third"])("keeps out a copy in the namespace %s", async (namespace) => {
+  const { clock, holding, start } = world();
+  const first = await holding("first");
+  const second = start("second", { namespace });
+  await clock.advance(5 * MINUTE);
+  expect(second.lease).toBeUndefined();
+  first.stop.abort();
+  await clock.advance(MINUTE + 5 * SECOND);
+  expect(second.lease.validFor(0)).toBe(true);
 });

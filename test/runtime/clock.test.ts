@@ -1,7 +1,8 @@
 import { getEventListeners } from "node:events";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { sleep, systemClock } from "../../src/runtime/clock.js";
 import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { HOUR } from "../../src/units/duration.js";
 
 describe("sleep", () => {
   it("waits its time and leaves no listener on the signal", async () => {
@@ -23,6 +24,14 @@ describe("sleep", () => {
 });
 
 describe("the system clock", () => {
+  it("does not follow a step of the wall clock", () => {
+    const before = systemClock.now();
+    vi.setSystemTime(Date.now() - 2 * HOUR);
+    onTestFinished(() => vi.useRealTimers());
+    expect(systemClock.now()).toBeGreaterThanOrEqual(before);
+    expect(systemClock.wall()).toBeLessThan(before - HOUR);
+  });
+
   it("makes every call but a cancelled one", async () => {
     const calls = [];
     systemClock.after(0, () => calls.push("cancelled"))();

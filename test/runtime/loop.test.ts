@@ -58,6 +58,17 @@ describe("a loop", () => {
     expect(warnings[0]).toEqual([{ error: "refused" }, "sweep failed"]);
   });
 
+  it("can be woken again after a pass that was woken and threw", async () => {
+    const { clock, loop, starts } = looping(() => {
+      loop.wake();
+      throw new Error("refused");
+    });
+    await clock.advance(20);
+    loop.wake();
+    await clock.advance(0);
+    expect(starts).toEqual([0, 20]);
+  });
+
   it.each([5, 50])("runs no more once stopped at %i ms", async (at) => {
     const { clock, stop, loop, starts } = looping();
     await clock.advance(at);
