@@ -1,9 +1,12 @@
 import { once, setMaxListeners } from "node:events";
 import type { ConfigSource } from "../config/model.js";
+import type { HetznerApi } from "../hetzner/api.js";
 import { createHetznerClient, type HetznerClientOptions } from "../hetzner/client.js";
 import { KubeError, type KubeApi } from "../kubernetes/api.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Lease } from "../kubernetes/lease.js";
+import { loadCatalog } from "../offerings/catalog.js";
+import type { FirstCatalog } from "../offerings/offerings.js";
 import type { Clock } from "../runtime/clock.js";
 import type { Log } from "../runtime/log.js";
 import { EventRecorder } from "../state/event-recorder.js";
@@ -11,9 +14,11 @@ import type { LeaderContext } from "../state/leader-context.js";
 import { StateStore } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
 
+/** A Date header has whole seconds, and takes a moment to arrive. */
+const CLOCK_TOLERANCE_MS = 3 * SECOND;
 const LONGEST_REQUEST_MS = 30 * SECOND;
 
-/** What a process brings to each of its terms. */
+/** What a process brings each time that it leads. */
 export interface Surroundings {
   clock: Clock;
   log: Log;
@@ -36,18 +41,22 @@ export async function createLeaderContext(
   surroundings: Surroundings,
   lease: Lease,
   signal: AbortSignal,
-): Promise<LeaderContext> {
-  const { clock, log, random, config, namespace, leaseMs } = surroundings;
+): Promise<{ context: LeaderContext; first: FirstCatalog }> {
+  const { log, random, config, namespace, leaseMs } = surroundings;
   setMaxListeners(0, signal);
-  const scope = { clock, log, signal };
   const { requestTimeoutMs, marginMs } = writeTimingOf(leaseMs);
   const hetzner = createHetznerClient({
     ...surroundings.hetzner,
-    ...scope,
+    clock: surroundings.clock,
+    log,
+    signal,
     random,
     requestTimeoutMs,
     mayWrite: (durationMs) => lease.validFor(durationMs + marginMs),
   });
+  const first = { config: config.current, catalog: await loadCatalog(hetzner, config.current) };
+  const clock = setBy(hetzner, surroundings.clock);
+  const scope = { clock, log, signal };
   const kube = writingOnlyIf(() => !signal.aborted && lease.validFor(0), surroundings.kube);
   const cluster = createCluster(kube, { clock, log, namespace, random });
   const nodes = cluster.watchNodes(signal);
@@ -59,7 +68,19 @@ export async function createLeaderContext(
   signal.throwIfAborted();
   const owner = { cluster: config.current.cluster, uid };
   const recorder = new EventRecorder({ cluster, clock, log });
-  return { ...scope, owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
+  const parts = { owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
+  return { context: { ...scope, ...parts }, first };
+}
+
+/** Servers' ages and bills run on Hetzner's time, so ours is set by it once, and then runs freely. */
+function setBy(hetzner: HetznerApi, clock: Clock): Clock {
+  const offsetMs = hetzner.clockOffsetMs() ?? 0;
+  if (Math.abs(offsetMs) < CLOCK_TOLERANCE_MS) return clock;
+  return {
+    now: () => clock.now() + offsetMs,
+    wall: () => clock.wall(),
+    after: (delayMs, callback) => clock.after(delayMs, callback),
+  };
 }
 
 function writingOnlyIf(allowed: () => boolean, api: KubeApi): KubeApi {

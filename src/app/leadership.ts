@@ -74,7 +74,8 @@ export class Leadership {
     const { kube, clock, log, namespace, holder, leaseMs } = this.options;
     const { signal } = this.#stopped;
     for (;;) {
-      const options = { clock, log, signal, namespace, holder, durationMs: leaseMs };
+      const onWait = (reason: string): string => (this.whyNotReady = `${WAITING}: ${reason}`);
+      const options = { clock, log, signal, namespace, holder, durationMs: leaseMs, onWait };
       const lease = (this.#lease = await acquireLease(kube, options));
       lease.lost.addEventListener("abort", () => this.#stopLeading?.());
       while (!lease.lost.aborted) {
@@ -94,10 +95,11 @@ export class Leadership {
       this.#current = undefined;
       context.abort();
     };
-    if (this.whyNotReady === WAITING) this.whyNotReady = "it is reading the servers and the Nodes";
+    if (this.whyNotReady.startsWith(WAITING))
+      this.whyNotReady = "it is reading the servers and the Nodes";
     try {
       const loading = createLeaderContext(this.options, lease, context.signal).then((it) =>
-        Fleet.load(it, this.options),
+        Fleet.start(it.context, it.first, this.options),
       );
       await Promise.race([loading, ended]);
       context.signal.throwIfAborted();

@@ -1,6 +1,7 @@
 import type { Fleet } from "../fleet/fleet.js";
+import { recordJoinFailure } from "../fleet/join-backoff.js";
 import { isStarting, isStaying, type Member } from "../fleet/member.js";
-import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
+import { groupOfInstance, nodesBySite, type Snapshot } from "../fleet/snapshot.js";
 import {
   nameInPlaceholder,
   placeholderOf,
@@ -8,10 +9,11 @@ import {
   providerIdOf,
   serverIdOf,
 } from "../model/ids.js";
-import { CA_DELETING_TAINT, ZONE_LABEL } from "../model/names.js";
+import { CA_DELETING_TAINT } from "../model/names.js";
 import type { InstanceStatus } from "../model/node-group.js";
-import { hasTaint } from "../model/node.js";
+import { hasTaint, type Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
+import { removeNode } from "../nodes/orphans.js";
 import type { NodeRef, Provider } from "./provider.js";
 
 /** CA sets it on a node that it made up for an instance, and so has not drained. */
@@ -24,10 +26,11 @@ export function providerOf(fleet: Fleet): Provider {
     groups: () => [...fleet.snapshot().groups.values()],
     group: (id) => fleet.snapshot().groups.get(id),
     groupOf(node) {
-      const instance = fleet.ledger.behind(node);
-      if (instance) return groupOfInstance(fleet.snapshot(), instance);
-      const failed = fleet.ledger.failure(node.providerID);
-      return failed && fleet.snapshot().groups.get(failed.groupId);
+      const snapshot = fleet.snapshot();
+      const member = snapshot.behind(node);
+      if (member) return groupOfInstance(snapshot, member.instance);
+      const failed = snapshot.failures.find(({ id }) => id === node.providerID);
+      return failed && snapshot.groups.get(failed.groupId);
     },
     instances(groupId) {
       const { members = [], failures = [] } = fleet.snapshot().groups.get(groupId) ?? {};
@@ -45,22 +48,8 @@ export function providerOf(fleet: Fleet): Provider {
       for (const carryOut of deletions) carryOut?.();
     },
     expanderChain: () => fleet.context.config.current.expander,
-    nodesBySite: () => nodesBySite(fleet),
+    nodesBySite: () => nodesBySite(fleet.snapshot()),
   };
-}
-
-export function nodesBySite(fleet: Fleet): Map<string, number> {
-  const registered = [...fleet.context.nodes.nodes.values()].map(
-    ({ labels }) => labels[ZONE_LABEL],
-  );
-  const onTheirWay = [...fleet.snapshot().groups.values()].flatMap(({ members, template }) =>
-    members.filter((m) => isStaying(m) && !m.node).map(() => template?.labels[ZONE_LABEL]),
-  );
-  const counts = new Map<string, number>();
-  for (const site of [...registered, ...onTheirWay]) {
-    if (site !== undefined) counts.set(site, (counts.get(site) ?? 0) + 1);
-  }
-  return counts;
 }
 
 function statusOf(member: Member): InstanceStatus {
@@ -90,20 +79,14 @@ function increaseSize(fleet: Fleet, groupId: string, delta: number): void {
 function decreaseTargetSize(fleet: Fleet, groupId: string, delta: number): void {
   if (delta >= 0) throw new Refusal("invalid", `a decrease must be negative, not ${delta}`);
   const { members = [], failures = [] } = fleet.snapshot().groups.get(groupId) ?? {};
-  const queued = members.filter(({ instance }) => instance.phase === "queued").toReversed();
-  const cancellations = [
-    ...failures.map(
-      ({ id }) =>
-        () =>
-          fleet.dropFailure(id),
-    ),
-    ...queued.map(
-      ({ instance }) =>
-        () =>
-          fleet.remove(instance, { drained: false }),
-    ),
-  ];
-  for (const cancel of cancellations.slice(0, -delta)) cancel();
+  const dropped = failures.slice(0, -delta);
+  // What we have ordered for a purpose of our own is not CA's to cancel.
+  const queued = members
+    .map(({ instance }) => instance)
+    .filter((it) => it.phase === "queued" && it.claimed && !it.demand && !it.replaces)
+    .toReversed();
+  for (const { id } of dropped) fleet.dropFailure(id);
+  for (const it of queued.slice(0, -delta - dropped.length)) fleet.remove(it, { drained: false });
 }
 
 /** Undefined if there is nothing to do. */
@@ -113,36 +96,51 @@ function deletionOf(
   groupId: string,
   ref: NodeRef,
 ): (() => void) | undefined {
-  if (fleet.ledger.failure(ref.providerID)) return () => fleet.dropFailure(ref.providerID);
-  const member = snapshot.member(fleet.ledger.behind(ref)?.name);
-  if (!member && !isForeign(fleet, ref)) return undefined;
+  const { context } = fleet;
+  if (snapshot.failures.some(({ id }) => id === ref.providerID)) {
+    return () => fleet.dropFailure(ref.providerID);
+  }
+  const member = snapshot.behind(ref);
+  if (!member && !isForeign(snapshot, ref)) return undefined;
   // Only the pool has to match: a reload may have renamed the group while CA was draining.
   if (member?.instance.pool !== poolOfGroup(groupId)) {
     throw new Refusal("invalid", `node "${ref.name || ref.providerID}" is not in ${groupId}`);
   }
   const { instance, node } = member;
-  const { recorder } = fleet.context;
   const madeUp = MADE_UP_ANNOTATION in ref.annotations || ref.name === ref.providerID;
   // CA's list of instances can be minutes old, and the server may have joined since.
   if (!isStaying(member) || (madeUp && node)) return undefined;
+  const stale = madeUp ? undefined : staleTwinOf(member, ref);
+  // Should this fail, it is removed with the other orphans.
+  if (stale)
+    return () => void removeNode(context, stale, "whose server has another").catch(() => {});
   const drainedByCa = node !== undefined && hasTaint(node, CA_DELETING_TAINT);
   if (!snapshot.config.enabled && !drainedByCa && instance.phase !== "queued") {
     throw new Refusal("not-now", "nothing is deleted while the config says enabled: false");
   }
   return () => {
     const message = `The cluster-autoscaler removes ${instance.name}`;
-    recorder.record({ reason: "ScaleDown", message, pool: instance.pool });
-    const pool = snapshot.pools.get(instance.pool);
-    if (madeUp && pool && instance.server && !instance.joined) {
-      fleet.backoff.failed(pool, instance.server.createdAt);
-    }
+    context.recorder.record({ reason: "ScaleDown", message, pool: instance.pool });
+    if (madeUp) recordJoinFailure(context, instance);
     fleet.remove(instance, { drained: !madeUp });
   };
 }
 
+/** CA has drained one Node, which frees the server only if that is the one that its kubelet uses. */
+function staleTwinOf({ node, twins }: Member, { name }: NodeRef): Node | undefined {
+  if (!node || (!twins && node.name === name)) return undefined;
+  const all = [node, ...(twins ?? [])];
+  const drained = all.find((it) => it.name === name);
+  const live = all.find((it) => it !== drained && it.ready);
+  if (drained && !drained.ready) return drained;
+  if (drained && !live) return undefined;
+  throw new Refusal("not-now", `the server of "${name}" is also Node ${(live ?? node).name}`);
+}
+
 /** As opposed to one of ours that is gone already. */
-function isForeign({ ledger, context }: Fleet, { name, providerID }: NodeRef): boolean {
-  const serverId = serverIdOf(providerID);
-  if (serverId !== undefined) return ledger.others.has(serverId);
-  return nameInPlaceholder(providerID) === undefined && context.nodes.nodes.has(name);
+function isForeign({ neighbours, unlabelled, nodes }: Snapshot, ref: NodeRef): boolean {
+  const id = serverIdOf(ref.providerID);
+  if (id === undefined)
+    return nameInPlaceholder(ref.providerID) === undefined && nodes.has(ref.name);
+  return [...neighbours.servers, ...unlabelled.map((it) => it.server)].some((it) => it?.id === id);
 }

@@ -1,5 +1,6 @@
 import type { LoadedConfig } from "../config/load.js";
 import type { Config } from "../config/model.js";
+import { snapshotOf } from "../fleet/readings.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { Server } from "../hetzner/resources.js";
 import { find, listAll, type KubeApi } from "../kubernetes/api.js";
@@ -7,7 +8,7 @@ import { createCluster } from "../kubernetes/client.js";
 import type { Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
 import { loadCatalog, type Catalog } from "../offerings/catalog.js";
-import { resolveOfferings, type Offering } from "../offerings/offering.js";
+import type { Offering } from "../offerings/offering.js";
 import type { Clock } from "../runtime/clock.js";
 import { silentLog } from "../runtime/log.js";
 import { reviewAccess, type Access } from "./access.js";
@@ -65,6 +66,22 @@ export function gather(sources: Sources): Gathered {
   const apiServerVersion = cluster.then((it) => it.version());
   const kube = apiServerVersion.then(() => connecting);
   const uid = kube.then(async () => (await cluster).identity());
+  const nodes = kube.then(async () => (await cluster).listNodes());
+  const stored = kube.then(async () => (await cluster).readState());
+
+  // The checks of the pools run without a cluster too.
+  const snapshot = catalog.then(async (it) =>
+    snapshotOf({
+      at: now,
+      config: await config,
+      catalog: it,
+      servers: await servers,
+      uid: await uid.catch(() => undefined),
+      nodes: await nodes.catch(() => []),
+      stored: await stored.catch(() => ({})),
+    }),
+  );
+  void stored.catch(() => undefined);
 
   return {
     now: Promise.resolve(now),
@@ -72,12 +89,10 @@ export function gather(sources: Sources): Gathered {
     configWarnings: loaded.then((it) => it.warnings),
     servers,
     catalog,
-    offerings: catalog.then(async (it) =>
-      resolveOfferings({ config: await config, catalog: it, now }),
-    ),
+    offerings: snapshot.then((it) => it.offerings),
     apiServerVersion,
     owner: Promise.all([config, uid]).then(([it, id]) => ({ cluster: it.cluster, uid: id })),
-    nodes: kube.then(async () => (await cluster).listNodes()),
+    nodes,
     controllers: kube.then(listControllers),
     access: Promise.all([kube, config]).then(([api, { geass }]) =>
       reviewAccess(api, { namespace, serviceAccount, geass }),

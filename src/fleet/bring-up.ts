@@ -6,14 +6,18 @@ import type { LeaderContext } from "../state/leader-context.js";
 import { SECOND } from "../units/duration.js";
 
 const RETRY_MS = 10 * SECOND;
+/** Each of these tries has had retries of its own. */
+const FAILURES_BY_CHANCE = 2;
+const REPORT_EVERY = 30;
 
 interface BringUp {
   server: Server;
-  /** What its create started. Undefined for a server from an earlier term. */
+  pool: string;
+  /** What its create started. Undefined for a server from an earlier leader. */
   actions?: readonly Action[];
   /** Undefined if the pool's network settings are no longer those that it was made with. */
   launchSpec: LaunchSpec | undefined;
-  /** Ends the wait: the server has joined or is being deleted, or the term is over. */
+  /** Ends the wait: the server has joined or is being deleted, or we no longer lead. */
   signal: AbortSignal;
 }
 
@@ -24,12 +28,16 @@ interface BringUp {
  */
 export async function bringUp(
   context: LeaderContext,
-  { server, launchSpec, signal, ...job }: BringUp,
+  { server, pool, launchSpec, signal, ...job }: BringUp,
 ): Promise<void> {
-  const { hetzner } = context;
+  const { hetzner, recorder } = context;
+  function onError(error: HetznerError, failures: number): void {
+    const message = `Server ${server.name} cannot be started yet: ${error.message}`;
+    if (failures % REPORT_EVERY === FAILURES_BY_CHANCE + 1)
+      recorder.record({ reason: "StartFailing", message, warning: true, pool });
+  }
   const patiently = <T>(call: () => Promise<T>): Promise<T> =>
-    retryThroughOutage(context, signal, call);
-
+    retryThroughOutage(context, signal, call, onError);
   const actions = job.actions ?? (await patiently(() => hetzner.listServerActions(server.id)));
   await hetzner.waitForActions(actions, signal);
   if (server.status === "running" || actions.some(({ command }) => command === "start_server"))
@@ -51,14 +59,16 @@ export async function retryThroughOutage<T>(
   { clock }: LeaderContext,
   signal: AbortSignal,
   call: () => Promise<T>,
+  onError?: (error: HetznerError, failures: number) => void,
 ): Promise<T> {
-  for (;;) {
+  for (let failures = 1; ; failures++) {
     signal.throwIfAborted();
     try {
       return await call();
     } catch (error) {
-      const passing = ["transient", "credentials"];
-      if (!(error instanceof HetznerError && passing.includes(error.errorClass))) throw error;
+      const temporary = ["transient", "credentials"];
+      if (!(error instanceof HetznerError && temporary.includes(error.errorClass))) throw error;
+      onError?.(error, failures);
     }
     await sleep(clock, RETRY_MS, signal);
   }

@@ -1,149 +1,142 @@
+import type { Pool } from "../config/model.js";
 import { NO_FOOTPRINT, roomUnder } from "../cost/ceilings.js";
-import { randomName } from "../model/ids.js";
-import type { Room } from "../model/limits.js";
+import { HetznerError } from "../hetzner/errors.js";
+import { hasCode } from "../hetzner/failures.js";
+import type { Server } from "../hetzner/resources.js";
+import { placeholderOf, randomName } from "../model/ids.js";
+import { noRoom, type Room } from "../model/limits.js";
+import { matchNodes } from "../model/node-match.js";
+import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
-import type { Offering } from "../offerings/offering.js";
-import { Offerings } from "../offerings/offerings.js";
+import { groupIdOf, type Offering } from "../offerings/offering.js";
+import { Offerings, type FirstCatalog } from "../offerings/offerings.js";
 import { UnavailableOfferings } from "../offerings/unavailable.js";
+import { sleep } from "../runtime/clock.js";
+import { messageOf } from "../runtime/log.js";
+import { startLoop, type Loop } from "../runtime/loop.js";
+import type { Event } from "../state/event-recorder.js";
 import { during, type LeaderContext } from "../state/leader-context.js";
-import { MINUTE, SECOND } from "../units/duration.js";
+import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 import { AutoscalerLoop } from "./autoscaler-loop.js";
 import { Billing } from "./billing.js";
-import { detailsOfOrder, instanceOf, type Failure, type Instance } from "./instance.js";
-import { Inventory } from "./inventory.js";
-import { JoinBackoff } from "./join-backoff.js";
-import type { Clearance } from "./launcher.js";
+import { bringUp } from "./bring-up.js";
+import { CreateQueue, failureOf, Postponed, Stopped, type Purchase } from "./create-queue.js";
+import { findLostCreate, hasUnknownOutcome, requestOf, type Created } from "./create-server.js";
+import { deleteServer, removalOf, type Deletion } from "./delete-server.js";
+import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
+import { pruneIntents, storeIntent } from "./intents.js";
+import { Inventory, LIST_LAG_MS, RECENT_LIST_MS, type Listing } from "./inventory.js";
+import { clearJoinFailures, joinBackoffOf, recordJoinFailure } from "./join-backoff.js";
 import { Ledger } from "./ledger.js";
-import { Lifecycle } from "./lifecycle.js";
 import { hasJoined } from "./member.js";
-import { NodeMatch } from "./node-match.js";
-import { roomOf, usageOf, type Neighbours } from "./room.js";
-import type { Purpose } from "./server-labels.js";
-import { buildSnapshot, type Snapshot } from "./snapshot.js";
+import { PlacementGroups } from "./placement-groups.js";
+import { sortServers } from "./readings.js";
+import { isOwnedBy, withoutReplaces, type Purpose } from "./server-labels.js";
+import {
+  buildSnapshot,
+  roomNow,
+  SNAPSHOT_KEYS,
+  type Snapshot,
+  type SnapshotSource,
+} from "./snapshot.js";
 
-/** Pauses run out without an event, so a view does not stay true for long. */
+/** Pauses run out without an event, so a Snapshot does not stay true for long. */
 const SNAPSHOT_LIFE_MS = SECOND;
 const NODES_STALE_AFTER_MS = 2 * MINUTE;
-/** Others create servers too, so under serverLimit a batch starts from a recent count. */
-const RECENT_LIST_MS = 15 * SECOND;
+const MAX_CREATES = 8;
+const MAX_DELETES = 4;
 
 export interface FleetHooks {
   /** `tookMs` runs from the order to the working Node. */
   onJoin?: (pool: string, tookMs: number) => void;
 }
 
-/** The parts of the ledger that anyone may read. */
-type LedgerReader = Pick<Ledger, "behind" | "failure" | "others" | "wasDeleted">;
-
-/** The one owner of our servers. Room is reserved here, in memory and at once, before any create. */
+/**
+ * The one writer of the ledger. It reserves room in memory and at once, and then takes each server
+ * from its create to its delete.
+ */
 export class Fleet {
   readonly inventory: Inventory;
+  readonly offerings: Offerings;
   readonly unavailable: UnavailableOfferings;
-  readonly backoff: JoinBackoff;
   readonly billing: Billing;
   readonly autoscalerLoop: AutoscalerLoop;
   readonly #ledger: Ledger;
-  readonly #match: NodeMatch;
-  readonly #lifecycle: Lifecycle;
+  readonly #placementGroups: PlacementGroups;
   readonly #listeners = new Set<() => void>();
-  #snapshot: Snapshot | undefined;
-  #healthyFloor = 0;
+  readonly #creates = new CreateQueue(MAX_CREATES);
+  readonly #bringUps = new Map<string, AbortController>();
+  /** By name: the deletes that are on their way, and those that wait to be tried again. */
+  readonly #deletes = new Map<string, { failures: number; retryAt: number }>();
+  #loops: { create: Loop; delete: Loop } | undefined;
+  #cached: { snapshot: Snapshot; until: number } | undefined;
+  /** When a successor's first list is sure to show every server that is confirmed. */
+  #settledAt = 0;
 
   private constructor(
     readonly context: LeaderContext,
-    readonly offerings: Offerings,
+    first: FirstCatalog,
     private readonly hooks: FleetHooks,
   ) {
+    this.#ledger = new Ledger(context.clock, (before, after) => this.#changed(before, after));
+    this.inventory = new Inventory(context, this.#ledger, (listing) => this.#listed(listing));
+    this.offerings = new Offerings(context, first);
     this.unavailable = new UnavailableOfferings(context.clock);
-    this.backoff = new JoinBackoff(context);
-    this.autoscalerLoop = new AutoscalerLoop(context);
-    this.#ledger = new Ledger(context.clock, {
-      change: () => this.#changed(),
-      identity: (instance) => this.#match.reconsider(instance),
-      gone: (instance) => this.#gone(instance),
-    });
-    this.#match = new NodeMatch(context.clock, this.#ledger, () => context.nodes.nodes.values());
     this.billing = new Billing(context, () => this.#ledger.instances);
-    this.#lifecycle = new Lifecycle(context, {
-      ledger: this.#ledger,
-      offerings,
-      unavailable: this.unavailable,
-      backoff: this.backoff,
-      prepare: () => this.#prepareToCreate(),
-      clear: (instance) => this.#clear(instance),
-    });
-    this.inventory = new Inventory(context, {
-      ledger: this.#ledger,
-      catalog: () => offerings.catalog,
-      onFound: (instances) => this.#found(instances),
-      onListed: () => this.#refreshed(),
-      // The catalog may have been read with the wrong token too.
-      onRecovered: () => offerings.refresh(),
-    });
-    offerings.onRefresh = () => this.#refreshed();
+    this.autoscalerLoop = new AutoscalerLoop(context);
+    this.#placementGroups = new PlacementGroups(context, this.#ledger);
   }
 
-  /** Rebuilds everything from Hetzner's labels and the cluster's objects. */
-  static async load(context: LeaderContext, hooks: FleetHooks = {}): Promise<Fleet> {
-    const fleet = new Fleet(context, await Offerings.load(context), hooks);
+  /** Rebuilds everything from Hetzner's labels and the cluster's objects, and sets to work. */
+  static async start(
+    context: LeaderContext,
+    first: FirstCatalog,
+    hooks: FleetHooks,
+  ): Promise<Fleet> {
+    const fleet = new Fleet(context, first, hooks);
     await fleet.inventory.start();
     fleet.#start();
     return fleet;
   }
 
-  get ledger(): LedgerReader {
-    return this.#ledger;
-  }
-
   /** Whether a create is unanswered, and how long a new server may still be missing from lists. */
   get unsettled(): { creating: boolean; listLagMs: number } {
     const creating = this.#ledger.instances.some((it) => it.phase !== "queued" && !it.server);
-    return { creating, listLagMs: this.#lifecycle.listLagMs };
+    return { creating, listLagMs: Math.max(0, this.#settledAt - this.context.clock.now()) };
   }
 
   snapshot(): Snapshot {
-    const { clock, config, nodes } = this.context;
-    if (this.#snapshot && clock.now() - this.#snapshot.at < SNAPSHOT_LIFE_MS) return this.#snapshot;
-    return (this.#snapshot = buildSnapshot({
-      at: clock.now(),
-      config: config.current,
-      ledger: this.#ledger,
-      nodes: nodes.nodes,
-      nodeOf: this.#match.nodeOf,
-      neighbours: this.#neighbours(),
-      offerings: this.offerings.current,
-      standstill: this.#standstill(),
-      barrierOf: (offering) => this.#barrierOf(offering),
-      healthyFloor: this.#healthyFloor,
-    }));
+    const { clock } = this.context;
+    if (this.#cached && clock.now() < this.#cached.until) return this.#cached.snapshot;
+    const snapshot = buildSnapshot(this.#source());
+    this.#cached = { snapshot, until: clock.now() + SNAPSHOT_LIFE_MS };
+    return snapshot;
   }
 
-  /** For any change to the servers, the Nodes, the config or the catalog, until the term ends. */
+  /** For any change to the servers, the Nodes, the config or the catalog, while we lead. */
   onChange(listener: () => void): void {
     this.#listeners.add(listener);
   }
 
   /** Reserves room for all of them or throws a Refusal. Our controllers call it between CA's loops. */
   order(groupId: string, count: number, purpose: Purpose & { claimed?: boolean } = {}): Instance[] {
+    const { owner, random } = this.context;
     const { offering, launchSpec } = this.checkRoom(groupId, count);
-    const { owner, random, clock } = this.context;
-    const details = detailsOfOrder(offering, launchSpec);
-    const instances = Array.from({ length: count }, (): Instance => {
-      const { pool } = offering;
-      const name = randomName(`${owner.cluster}-${pool}`, random);
-      const state = { phase: "queued", orderedAt: clock.now(), claimed: false } as const;
-      return instanceOf({ name, pool, joined: false, ...details, ...state, ...purpose });
-    });
-    for (const instance of instances) this.#ledger.add(instance);
-    this.#lifecycle.launcher.wake();
-    return instances;
+    const { pool } = offering;
+    const order = { pool, claimed: false, ...detailsOfOrder(offering, launchSpec), ...purpose };
+    this.#loops?.create.wake();
+    return Array.from({ length: count }, () =>
+      this.#ledger.ordered({ ...order, name: randomName(`${owner.cluster}-${pool}`, random) }),
+    );
   }
 
   /** Throws the Refusal that an order of this size would get. */
-  checkRoom(groupId: string, count: number): Exclude<Clearance, "wait" | { stop: Room }> {
-    const group = this.snapshot().groups.get(groupId);
-    if (!group) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
-    const { offering, room } = group;
+  checkRoom(groupId: string, count: number): Purchase {
+    const offering = this.offerings.byId(groupId);
+    const room = offering
+      ? roomNow(this.#source(), offering)
+      : this.snapshot().groups.get(groupId)?.room;
+    if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
     if (offering?.launchSpec && count <= room.count)
       return { offering, launchSpec: offering.launchSpec };
     const message = `${groupId} has room for ${room.count} more, not ${count}: ${room.reason}`;
@@ -151,33 +144,49 @@ export class Fleet {
   }
 
   /** Hands a server that we started on our own to CA, in place of a new one. */
-  claim(instance: Instance): void {
-    this.#ledger.update(instance, { claimed: true });
+  claim({ name }: Instance): void {
+    this.#ledger.claimed(name);
+    storeIntent(this.context.store, name, { claimed: true });
   }
 
   /** Unless it has been drained, the server is kept after all if it turns out to have a Node. */
-  remove(instance: Instance, { drained }: { drained: boolean }): void {
-    this.#lifecycle.remove(instance, drained);
+  remove({ name }: Instance, { drained }: { drained: boolean }): void {
+    if (this.#ledger.named(name)?.phase === "queued") return this.#ledger.dropped(name);
+    const [node, ...twins] = drained ? this.#nodesOf(name) : [];
+    const removal = removalOf(node, twins);
+    storeIntent(this.context.store, name, { removal });
+    this.#ledger.deleting(name, removal);
   }
 
-  /** Like `remove`, for a server that never joined: CA sees a failed instance in its place. */
-  abandon(instance: Instance, failure: Failure, { drained }: { drained: boolean }): void {
-    this.#lifecycle.abandon(instance, failure, drained);
+  /** Like `remove`, for a server that never joined. CA sees a failed instance in its place. */
+  abandon(instance: Instance, failure: Failure, how: { drained: boolean }): void {
+    recordJoinFailure(this.context, instance);
+    const message = `Server ${instance.name} is given up: ${failure.message}`;
+    this.#fail(instance, failure, { reason: "ServerGivenUp", message });
+    this.remove(instance, how);
   }
 
   /** Makes an ordinary node of a replacement that is no longer needed. */
-  unpair(instance: Instance): Promise<void> {
-    return this.#lifecycle.unpair(instance);
+  async unpair(instance: Instance): Promise<void> {
+    const { hetzner, owner } = this.context;
+    // Read again, because a write replaces all of its labels.
+    const server = instance.server && (await hetzner.getServer(instance.server.id));
+    if (!server || !isOwnedBy(owner, server)) return;
+    await hetzner.relabelServer(server.id, withoutReplaces(server.labels));
+    this.#ledger.unpaired(instance.name);
+  }
+
+  roomAmong(counts: (instance: Instance) => boolean, offering: Offering): Room {
+    return roomNow(this.#source(), offering, counts);
+  }
+
+  get backoff(): { failedLately: (pool: Pool) => boolean } {
+    const { store, clock } = this.context;
+    return { failedLately: (pool) => joinBackoffOf(store, pool, clock.now()).failedLately };
   }
 
   dropFailure(id: string): void {
-    this.#ledger.dropFailure(id);
-  }
-
-  /** The room that there would be if only some of our instances counted. */
-  roomAmong(counts: (instance: Instance) => boolean, offering: Offering): Room {
-    const usage = usageOf(this.#ledger.instances.filter(counts), this.#neighbours());
-    return this.#barrierOf(offering) ?? roomOf(offering, this.context.config.current.limits, usage);
+    this.#ledger.setFailure(id, undefined);
   }
 
   /**
@@ -193,116 +202,301 @@ export class Fleet {
     return () => this.#ledger.setSlot(serverName, false);
   }
 
-  /** What Geass needs of the whole fleet. The floor is a number of healthy nodes, or 0. */
-  setGeassNeeds(needs: { requiredTags: ReadonlySet<string>; healthyFloor: number }): void {
-    const { requiredTags } = this.offerings;
-    const sameTags =
-      needs.requiredTags.size === requiredTags.size &&
-      [...requiredTags].every((tag) => needs.requiredTags.has(tag));
-    if (sameTags && needs.healthyFloor === this.#healthyFloor) return;
-    if (!sameTags) this.offerings.requiredTags = needs.requiredTags;
-    this.#healthyFloor = needs.healthyFloor;
-    this.#changed();
-  }
-
   #start(): void {
     const { context } = this;
-    during(
-      context,
-      context.nodes.onChange((name) => this.#nodeChanged(name)),
-    );
-    during(
-      context,
-      context.config.onChange(() => {
-        this.unavailable.forgetSettings();
-        this.#refreshed();
-      }),
-    );
-    for (const name of context.nodes.nodes.keys()) this.#nodeChanged(name);
-    this.#lifecycle.placementGroups.start(() => !this.#standstill());
+    const { nodes, config, store } = context;
+    const timing = { intervalMs: 30 * SECOND, retryMs: 5 * SECOND };
+    const loop = (name: string, pass: () => Promise<void>): Loop =>
+      startLoop(context, { name, ...timing, pass });
+    this.offerings.start(() => this.#wake());
+    this.#loops = {
+      create: loop("sending creates", () => this.#sendCreates()),
+      delete: loop("deleting servers", async () => this.#sendDeletes()),
+    };
+    this.#placementGroups.start(() => !this.#standstill());
     this.billing.start();
-  }
-
-  #changed(): void {
-    this.#snapshot = undefined;
-    for (const listener of this.#listeners) listener();
-  }
-
-  #neighbours(): Neighbours {
-    const { others, slots } = this.#ledger;
-    const nodes = this.context.nodes.nodes.size - this.#match.nodeOf.size;
-    return { nodes, servers: [...others.values()], slots };
-  }
-
-  #refreshed(): void {
-    this.#changed();
-    this.#lifecycle.launcher.wake();
-  }
-
-  #gone(instance: Instance): void {
-    this.#lifecycle.endBringUp(instance);
-    if (instance.server) this.billing.count(instance);
-  }
-
-  #found(instances: readonly Instance[]): void {
-    const nodeOf = new Map(
-      [...this.context.nodes.nodes.values()].map((n) => [this.#ledger.behind(n), n]),
+    const reloaded = (): void => {
+      this.unavailable.forgetSettings();
+      this.#wake();
+    };
+    during(context, config.onChange(reloaded));
+    during(
+      context,
+      nodes.onChange((name) => this.#nodeChanged(name)),
     );
-    for (const instance of instances) {
-      const { server } = instance;
-      const node = nodeOf.get(instance);
-      if (node) this.#ledger.update(instance, { joined: hasJoined(node) });
-      else if (server) this.#lifecycle.bringUp(instance, { server });
-    }
+    during(context, () => this.#bringUps.forEach((bringUp) => bringUp.abort()));
+    store.onChange((key) => SNAPSHOT_KEYS.includes(key) && this.#changed());
+    for (const name of nodes.nodes.keys()) this.#nodeChanged(name);
   }
 
-  #nodeChanged(name: string): void {
-    this.#match.forget();
-    const node = this.context.nodes.nodes.get(name);
-    const instance = node && this.#ledger.behind(node);
-    if (instance && !instance.joined && hasJoined(node)) {
-      const { pool, orderedAt } = instance;
-      this.#ledger.update(instance, { joined: true });
-      this.#lifecycle.endBringUp(instance);
-      this.backoff.joined(pool);
-      if (orderedAt !== undefined) this.hooks.onJoin?.(pool, this.context.clock.now() - orderedAt);
-    }
-    this.#changed();
+  #source(): SnapshotSource {
+    const { clock, config, owner, nodes, store } = this.context;
+    const { instances, others, slots, failures } = this.#ledger;
+    return {
+      at: clock.now(),
+      config: config.current,
+      owner,
+      state: store,
+      catalog: this.offerings.catalog,
+      offerings: this.offerings.current,
+      instances,
+      others: [...others.values()],
+      slots,
+      failures,
+      nodes: nodes.nodes,
+      standstill: this.#standstill(),
+      refusals: this.unavailable.refusals,
+    };
   }
 
   #standstill(): Room | undefined {
     const { config, nodes, clock } = this.context;
-    const because = (limit: string, reason: string): Room => ({ count: 0, limit, reason });
-    if (!config.current.enabled) return because("enabled", "the config says enabled: false");
+    if (!config.current.enabled) return noRoom("enabled", "the config says enabled: false");
     const { doubt } = this.inventory;
-    if (doubt !== undefined) return because("hetzner", doubt);
+    if (doubt !== undefined) return noRoom("hetzner", doubt);
     if (clock.now() - nodes.confirmedAt <= NODES_STALE_AFTER_MS) return undefined;
-    return because("kubernetes", "the API server has not confirmed the Nodes for over 2 minutes");
+    return noRoom("kubernetes", "the API server has not confirmed the Nodes for over 2 minutes");
   }
 
-  #barrierOf(offering: Offering): Room | undefined {
-    return this.unavailable.barrier(offering) ?? this.backoff.barrier(offering.settings);
+  #nodesOf(name: string): Node[] {
+    const instance = this.#ledger.named(name);
+    const matches = matchNodes(this.#ledger.index, this.context.nodes.nodes.values());
+    return (instance && matches.get(instance)) ?? [];
   }
 
-  async #prepareToCreate(): Promise<boolean> {
-    const { serverLimit } = this.context.config.current.limits;
-    const maxAgeMs = serverLimit === undefined ? Infinity : RECENT_LIST_MS;
+  #changed(before?: Instance, after?: Instance): void {
+    this.#cached = undefined;
+    if (before && (!after || after.joined || after.removal))
+      this.#bringUps.get(before.name)?.abort();
+    if (before && !after?.removal) this.#deletes.delete(before.name);
+    if (before?.server && !after) this.billing.count(before);
+    if (after?.removal) this.#loops?.delete.wake();
+    for (const listener of this.#listeners) listener();
+  }
+
+  #wake(): void {
+    this.#changed();
+    this.#loops?.create.wake();
+    this.#loops?.delete.wake();
+  }
+
+  #nodeChanged(name: string): void {
+    const { nodes, store, clock } = this.context;
+    const node = nodes.nodes.get(name);
+    const instance = node && this.#ledger.index.behind(node);
+    if (!instance || instance.joined || !hasJoined(node)) return this.#changed();
+    const { pool, orderedAt } = instance;
+    this.#ledger.joined(instance.name);
+    clearJoinFailures(store, pool);
+    if (orderedAt !== undefined) this.hooks.onJoin?.(pool, clock.now() - orderedAt);
+  }
+
+  #listed(listing: Listing | undefined): void {
+    if (!listing) return this.#changed();
+    const { recorder, store } = this.context;
+    for (const { id, name } of listing.survivors) {
+      this.#ledger.survived(id);
+      const message = `Server ${name} was taken to be gone, but still exists and counts again`;
+      recorder.record({ reason: "DeleteFailed", message, warning: true });
+    }
+    for (const id of listing.gone) {
+      const { name, pool, removal } = this.#ledger.index.withId(id) ?? {};
+      const message = `Server ${name} is gone, and we did not delete it`;
+      if (name && !removal) recorder.record({ reason: "ServerLost", message, warning: true, pool });
+      this.#ledger.gone(id);
+    }
+    this.#enter(listing.servers.filter(({ id }) => this.#ledger.goneAt(id) === undefined));
+    pruneIntents(store, (name) => this.#ledger.named(name));
+    // The catalog may have been read with the wrong token too.
+    if (listing.recovered) this.offerings.refresh();
+    this.#wake();
+  }
+
+  #enter(servers: readonly Server[]): void {
+    const { ours, others } = sortServers(servers, this.#source());
+    for (const instance of this.#ledger.listed(ours, others)) {
+      const { server, phase, joined, name } = instance;
+      const starting = phase === "made" && !joined && this.#nodesOf(name).length === 0;
+      if (server && starting) this.#bringUp(instance, { server });
+    }
+  }
+
+  async #sendCreates(): Promise<void> {
+    const { config, clock, signal } = this.context;
+    if (!this.#creates.next(this.#ledger.instances)) return;
+    const maxAgeMs = config.current.limits.serverLimit === undefined ? Infinity : RECENT_LIST_MS;
     if (!this.inventory.doubt) await this.inventory.refresh(maxAgeMs);
-    return !this.#standstill() && this.offerings.upToDate;
+    while (this.#mayCreate()) {
+      const instance = this.#creates.next(this.#ledger.instances);
+      if (!instance) return;
+      void this.#create(instance);
+      // So that CA's calls are answered between the creates of a burst.
+      await sleep(clock, 0, signal);
+    }
+  }
+
+  #mayCreate(): boolean {
+    return !this.#standstill() && this.offerings.upToDate && this.inventory.isTokenChecked;
+  }
+
+  async #create(instance: Instance): Promise<void> {
+    const { context } = this;
+    const { name } = instance;
+    const ended = this.#creates.begin(instance);
+    this.#ledger.creating(name);
+    let failure: unknown;
+    let created = await this.#send(name).catch((error: unknown) => void (failure = error));
+    const unknown = hasUnknownOutcome(failure);
+    const postponed = !unknown && (failure instanceof Postponed || hasCode(failure, "not_leader"));
+    if (postponed) await sleep(context.clock, SECOND, context.signal).catch(() => undefined);
+    ended(created !== undefined);
+    this.#loops?.create.wake();
+    // Its room stays reserved until we know.
+    if (unknown) created = await findLostCreate(context, name).catch(() => undefined);
+
+    const now = this.#ledger.named(name);
+    if (context.signal.aborted || !now) return;
+    created ??= now.server && { server: now.server };
+    if (created) this.#created(now, created);
+    else if (postponed && !now.removal) this.#ledger.postponed(name);
+    else this.#notCreated(now, failure);
+  }
+
+  async #send(name: string): Promise<Created> {
+    const first = this.#cleared(name);
+    if (first.offering.settings.hetzner.spread && !first.instance.placementGroup) {
+      await this.#placementGroups.seat(first.instance.pool, (placementGroup) =>
+        this.#ledger.prepared(name, { placementGroup }),
+      );
+    }
+    const { instance, offering, launchSpec } =
+      first.instance === this.#ledger.named(name) ? first : this.#cleared(name);
+    const details = detailsOfOrder(offering, launchSpec);
+    this.#ledger.prepared(name, details);
+    let attempts = 0;
+    const beforeAttempt = (): void => {
+      // The request budget and retries can take minutes, in which a limit may be lowered.
+      this.#cleared(name);
+      if (attempts++ > 0) this.#ledger.retried(name);
+    };
+    const request = requestOf(
+      this.context.owner,
+      { ...instance, ...details },
+      offering,
+      launchSpec,
+    );
+    return this.context.hetzner.createServer(request, { beforeAttempt });
   }
 
   /** Room was reserved with the order, but since then a limit may have fallen or a neighbour come. */
-  #clear(instance: Instance): Clearance {
-    if (this.#standstill() || !this.offerings.upToDate) return "wait";
-    const offering = this.#lifecycle.offeringOf(instance);
-    if (!offering) {
-      return {
-        stop: { count: 0, limit: "removed", reason: "the config no longer lists its type" },
-      };
-    }
+  #cleared(name: string): Purchase & { instance: Instance } {
+    const instance = this.#ledger.named(name);
+    if (instance?.phase !== "creating" || !this.#mayCreate()) throw new Postponed();
+    const offering = this.offerings.of(instance);
+    if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = this.#barrierOf(offering) ?? this.roomAmong(sent, offering);
-    const { launchSpec } = offering;
-    return launchSpec && room.count > 0 ? { offering, launchSpec } : { stop: room };
+    const room = roomNow(this.#source(), offering, sent);
+    if (!offering.launchSpec || room.count === 0) throw new Stopped(room);
+    return { instance, offering, launchSpec: offering.launchSpec };
+  }
+
+  #created(instance: Instance, created: Created): void {
+    const { clock, log } = this.context;
+    const { server } = created;
+    this.#settledAt = Math.max(this.#settledAt, clock.now() + LIST_LAG_MS, instance.keepUntil ?? 0);
+    log.info({ server: server.name, id: server.id }, "created the server");
+    const offering = this.offerings.of(instance);
+    if (offering) this.unavailable.accepted(offering);
+    this.#ledger.created(instance.name, server);
+    if (!instance.removal && !instance.joined) this.#bringUp(instance, created);
+  }
+
+  #notCreated(instance: Instance, error: unknown): void {
+    const failure = this.#learnFrom(instance, error);
+    const message = `Pool ${instance.pool} got no server: ${failure.message}`;
+    if (!instance.removal) this.#fail(instance, failure, { reason: "CreateFailed", message });
+    this.#ledger.dropped(instance.name);
+  }
+
+  /** Starts a new server, or finishes one that an earlier leader left half made. */
+  #bringUp(instance: Instance, created: Created): void {
+    const { name, pool, record } = instance;
+    const abort = new AbortController();
+    this.#bringUps.set(name, abort);
+    const current = this.offerings.of(instance)?.launchSpec;
+    const launchSpec = current?.record.network === record.network ? current : undefined;
+    void bringUp(this.context, { ...created, pool, launchSpec, signal: abort.signal })
+      .catch((error: unknown) => {
+        const now = this.#ledger.named(name);
+        if (!now || abort.signal.aborted || this.context.signal.aborted) return;
+        // Under another project's token the error says nothing of the server.
+        if (this.inventory.isTokenChecked)
+          this.abandon(now, this.#learnFrom(now, error), { drained: false });
+      })
+      .finally(() => this.#bringUps.delete(name));
+  }
+
+  #learnFrom(instance: Instance, error: unknown): Failure {
+    const offering = this.offerings.of(instance);
+    if (!offering || !(error instanceof HetznerError)) return failureOf(error);
+    if (instance.placementGroup) this.#placementGroups.distrust();
+    // The snapshot or the firewall may have been deleted since the catalog was read.
+    if (error.errorClass === "configuration") this.offerings.refresh();
+    return failureOf(error, this.unavailable.refused(offering, error));
+  }
+
+  #fail(instance: Instance, failure: Failure, event: Event): void {
+    const { config, clock, recorder } = this.context;
+    const { name, pool } = instance;
+    const settings = config.current.pools.find((it) => it.name === pool);
+    // CA acts on a failure only if it has not seen the id before.
+    const id = placeholderOf(`failed/${name}`);
+    const groupId = groupIdOf(pool, settings, instance);
+    this.#ledger.setFailure(id, { id, groupId, at: clock.now(), failure });
+    recorder.record({ ...event, warning: true, pool });
+  }
+
+  /** An instance whose create is still on its way is deleted once it has a server. */
+  #sendDeletes(): void {
+    const { clock, config } = this.context;
+    let free =
+      MAX_DELETES - [...this.#deletes.values()].filter((it) => it.retryAt === Infinity).length;
+    for (const instance of this.#ledger.instances) {
+      const { name, server, removal, keepUntil = 0 } = instance;
+      if (!server || !removal || (removal.drained.length === 0 && !config.current.enabled))
+        continue;
+      const { failures = 0, retryAt = 0 } = this.#deletes.get(name) ?? {};
+      if (Math.max(retryAt, keepUntil) > clock.now() || free-- <= 0) continue;
+      this.#deletes.set(name, { failures, retryAt: Infinity });
+      void this.#delete({ instance, server, removal })
+        .catch((error: unknown) => this.#deleteLater(instance, failures + 1, error))
+        .finally(() => this.#loops?.delete.wake());
+    }
+  }
+
+  async #delete(deletion: Pick<Deletion, "instance" | "server" | "removal">): Promise<void> {
+    const { instance, server } = deletion;
+    if (!this.inventory.isTokenChecked) await this.inventory.refresh(0);
+    const outcome = await deleteServer(this.context, {
+      ...deletion,
+      nodes: () => this.#nodesOf(instance.name),
+      checkToken: () => {
+        if (!this.inventory.isTokenChecked) throw new Error("the token has just been rotated");
+      },
+    });
+    storeIntent(this.context.store, instance.name, undefined);
+    if (outcome === "gone") this.#ledger.gone(server.id);
+    else if (outcome === "in use") this.#ledger.kept(instance.name);
+    else this.#enter([...this.#ledger.others.values(), outcome]);
+  }
+
+  #deleteLater({ name, pool }: Instance, failures: number, error: unknown): void {
+    const { clock, recorder, signal } = this.context;
+    if (signal.aborted || !this.#deletes.has(name)) return;
+    const delayMs = backoffMs(failures, 5 * SECOND, 5 * MINUTE);
+    this.#deletes.set(name, { failures, retryAt: clock.now() + delayMs });
+    this.#loops?.delete.wakeAfter(delayMs);
+    const message = `Server ${name} could not be deleted yet: ${messageOf(error)}`;
+    recorder.record({ reason: "DeleteFailed", message, warning: true, pool });
   }
 }

@@ -12,8 +12,17 @@ import type { Purpose, ServerFacts } from "./server-labels.js";
  * - `creating`: the create is on its way, or its outcome is not known yet.
  * - `made`: the server exists.
  * - `deleting`: it still counts against the ceilings, until Hetzner confirms that it is gone.
+ * - `unlabelled`: its labels were edited by hand, so it is counted and never touched.
  */
-type Phase = "queued" | "creating" | "made" | "deleting";
+type Phase = "queued" | "creating" | "made" | "deleting" | "unlabelled";
+
+/** What a delete rests on. The server is kept after all if another Node of it may run pods. */
+export interface Removal {
+  /** The Node that was drained, if any, and then its stale twins. */
+  drained: string[];
+  /** The Node was closed to new pods after the drain, so the drain counts only while it still is. */
+  closed: boolean;
+}
 
 /** One of our servers, from the moment that its room is reserved until it is gone. */
 export interface Instance extends OfferingKey, Purpose {
@@ -27,14 +36,15 @@ export interface Instance extends OfferingKey, Purpose {
   /** The network that it is in or is about to join. */
   readonly networkId: number | undefined;
   readonly placementGroup?: { id: number; name: string };
-  /** Undefined for a server from an earlier term. */
+  /** Undefined for a server from an earlier leader. */
   readonly orderedAt?: number;
   /** Until then an earlier try of its create may still land, and only its name keeps that one out. */
   readonly keepUntil?: number;
   /** CA has asked for it, or has been given it in place of a new one. */
   readonly claimed: boolean;
-  /** It has been a working Node during this term. */
+  /** It has been a working Node while we lead. */
   readonly joined: boolean;
+  readonly removal?: Removal;
 }
 
 /** Gives all instances one layout in V8. Spreads give each its own, and slow every walk. */
@@ -57,6 +67,7 @@ export function instanceOf(fields: Instance): Instance {
     keepUntil: fields.keepUntil,
     claimed: fields.claimed,
     joined: fields.joined,
+    removal: fields.removal,
   } satisfies Record<keyof Instance, unknown>;
 }
 
@@ -70,7 +81,7 @@ export interface FailedInstance {
   failure: Failure;
 }
 
-type Details = Pick<
+export type Details = Pick<
   Instance,
   "serverType" | "location" | "record" | "price" | "footprint" | "networkId"
 >;

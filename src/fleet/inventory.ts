@@ -1,39 +1,48 @@
 import type { Server } from "../hetzner/resources.js";
-import type { Catalog } from "../offerings/catalog.js";
+import { providerIdOf, serverIdOf } from "../model/ids.js";
+import { CLUSTER_LABEL } from "../model/names.js";
+import type { Node } from "../model/node.js";
+import type { Owner } from "../model/server.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import { detailsOfServer, instanceOf, type Instance } from "./instance.js";
-import type { Ledger } from "./ledger.js";
-import { serverFactsOf } from "./server-labels.js";
+import type { LedgerReader } from "./ledger.js";
+import { isOwnedBy } from "./server-labels.js";
 
 const LIST_EVERY_MS = 2 * MINUTE;
 const STALE_AFTER_MS = 5 * MINUTE;
 /** For this long a list may lack a new server, or show a deleted one. */
-const LIST_LAG_MS = 30 * SECOND;
+export const LIST_LAG_MS = 5 * SECOND;
+/** Others create servers too, so under serverLimit a purchase starts from a list this recent. */
+export const RECENT_LIST_MS = 15 * SECOND;
 
-interface InventoryParts {
-  ledger: Ledger;
-  catalog: () => Catalog;
-  /** Servers of ours that this term did not order. */
-  onFound: (instances: readonly Instance[]) => void;
-  onListed: () => void;
-  /** A list has succeeded after one that failed. */
-  onRecovered: () => void;
+export interface Listing {
+  servers: readonly Server[];
+  /** The ids of known servers that a look-up has shown to be gone. */
+  gone: readonly number[];
+  /** Hetzner can accept a delete and then fail to carry it out. */
+  survivors: readonly Server[];
+  /** It follows a list that failed. */
+  recovered: boolean;
 }
 
-/** Keeps the ledger true to the servers that Hetzner really has. */
+/** To another project's token, every server looks gone. */
+export class AnotherProject extends Error {}
+
+/** Reads which servers Hetzner really has, and knows when that cannot be relied on. */
 export class Inventory {
   #listedAt = -Infinity;
   #error: string | undefined;
-  /** Of the token that the last good list was read with. */
-  #tokenDigest: string | undefined;
+  /** The token of the last good list, and whether it has shown a server of this cluster. */
+  #token: { digest: string; proven: boolean } | undefined;
   #listing: Promise<void> | undefined;
 
   constructor(
     private readonly context: LeaderContext,
-    private readonly parts: InventoryParts,
+    private readonly ledger: LedgerReader,
+    /** Undefined for a list that failed. */
+    private readonly onListed: (listing: Listing | undefined) => void,
   ) {}
 
   /** When the last good list was asked for. */
@@ -48,131 +57,109 @@ export class Inventory {
     return stale ? "Hetzner has not listed the servers for over 5 minutes" : undefined;
   }
 
+  /** While it is false, nothing may be bought, and a 404 means nothing. */
+  get isTokenChecked(): boolean {
+    return this.#token?.digest === this.context.hetzner.tokenDigest();
+  }
+
+  get isTokenProven(): boolean {
+    return this.isTokenChecked && this.#token?.proven === true;
+  }
+
   async start(): Promise<void> {
-    // Pages can shift and hide a server. Later lists are checked against the ledger; the first has
-    // only a second one to check it.
-    await this.#list();
-    await this.#list();
+    // The wrong token is a standstill, so that the status and an Event can say so.
+    await this.refresh(0).catch((error: unknown) => {
+      if (!(error instanceof AnotherProject)) throw error;
+    });
     const pass = (): Promise<void> => this.refresh(LIST_EVERY_MS);
     startLoop(this.context, { name: "listing servers", intervalMs: 20 * SECOND, pass });
   }
 
   /** Lists again, unless the last list is good, younger than this and read with today's token. */
   async refresh(maxAgeMs: number): Promise<void> {
-    const { clock, hetzner } = this.context;
-    const good = this.#error === undefined && this.#tokenDigest === hetzner.tokenDigest();
-    if (good && clock.now() - this.#listedAt < maxAgeMs) return;
+    const good = this.#error === undefined && this.isTokenChecked;
+    if (good && this.context.clock.now() - this.#listedAt < maxAgeMs) return;
     await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
   }
 
   async #list(): Promise<void> {
-    const startedAt = this.context.clock.now();
-    const tokenDigest = this.context.hetzner.tokenDigest();
+    const { clock, hetzner } = this.context;
+    const startedAt = clock.now();
+    const digest = hetzner.tokenDigest();
     try {
-      const listed = await this.context.hetzner.listServers();
-      this.#checkProject(listed, tokenDigest);
-      await this.#findSurvivors(listed, startedAt);
-      this.#enter([...listed, ...(await this.#findUnlisted(listed, startedAt))]);
-      if (this.#error !== undefined) this.parts.onRecovered();
-      [this.#listedAt, this.#error, this.#tokenDigest] = [startedAt, undefined, tokenDigest];
+      // Pages can shift and hide a server. Later lists are checked against the ledger; the first has
+      // only a second one to check it.
+      const first = this.#token ? [] : await hetzner.listServers();
+      const both = [...first, ...(await hetzner.listServers())];
+      const listed = [...new Map(both.map((server) => [server.id, server])).values()];
+      const proven = this.#checkProject(listed, digest);
+      const listing = await this.#confirm(listed, startedAt - LIST_LAG_MS);
+      if (digest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
+      [this.#listedAt, this.#error, this.#token] = [startedAt, undefined, { digest, proven }];
+      this.onListed(listing);
     } catch (error) {
       this.#error = messageOf(error);
+      if (error instanceof AnotherProject && digest === this.#token?.digest)
+        this.#token.digest = "";
+      this.onListed(undefined);
       throw error;
-    } finally {
-      this.parts.onListed();
     }
   }
 
-  /** To another project's token, every server looks gone. */
-  #checkProject(listed: readonly Server[], tokenDigest: string): void {
-    const { hetzner, nodes } = this.context;
-    const { ledger } = this.parts;
-    if (tokenDigest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
-    if (tokenDigest === this.#tokenDigest) return;
-    if (listed.some(({ id }) => ledger.withServer(id) ?? ledger.others.has(id))) return;
-    const witness = [...nodes.nodes.values()].find((it) => it.ready && ledger.behind(it)?.server);
-    if (!witness) return;
-    throw new Error(
-      `the new token shows none of them, although Node ${witness.name} is Ready; ` +
-        "give a token of the cluster's own project",
-    );
-  }
-
-  /** Hetzner can accept a delete and then fail to carry it out. */
-  async #findSurvivors(listed: readonly Server[], startedAt: number): Promise<void> {
-    const { ledger } = this.parts;
-    for (const { id } of listed) {
-      if ((ledger.buriedAt(id) ?? Infinity) >= startedAt - LIST_LAG_MS) continue;
-      const server = await this.context.hetzner.getServer(id);
-      if (!server || server.status === "deleting") continue;
-      ledger.unbury(id);
-      const message = `Server ${server.name} was taken to be gone, but still exists and counts again`;
-      this.context.recorder.record({ reason: "DeleteFailed", message, warning: true });
+  /** Returns whether the token is proven, and throws if it is disproven. */
+  #checkProject(listed: readonly Server[], digest: string): boolean {
+    const { owner, nodes } = this.context;
+    const { index, others, instances } = this.ledger;
+    if (this.#token?.digest === digest && this.#token.proven) return true;
+    const knows = (id: number): boolean => others.has(id) || index.withId(id) !== undefined;
+    const verdict = checkProject(listed, { owner, nodes: [...nodes.nodes.values()], knows });
+    const unseen = !verdict && this.#token?.digest !== digest && instances.find((it) => it.server);
+    if (unseen && !listed.some(({ id }) => knows(id))) {
+      throw new AnotherProject(`the token does not show server ${unseen.name}; ${REMEDY}`);
     }
+    return verdict;
   }
 
   /** A list proves that a server exists, but only a look-up proves that it does not. */
-  async #findUnlisted(listed: readonly Server[], startedAt: number): Promise<Server[]> {
-    const { ledger } = this.parts;
+  async #confirm(listed: readonly Server[], before: number): Promise<Listing> {
+    const { ledger } = this;
+    const [servers, gone, survivors] = [[...listed], [] as number[], [] as Server[]];
     const listedIds = new Set(listed.map(({ id }) => id));
     const ours = ledger.instances.flatMap(({ server, phase }) =>
-      server && phase !== "deleting" && server.createdAt < startedAt - LIST_LAG_MS ? [server] : [],
+      server && phase !== "deleting" && server.createdAt < before ? [server] : [],
     );
-    const found: Server[] = [];
-    for (const { id } of [...ours, ...ledger.others.values()]) {
-      if (listedIds.has(id)) continue;
+    const unlisted = [...ours, ...ledger.others.values()].filter(({ id }) => !listedIds.has(id));
+    const undead = listed.filter(({ id }) => (ledger.goneAt(id) ?? Infinity) < before);
+    for (const { id } of [...undead, ...unlisted]) {
       const server = await this.context.hetzner.getServer(id);
-      if (server) found.push(server);
-      else this.#lose(id);
+      if (listedIds.has(id))
+        survivors.push(...(server && server.status !== "deleting" ? [server] : []));
+      else if (server) servers.push(server);
+      else gone.push(id);
     }
-    return found;
+    return { servers, gone, survivors, recovered: this.#error !== undefined };
   }
+}
 
-  #lose(serverId: number): void {
-    const instance = this.parts.ledger.withServer(serverId);
-    this.parts.ledger.bury(serverId);
-    if (!instance || instance.phase === "deleting") return;
-    const message = `Server ${instance.name} is gone, and we did not delete it`;
-    this.context.recorder.record({
-      reason: "ServerLost",
-      message,
-      warning: true,
-      pool: instance.pool,
-    });
-  }
+const REMEDY = "give a token of the cluster's own project";
 
-  #enter(servers: readonly Server[]): void {
-    const { ledger, onFound } = this.parts;
-    const known = new Set(ledger.instances);
-    const others: Server[] = [];
-    for (const server of servers) {
-      if (!ledger.wasDeleted(server.id) && !this.#enterIfOurs(server)) others.push(server);
-    }
-    ledger.setOthers(others);
-    onFound(ledger.instances.filter((instance) => !known.has(instance)));
-  }
-
-  #enterIfOurs(server: Server): boolean {
-    const { ledger, catalog } = this.parts;
-    const facts = serverFactsOf(this.context.owner, server);
-    const known = ledger.withServer(server.id);
-    // Relabelled or renamed by hand: it is not the instance that we knew.
-    if (known && (known.pool !== facts?.pool || known.name !== server.name)) ledger.drop(known);
-    if (!facts) return false;
-
-    const now = this.context.clock.now();
-    const details = detailsOfServer(server, facts, { catalog: catalog(), now });
-    const instance = ledger.named(server.name);
-    if (instance) {
-      // While it is being made, a server does not show its address and network yet.
-      const preliminary = !instance.joined && server.status !== "running";
-      ledger.update(instance, { ...(!preliminary && details), server });
-      return true;
-    }
-    const { name, placementGroup } = server;
-    const { pool, replaces, demand, claimed = true } = facts;
-    const state = { phase: "made", server, placementGroup, claimed, joined: false } as const;
-    ledger.add(instanceOf({ ...details, ...state, name, pool, replaces, demand }));
-    return true;
-  }
+/**
+ * True if the list is of the cluster's project, and false if nothing tells. It throws if the server
+ * of a Ready Node should be there: one of ours, or one that an earlier token has shown.
+ */
+export function checkProject(
+  listed: readonly Server[],
+  seen: { owner: Owner; nodes: readonly Node[]; knows?: (id: number) => boolean },
+): boolean {
+  const { owner, nodes, knows } = seen;
+  if (listed.some((server) => isOwnedBy(owner, server))) return true;
+  const witnesses = nodes.filter(({ ready, providerID, labels }) => {
+    const id = serverIdOf(providerID);
+    return ready && id !== undefined && (labels[CLUSTER_LABEL] === owner.cluster || knows?.(id));
+  });
+  const ids = new Set(listed.map(({ id }) => providerIdOf(id)));
+  if (witnesses.some(({ providerID }) => ids.has(providerID))) return true;
+  if (!witnesses[0]) return false;
+  const message = `the token shows none of them, although Node ${witnesses[0].name} is Ready`;
+  throw new AnotherProject(`${message}; ${REMEDY}`);
 }

@@ -1,39 +1,55 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Server } from "../hetzner/resources.js";
-import { nameInPlaceholder, serverIdOf } from "../model/ids.js";
+import { indexServers, type ServerIndex } from "../model/node-match.js";
 import type { Clock } from "../runtime/clock.js";
 import { MINUTE } from "../units/duration.js";
-import type { FailedInstance, Instance } from "./instance.js";
+import { LATE_CREATE_MS } from "./create-server.js";
+import {
+  instanceOf,
+  type Details,
+  type FailedInstance,
+  type Instance,
+  type Removal,
+} from "./instance.js";
+import type { FoundInstance } from "./readings.js";
 
 /** Longer than any list can lag behind a delete. */
 const TOMBSTONE_MS = 10 * MINUTE;
 /** CA removes a failed instance in its next loop. This is for when it is not running. */
 const FAILURE_MS = 5 * MINUTE;
 
-interface LedgerHooks {
-  change: () => void;
-  /** It came, went or got its server, so `behind` may answer otherwise for its name and its id. */
-  identity: (instance: Instance) => void;
-  gone: (instance: Instance) => void;
-}
+/** What anyone may read of the ledger. */
+export type LedgerReader = Pick<Ledger, "instances" | "index" | "others" | "goneAt">;
 
-/** Everything that counts against a ceiling. Only the fleet changes it. */
+/**
+ * Everything that counts against a ceiling, and every transition of a server. Only the fleet calls
+ * them. Instances are never changed, only replaced.
+ *
+ *     queued ──> creating ──> made ──> deleting ──> gone
+ *        ^──────────┘          ^──────────┘
+ *         postponed               kept
+ */
 export class Ledger {
   readonly #byName = new Map<string, Instance>();
-  readonly #byServerId = new Map<number, Instance>();
   readonly #tombstones = new Map<number, number>();
-  readonly #failures = new Map<string, FailedInstance>();
-  readonly #slots = new Set<string>();
   #instances: readonly Instance[] | undefined;
+  #index: ServerIndex<Instance> | undefined;
   #others: ReadonlyMap<number, Server> = new Map();
+  #slots: readonly string[] = [];
+  #failures: readonly FailedInstance[] = [];
 
   constructor(
     private readonly clock: Clock,
-    private readonly on: LedgerHooks,
+    private readonly onChange: (before?: Instance, after?: Instance) => void,
   ) {}
 
-  /** In the order they were added. */
+  /** In the order that they were added. */
   get instances(): readonly Instance[] {
     return (this.#instances ??= [...this.#byName.values()]);
+  }
+
+  get index(): ServerIndex<Instance> {
+    return (this.#index ??= indexServers(this.instances));
   }
 
   /** The project's other servers, by id. */
@@ -42,111 +58,140 @@ export class Ledger {
   }
 
   /** The names of servers that we are making for something other than a pool. */
-  get slots(): ReadonlySet<string> {
+  get slots(): readonly string[] {
     return this.#slots;
   }
 
   get failures(): FailedInstance[] {
-    const oldest = this.clock.now() - FAILURE_MS;
-    for (const { id, at } of this.#failures.values()) if (at < oldest) this.#failures.delete(id);
-    return [...this.#failures.values()];
-  }
-
-  has(instance: Instance): boolean {
-    return this.#byName.get(instance.name) === instance;
+    return this.#failures.filter(({ at }) => this.clock.now() - at <= FAILURE_MS);
   }
 
   named(name: string): Instance | undefined {
     return this.#byName.get(name);
   }
 
-  withServer(id: number): Instance | undefined {
-    return this.#byServerId.get(id);
-  }
-
-  /** A Hetzner id settles it. Under any other providerID, or none, the name does. */
-  behind(node: { name: string; providerID: string }): Instance | undefined {
-    const serverId = serverIdOf(node.providerID);
-    if (serverId === undefined) return this.named(nameInPlaceholder(node.providerID) ?? node.name);
-    // A Node can register before the reply to its create has told us the id.
-    return this.withServer(serverId) ?? this.#awaitingId(node.name);
-  }
-
-  #awaitingId(name: string): Instance | undefined {
-    const instance = this.named(name);
-    return instance?.server ? undefined : instance;
-  }
-
-  wasDeleted(serverId: number): boolean {
-    return this.buriedAt(serverId) !== undefined;
-  }
-
-  buriedAt(serverId: number): number | undefined {
+  /** When Hetzner said that the server was gone, if that was not long ago. */
+  goneAt(serverId: number): number | undefined {
     const at = this.#tombstones.get(serverId);
     return at !== undefined && this.clock.now() - at < TOMBSTONE_MS ? at : undefined;
   }
 
-  add(instance: Instance): void {
-    this.#byName.set(instance.name, instance);
-    this.#instances = undefined;
-    this.on.identity(instance);
-    this.update(instance, {});
+  ordered(order: Omit<Instance, "phase" | "joined" | "orderedAt">): Instance {
+    return this.#put({ ...order, phase: "queued", joined: false, orderedAt: this.clock.now() });
   }
 
-  update(instance: Instance, change: Partial<Omit<Instance, "name">>): void {
-    Object.assign(instance, change);
-    if ("server" in change) this.on.identity(instance);
-    if (instance.server && this.has(instance)) this.#byServerId.set(instance.server.id, instance);
-    this.on.change();
+  creating(name: string): void {
+    this.#change(name, { phase: "creating" });
   }
 
-  /** Frees its room. */
-  drop(instance: Instance): void {
-    if (!this.has(instance)) return;
-    this.#byName.delete(instance.name);
-    this.#instances = undefined;
-    if (instance.server) this.#byServerId.delete(instance.server.id);
-    this.on.identity(instance);
-    this.on.gone(instance);
-    this.on.change();
+  /** What is settled only on the way to its create. */
+  prepared(name: string, details: Partial<Details & Pick<Instance, "placementGroup">>): void {
+    this.#change(name, details);
+  }
+
+  retried(name: string): void {
+    this.#change(name, { keepUntil: this.clock.now() + LATE_CREATE_MS });
+  }
+
+  postponed(name: string): void {
+    this.#change(name, { phase: "queued" });
+  }
+
+  created(name: string, server: Server): void {
+    this.#change(name, { server, phase: this.named(name)?.removal ? "deleting" : "made" });
+  }
+
+  claimed(name: string): void {
+    this.#change(name, { claimed: true });
+  }
+
+  joined(name: string): void {
+    this.#change(name, { joined: true });
+  }
+
+  unpaired(name: string): void {
+    this.#change(name, { replaces: undefined });
+  }
+
+  deleting(name: string, removal: Removal): void {
+    this.#change(name, { phase: "deleting", removal });
+  }
+
+  kept(name: string): void {
+    this.#change(name, { phase: "made", removal: undefined });
+  }
+
+  /** It was cancelled or refused, or is no longer ours. Its room is free. */
+  dropped(name: string): void {
+    const before = this.named(name);
+    if (this.#byName.delete(name)) this.#changed(before, undefined);
   }
 
   /** Hetzner says that the server is gone, so a list that still shows it is behind. */
-  bury(serverId: number): void {
-    const now = this.clock.now();
-    for (const [id, at] of this.#tombstones) {
-      if (now - at < TOMBSTONE_MS) break;
+  gone(serverId: number): void {
+    for (const id of this.#tombstones.keys()) {
+      if (this.goneAt(id) !== undefined) break;
       this.#tombstones.delete(id);
     }
-    this.#tombstones.set(serverId, now);
-    const instance = this.withServer(serverId);
-    if (instance) this.drop(instance);
+    this.#tombstones.set(serverId, this.clock.now());
+    const instance = this.index.withId(serverId);
+    if (instance) this.dropped(instance.name);
   }
 
-  unbury(serverId: number): void {
+  survived(serverId: number): void {
     this.#tombstones.delete(serverId);
   }
 
-  setOthers(servers: readonly Server[]): void {
-    this.#others = new Map(servers.map((server) => [server.id, server]));
-    this.on.change();
+  /** Takes in what Hetzner shows, and returns the instances that are new to the ledger. */
+  listed(ours: readonly FoundInstance[], others: readonly Server[]): Instance[] {
+    const { withId } = this.index;
+    const isUnlabelled = ({ phase }: Instance): boolean => phase === "unlabelled";
+    const isSame = (a: Instance, b: Instance): boolean =>
+      a.name === b.name && a.pool === b.pool && isUnlabelled(a) === isUnlabelled(b);
+    // Relabelled or renamed by hand: it is not the instance that we knew.
+    const edited = ours.filter((found) => !isSame(found, withId(found.server.id) ?? found));
+    for (const { id } of [...others, ...edited.map(({ server }) => server)]) {
+      this.dropped(withId(id)?.name ?? "");
+    }
+    this.#others = new Map(others.map((server) => [server.id, server]));
+    this.onChange();
+    return ours.flatMap((found) => {
+      const { name, server, serverType, location, record, price, footprint, networkId } = found;
+      const known = this.named(name);
+      if (!known) return this.#put(found);
+      // While it is being made, a server does not show its address and network yet.
+      const preliminary = !known.joined && server.status !== "running";
+      const details = { serverType, location, record, price, footprint, networkId };
+      const after = instanceOf({ ...known, ...(!preliminary && details), server });
+      if (!isDeepStrictEqual(known, after)) this.#put(after);
+      return [];
+    });
   }
 
   setSlot(name: string, held: boolean): void {
-    this.#slots[held ? "add" : "delete"](name);
-    this.on.change();
+    this.#slots = this.#slots.filter((it) => it !== name).concat(held ? name : []);
+    this.onChange();
   }
 
-  failure(id: string): FailedInstance | undefined {
-    return this.#failures.get(id);
+  setFailure(id: string, failed: FailedInstance | undefined): void {
+    this.#failures = this.failures.filter((it) => it.id !== id).concat(failed ?? []);
+    this.onChange();
   }
 
-  addFailure(failed: FailedInstance): void {
-    this.#failures.set(failed.id, failed);
-    this.on.change();
+  #change(name: string, change: Partial<Instance>): void {
+    const before = this.named(name);
+    if (before) this.#put({ ...before, ...change });
   }
 
-  dropFailure(id: string): void {
-    if (this.#failures.delete(id)) this.on.change();
+  #put(fields: Instance): Instance {
+    const [before, after] = [this.named(fields.name), instanceOf(fields)];
+    this.#byName.set(after.name, after);
+    this.#changed(before, after);
+    return after;
+  }
+
+  #changed(before: Instance | undefined, after: Instance | undefined): void {
+    this.#instances = this.#index = undefined;
+    this.onChange(before, after);
   }
 }

@@ -1,7 +1,11 @@
-import { OUR_DOMAIN, STARTUP_TAINT, UNINITIALIZED_TAINT } from "../model/names.js";
-import { hasTaint, type Node } from "../model/node.js";
+import {
+  CA_DELETING_TAINT,
+  OUR_DOMAIN,
+  STARTUP_TAINT,
+  UNINITIALIZED_TAINT,
+} from "../model/names.js";
+import { hasTaint, isHealthy, type Node } from "../model/node.js";
 import type { Instance } from "./instance.js";
-import type { Ledger } from "./ledger.js";
 
 /** When the Node first worked. It tells a node that has died from one that never lived. */
 export const JOINED_ANNOTATION = `${OUR_DOMAIN}/joined`;
@@ -13,6 +17,8 @@ export const RECYCLE_ANNOTATION = `${OUR_DOMAIN}/recycle.v1`;
 export interface Member {
   instance: Instance;
   node: Node | undefined;
+  /** Other Nodes of the same server, which its kubelet has left behind under earlier names. */
+  twins?: readonly Node[];
   /** It has a Node, and that has worked at some time. */
   joined: boolean;
 }
@@ -21,11 +27,11 @@ export interface NodeMember extends Member {
   node: Node;
 }
 
-export function membersOf(ledger: Ledger, nodeOf: ReadonlyMap<Instance, Node>): Member[] {
-  return ledger.instances.map((instance) => {
-    const node = nodeOf.get(instance);
-    return { instance, node, joined: node !== undefined && (instance.joined || hasJoined(node)) };
-  });
+/** `nodes` has the live one first. */
+export function memberOf(instance: Instance, nodes: readonly Node[] = []): Member {
+  const [node] = nodes;
+  const joined = node !== undefined && (instance.joined || hasJoined(node));
+  return { instance, node, twins: nodes.length > 1 ? nodes.slice(1) : undefined, joined };
 }
 
 export function hasJoined(node: Node): boolean {
@@ -44,4 +50,20 @@ export function isStarting(member: Member): boolean {
 
 export function hasNode(member: Member): member is NodeMember {
   return member.node !== undefined;
+}
+
+/** Whether it stands beside a server that it is about to replace. */
+export function isSurge(
+  { member }: { member: (name: string | undefined) => Member | undefined },
+  { instance }: Member,
+): boolean {
+  const old = member(instance.replaces);
+  return old?.node !== undefined && isStaying(old) && RECYCLE_ANNOTATION in old.node.annotations;
+}
+
+/** Ready, not cordoned, and not being removed by CA. */
+export function healthyNodesOf(nodes: ReadonlyMap<string, Node>): Node[] {
+  return [...nodes.values()].filter(
+    (node) => isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT),
+  );
 }

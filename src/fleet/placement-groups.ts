@@ -4,8 +4,7 @@ import { POOL_LABEL } from "../model/names.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import type { Instance } from "./instance.js";
-import type { Ledger } from "./ledger.js";
+import type { LedgerReader } from "./ledger.js";
 import { isOwnedBy, ownerLabels } from "./server-labels.js";
 
 const SERVERS_PER_GROUP = 10;
@@ -19,7 +18,7 @@ export class PlacementGroups {
 
   constructor(
     private readonly context: LeaderContext,
-    private readonly ledger: Ledger,
+    private readonly ledger: LedgerReader,
   ) {}
 
   /** `mayDelete` is asked before each sweep. */
@@ -30,12 +29,11 @@ export class PlacementGroups {
     startLoop(this.context, { name: "tidying placement groups", intervalMs: 30 * SECOND, pass });
   }
 
-  /** Gives the instance a seat, so that those still in flight count as members too. */
-  seat(instance: Instance): Promise<void> {
+  /** `take` has to enter the seat in the ledger, so that servers in flight count as members too. */
+  seat(pool: string, take: (group: { id: number; name: string }) => void): Promise<void> {
     return this.#inTurn(async () => {
-      if (instance.placementGroup) return;
-      const { id, name } = this.#withSeatFor(instance.pool) ?? (await this.#create(instance.pool));
-      this.ledger.update(instance, { placementGroup: { id, name } });
+      const { id, name } = this.#withSeatFor(pool) ?? (await this.#create(pool));
+      take({ id, name });
     });
   }
 

@@ -7,9 +7,9 @@ import {
   type Footprint,
 } from "../cost/ceilings.js";
 import type { Server } from "../hetzner/resources.js";
-import { LIMIT_NAMES, type Limits, type Room } from "../model/limits.js";
+import { noRoom, isCeiling, type Limits, type Room } from "../model/limits.js";
 import type { Offering } from "../offerings/offering.js";
-import type { Instance } from "./instance.js";
+import { detailsOfOrder, type Instance } from "./instance.js";
 
 export const SERVERS_PER_NETWORK = 100;
 
@@ -25,7 +25,7 @@ export interface Neighbours {
   nodes: number;
   servers: readonly Server[];
   /** Names that are reserved for servers outside the pools, which may exist by now. */
-  slots: ReadonlySet<string>;
+  slots: readonly string[];
 }
 
 type Counted = Pick<Instance, "pool" | "footprint" | "networkId">;
@@ -34,7 +34,7 @@ export function usageOf(
   instances: readonly Counted[],
   { nodes, servers, slots }: Neighbours,
 ): Usage {
-  const unlisted = [...slots].filter((slot) => !servers.some(({ name }) => name === slot));
+  const unlisted = slots.filter((slot) => !servers.some(({ name }) => name === slot));
   let footprint = {
     ...NO_FOOTPRINT,
     maxNodesTotal: BigInt(nodes),
@@ -71,18 +71,18 @@ function kindsOf(instances: readonly Counted[]): { like: Counted; count: number 
 /** The room that the pool's max, the limits and the network leave for this blueprint's servers. */
 export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
   const { settings, launchSpec, price, problem = "" } = offering;
-  if (!launchSpec) return { count: 0, limit: "settings", reason: problem };
+  if (!launchSpec) return noRoom("settings", problem);
   if (!price && limits.maxMonthlyCost !== undefined) {
     const reason =
       `Hetzner names no price for ${offering.serverType} in ${offering.location}, ` +
       "so it cannot be bought under limits.maxMonthlyCost";
-    return { count: 0, limit: "price", reason };
+    return noRoom("price", reason);
   }
   const size = usage.byPool.get(settings.name) ?? 0;
-  const inPool = {
+  const inPool: Room = {
     count: Math.max(0, settings.max - size),
     limit: "max",
-    reason: `its max is ${settings.max}, with ${size} in use; raise it to allow more`,
+    reason: `its max is ${settings.max}, with ${size} in use; raise it to ${Math.max(size, settings.max) + 1} to allow more`,
   };
   const each = footprintOf(launchSpec.type, price?.monthly ?? 0n);
   const rooms = roomUnder(limits, usage.footprint, each);
@@ -96,7 +96,17 @@ export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
   return tightest(inPool, ...rooms);
 }
 
-/** Whether removing a server could make room, as it cannot when the type is sold out. */
-export function isCeiling({ limit }: Room): boolean {
-  return ["max", "network", ...LIMIT_NAMES].includes(limit);
+/** The usage after buying so many servers of the offering. */
+export function usageWith(usage: Usage, offering: Offering | undefined, count: number): Usage {
+  if (!offering?.launchSpec) return usage;
+  const { footprint, networkId } = detailsOfOrder(offering, offering.launchSpec);
+  const plus = <K>(counts: ReadonlyMap<K, number>, key: K | undefined): ReadonlyMap<K, number> =>
+    key === undefined ? counts : new Map(counts).set(key, (counts.get(key) ?? 0) + count);
+  return {
+    footprint: addFootprint(usage.footprint, footprint, count),
+    byPool: plus(usage.byPool, offering.pool),
+    byNetwork: plus(usage.byNetwork, networkId),
+  };
 }
+
+export { isCeiling };

@@ -1,108 +1,145 @@
-import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import type { Config, Pool } from "../config/model.js";
-import type { Room } from "../model/limits.js";
-import { CA_DELETING_TAINT } from "../model/names.js";
+import type { Server } from "../hetzner/resources.js";
+import { noRoom, type Room } from "../model/limits.js";
+import { ZONE_LABEL } from "../model/names.js";
 import type { SizedGroup } from "../model/node-group.js";
-import { hasTaint, isHealthy, type Node } from "../model/node.js";
+import { indexServers, matchNodes, type ServerIndex } from "../model/node-match.js";
+import type { Node } from "../model/node.js";
+import type { Owner } from "../model/server.js";
+import type { Catalog } from "../offerings/catalog.js";
+import { CAPACITIES, NEEDS } from "../offerings/learned.js";
 import { groupIdOf, type Offering } from "../offerings/offering.js";
-import { MINUTE } from "../units/duration.js";
+import { refusalsFor, type Refused } from "../offerings/unavailable.js";
+import type { StateKey, StateReader } from "../state/store.js";
+import { groupBy } from "../units/group-by.js";
 import type { FailedInstance, Instance } from "./instance.js";
-import type { Ledger } from "./ledger.js";
-import { isStarting, isStaying, membersOf, RECYCLE_ANNOTATION, type Member } from "./member.js";
+import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
+import { isStarting, isStaying, memberOf, healthyNodesOf, isSurge, type Member } from "./member.js";
+import { withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
 /** CA takes sizes as 32-bit numbers. */
 const MAX_SIZE = 2 ** 31 - 1;
-/** For CA's own waits: by default ten minutes after a scale-up, and ten for an idle node. */
-const TURN_MARGIN_MS = 30 * MINUTE;
 
-export interface Group extends SizedGroup {
+export interface Group extends Readonly<SizedGroup> {
   /** Undefined for servers that are left from a removed pool, type or location. */
-  offering: Offering | undefined;
-  members: Member[];
-  failures: FailedInstance[];
+  readonly offering: Offering | undefined;
+  readonly members: readonly Member[];
+  readonly failures: readonly FailedInstance[];
+  /** A refusal or a back-off that stops purchases, whatever room the ceilings leave. */
+  readonly barrier: Room | undefined;
+  /** A recent refusal that no create has disproved since. */
+  readonly lastRefusal: Room | undefined;
+  /** Its pool's last new server failed to join, not long ago. */
+  readonly failedToJoin: boolean;
 }
 
-/** The fleet at one moment. Every answer to CA and every controller's decision is read from one. */
+/** The fleet at one moment. Every answer to CA and every planner's decision is read from one. */
 export interface Snapshot {
-  at: number;
-  config: Config;
-  pools: ReadonlyMap<string, Pool>;
-  /** In the order that they were added. */
-  members: readonly Member[];
-  /** By server name. */
-  member: (name: string | undefined) => Member | undefined;
+  readonly at: number;
+  readonly config: Config;
+  readonly owner: Owner;
+  readonly catalog: Catalog;
+  readonly pools: ReadonlyMap<string, Pool>;
+  readonly offerings: readonly Offering[];
   /** By id, each pool's in the order of choice. */
-  groups: ReadonlyMap<string, Group>;
-  usage: Usage;
-  neighbours: Neighbours;
-  /** Why nothing is created or deleted now, if that is so. */
-  standstill: Room | undefined;
-}
-
-interface SnapshotSource {
-  at: number;
-  config: Config;
-  ledger: Ledger;
-  nodes: ReadonlyMap<string, Node>;
-  nodeOf: ReadonlyMap<Instance, Node>;
-  neighbours: Neighbours;
-  offerings: readonly Offering[];
-  standstill: Room | undefined;
-  barrierOf: (offering: Offering) => Room | undefined;
+  readonly groups: ReadonlyMap<string, Group>;
+  readonly groupsByPool: ReadonlyMap<string, readonly Group[]>;
+  /** In the order that they were added. */
+  readonly members: readonly Member[];
+  /** By server name. */
+  readonly member: (name: string | undefined) => Member | undefined;
+  readonly behind: (node: { name: string; providerID: string }) => Member | undefined;
+  /** Servers whose labels were edited by hand. They count, but are in no group and are not touched. */
+  readonly unlabelled: readonly Instance[];
+  readonly failures: readonly FailedInstance[];
+  /** Every Node of the cluster, by name. */
+  readonly nodes: ReadonlyMap<string, Node>;
+  readonly usage: Usage;
+  readonly neighbours: Neighbours;
+  /** Tags that are compliance tags whatever a pool says. */
+  readonly requiredTags: ReadonlySet<string>;
   /** CA may not take the cluster below this many healthy nodes. */
-  healthyFloor: number;
+  readonly healthyFloor: number;
+  /** Why nothing is created or deleted now, if that is so. */
+  readonly standstill: Room | undefined;
 }
 
-export function buildSnapshot(source: SnapshotSource): Snapshot {
-  const { at, config, ledger, neighbours, standstill } = source;
-  const pools = new Map(config.pools.map((pool) => [pool.name, pool]));
-  const members = membersOf(ledger, source.nodeOf);
-  const usage = usageOf(ledger.instances, neighbours);
+export interface SnapshotSource extends Pick<
+  Snapshot,
+  "at" | "config" | "owner" | "catalog" | "offerings" | "nodes" | "standstill"
+> {
+  state: StateReader;
+  instances: readonly Instance[];
+  others: readonly Server[];
+  slots: readonly string[];
+  failures: readonly FailedInstance[];
+  refusals: readonly Refused[];
+}
 
-  const groups = new Map<string, Group>();
-  for (const offering of source.offerings) {
-    const room = standstill ?? source.barrierOf(offering) ?? roomOf(offering, config.limits, usage);
-    groups.set(offering.id, groupOf(offering, room));
-  }
-  for (const member of members) {
-    const { instance } = member;
-    const pool = pools.get(instance.pool);
-    const id = groupIdOf(instance.pool, pool, instance);
-    if (!groups.has(id)) groups.set(id, leftoverGroupOf(id, instance, pool ?? config));
-    groups.get(id)?.members.push(member);
-  }
-  for (const failed of ledger.failures) groups.get(failed.groupId)?.failures.push(failed);
-  for (const group of groups.values()) {
-    group.targetSize = group.members.filter(isStaying).length + group.failures.length;
-    group.maxSize = Math.min(MAX_SIZE, group.targetSize + group.room.count);
-    group.starting = group.members.some(isStarting);
-  }
-  let byName: Map<string, Member> | undefined;
-  const snapshot = {
+/** The stored state that a Snapshot is built from. */
+export const SNAPSHOT_KEYS: readonly StateKey<unknown>[] = [CAPACITIES, NEEDS, JOIN_FAILURES];
+
+/** The one builder, for `serve` and for the one-off commands. */
+export function buildSnapshot(source: SnapshotSource): Snapshot {
+  const { at, config, owner, catalog, offerings, instances, failures, standstill, state } = source;
+  const { matches, neighbours } = matchWithNeighbours(source);
+  const unlabelled = instances.filter(({ phase }) => phase === "unlabelled");
+  const members = instances
+    .filter(({ phase }) => phase !== "unlabelled")
+    .map((instance) => memberOf(instance, matches.get(instance)));
+  const needs = state.get(NEEDS);
+  const facts = {
     at,
     config,
-    pools,
-    members,
-    groups,
-    usage,
-    neighbours,
+    owner,
+    catalog,
+    offerings,
     standstill,
-    member(name: string | undefined) {
-      if (name === undefined) return undefined;
-      // Built late, since most views are never asked for a name.
-      byName ??= new Map(members.map((member) => [member.instance.name, member]));
-      return byName.get(name);
-    },
+    members,
+    unlabelled,
+    neighbours,
+    failures,
+    ...lookUpIn(members),
+    pools: new Map(config.pools.map((pool) => [pool.name, pool])),
+    nodes: new Map(source.nodes),
+    usage: usageOf(instances, neighbours),
+    requiredTags: new Set(needs.requiredTags),
+    healthyFloor: needs.healthyFloor,
   };
-  shareOutMinimums(snapshot);
-  holdPatientGroups(snapshot);
-  keepHealthyFloor(snapshot, source);
-  return snapshot;
+  const groups = withMinSizes(groupsOf(source, facts), facts);
+  const byId = new Map(groups.map((group) => [group.id, group]));
+  return { ...facts, groups: byId, groupsByPool: groupBy(groups, ({ pool }) => pool) };
 }
 
-export function groupsOfPool(snapshot: Snapshot, pool: string): Group[] {
-  return [...snapshot.groups.values()].filter((group) => group.pool === pool);
+/** The room for one offering, without the cost of a whole Snapshot. */
+export function roomNow(
+  source: SnapshotSource,
+  offering: Offering,
+  counts: (instance: Instance) => boolean = () => true,
+): Room {
+  const usage = usageOf(source.instances.filter(counts), matchWithNeighbours(source).neighbours);
+  return (
+    source.standstill ??
+    setbacksOf(source, offering).barrier ??
+    roomOf(offering, source.config.limits, usage)
+  );
+}
+
+/** The room that the group would have at another usage, such as after a planner's earlier purchases. */
+export function roomAt({ standstill, config }: Snapshot, group: Group, usage: Usage): Room {
+  const { offering, barrier, room } = group;
+  return standstill ?? barrier ?? (offering ? roomOf(offering, config.limits, usage) : room);
+}
+
+/** The usage that there would be if only some of our servers counted. */
+export function usageAmong(snapshot: Snapshot, counts: (instance: Instance) => boolean): Usage {
+  const instances = snapshot.members.map(({ instance }) => instance).filter(counts);
+  return usageOf([...instances, ...snapshot.unlabelled], snapshot.neighbours);
+}
+
+export function groupsOfPool({ groupsByPool }: Snapshot, pool: string): readonly Group[] {
+  return groupsByPool.get(pool) ?? [];
 }
 
 export function membersOfPool(snapshot: Snapshot, pool: string): Member[] {
@@ -113,79 +150,98 @@ export function groupOfInstance(snapshot: Snapshot, instance: Instance): Group |
   return snapshot.groups.get(groupIdOf(instance.pool, snapshot.pools.get(instance.pool), instance));
 }
 
-/** Whether it stands beside a server that it is about to replace. */
-export function isSurge(snapshot: Snapshot, { instance }: Member): boolean {
-  const old = snapshot.member(instance.replaces);
-  return old?.node !== undefined && isStaying(old) && RECYCLE_ANNOTATION in old.node.annotations;
+function matchWithNeighbours({ instances, nodes, others: servers, slots }: SnapshotSource) {
+  const matches = matchNodes(indexServers(instances), nodes.values());
+  return { matches, neighbours: { nodes: nodes.size - matches.size, servers, slots } };
 }
 
-/** Ready, not cordoned, and not being removed by CA. */
-export function healthyNodesOf(nodes: ReadonlyMap<string, Node>): Node[] {
-  return [...nodes.values()].filter(
-    (node) => isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT),
+function lookUpIn(members: readonly Member[]): Pick<Snapshot, "member" | "behind"> {
+  const indexed = (): ServerIndex<{ member: Member }> =>
+    indexServers(
+      members.map((member) => ({
+        name: member.instance.name,
+        server: member.instance.server,
+        member,
+      })),
+    );
+  // Built late, since most Snapshots of a burst are never asked.
+  let index: ReturnType<typeof indexed> | undefined;
+  return {
+    member: (name) => (name === undefined ? undefined : (index ??= indexed()).named(name)?.member),
+    behind: (node) => (index ??= indexed()).behind(node)?.member,
+  };
+}
+
+function setbacksOf({ refusals, state, at }: SnapshotSource, offering: Offering) {
+  const { paused, lastRefusal } = refusalsFor(offering, refusals, at);
+  const backoff = joinBackoffOf(state, offering.settings, at);
+  return { barrier: paused ?? backoff.paused, lastRefusal, failedToJoin: backoff.failedLately };
+}
+
+function groupsOf(
+  source: SnapshotSource,
+  { pools, members, usage }: Pick<Snapshot, "pools" | "members" | "usage">,
+): Group[] {
+  const { config, offerings, standstill } = source;
+  const byGroup = groupBy(members, ({ instance: it }) =>
+    groupIdOf(it.pool, pools.get(it.pool), it),
   );
-}
+  const failed = groupBy(source.failures, ({ groupId }) => groupId);
 
-const UNSIZED = { minSize: 0, maxSize: 0, targetSize: 0, starting: false };
-
-function groupOf(offering: Offering, room: Room): Group {
-  const { id, pool, serverType, location, rank, template, price, flaggedUnavailable } = offering;
-  const offer = { id, pool, serverType, location, rank, template, price, flaggedUnavailable, room };
-  const { scaleDown } = offering.settings;
-  return { ...offer, ...UNSIZED, scaleDown, offering, members: [], failures: [] };
-}
-
-function leftoverGroupOf(id: string, instance: Instance, { scaleDown }: Pool | Config): Group {
-  const { pool, serverType, location, price } = instance;
-  const reason = `the config no longer lists ${serverType} in ${location} for it`;
-  const room = { count: 0, limit: "removed", reason };
-  const offer = { id, pool, serverType, location, price, room, flaggedUnavailable: false };
-  const rest = { rank: Infinity, template: undefined, offering: undefined };
-  return { ...offer, ...rest, ...UNSIZED, scaleDown, members: [], failures: [] };
-}
-
-/** CA checks each group on its own, so the shares have to add up to the pool's min. */
-function shareOutMinimums(snapshot: Snapshot): void {
-  const unshared = new Map(snapshot.config.pools.map(({ name, min }) => [name, min]));
-  const sizeOf = (group: Group): number => group.members.filter(isStaying).length;
-  for (const group of snapshot.groups.values()) {
-    const surge = group.members.filter((m) => isStaying(m) && isSurge(snapshot, m)).length;
-    const left = unshared.get(group.pool) ?? 0;
-    const share = Math.min(left, sizeOf(group) - surge);
-    unshared.set(group.pool, left - share);
-    group.minSize = snapshot.standstill ? group.targetSize : share + (share > 0 ? surge : 0);
+  function groupOf(id: string, like: Offering | Instance, offering?: Offering): Group {
+    const { pool, serverType, location, price } = like;
+    const {
+      barrier,
+      lastRefusal,
+      failedToJoin = false,
+    } = offering ? setbacksOf(source, offering) : {};
+    const room = offering
+      ? (standstill ?? barrier ?? roomOf(offering, config.limits, usage))
+      : noRoom("removed", `the config no longer lists ${serverType} in ${location} for it`);
+    const [own, failures] = [byGroup.get(id) ?? [], failed.get(id) ?? []];
+    const targetSize = own.filter(isStaying).length + failures.length;
+    const { rank = Infinity, template, flaggedUnavailable = false } = offering ?? {};
+    return {
+      id,
+      pool,
+      serverType,
+      location,
+      price,
+      offering,
+      rank,
+      template,
+      flaggedUnavailable,
+      room,
+      barrier,
+      lastRefusal,
+      failedToJoin,
+      members: own,
+      failures,
+      targetSize,
+      minSize: 0,
+      maxSize: Math.min(MAX_SIZE, targetSize + room.count),
+      starting: own.some(isStarting),
+      scaleDown: (pools.get(pool) ?? config).scaleDown,
+    };
   }
-  for (const [pool, missing] of unshared) {
-    const first = snapshot.groups.get(pool);
-    if (first) first.minSize = Math.min(first.maxSize, first.minSize + missing);
-  }
+
+  const listed = new Set(offerings.map(({ id }) => id));
+  const leftovers = [...byGroup].flatMap(([id, [first]]) =>
+    first && !listed.has(id) ? groupOf(id, first.instance) : [],
+  );
+  return [...offerings.map((it) => groupOf(it.id, it, it)), ...leftovers];
 }
 
-/** While a node starts, its group gives CA no options, and CA's own flags may be less patient. */
-function holdPatientGroups({ groups, config }: Snapshot): void {
-  const unneededMs = config.scaleDown.unneededMs ?? STOCK_SCALE_DOWN.unneededMs;
-  const threshold = config.scaleDown.utilizationThreshold ?? STOCK_SCALE_DOWN.utilizationThreshold;
-  for (const group of groups.values()) {
-    const { scaleDown: own, starting, members } = group;
-    const patient =
-      (own.unneededMs ?? 0) > unneededMs || (own.utilizationThreshold ?? 1) < threshold;
-    if (patient && starting && members.some(({ joined }) => joined)) {
-      group.minSize = Math.max(group.minSize, group.targetSize);
-    }
+export function nodesBySite({ nodes, groups }: Snapshot): Map<string, number> {
+  const registered = [...nodes.values()].map(({ labels }) => labels[ZONE_LABEL]);
+  const onTheirWay = [...groups.values()].flatMap(({ members, template }) =>
+    members.filter((m) => isStaying(m) && !m.node).map(() => template?.labels[ZONE_LABEL]),
+  );
+  const counts = new Map<string, number>();
+  for (const site of [...registered, ...onTheirWay]) {
+    if (site !== undefined) counts.set(site, (counts.get(site) ?? 0) + 1);
   }
+  return counts;
 }
 
-/** We cannot tell which nodes CA would remove, so the groups take turns at going first. */
-function keepHealthyFloor(snapshot: Snapshot, { nodes, healthyFloor }: SnapshotSource): void {
-  if (healthyFloor === 0) return;
-  let spare = Math.max(0, healthyNodesOf(nodes).length - healthyFloor);
-  const groups = [...snapshot.groups.values()].filter((it) => it.targetSize > it.minSize);
-  // CA's clock for an idle node runs only while its group may shrink.
-  const turnMs = Math.max(0, ...groups.map((it) => it.scaleDown.unneededMs ?? 0)) + TURN_MARGIN_MS;
-  const first = Math.floor(snapshot.at / turnMs) % groups.length;
-  for (const group of [...groups.slice(first), ...groups.slice(0, first)]) {
-    const allowed = Math.min(spare, group.targetSize - group.minSize);
-    group.minSize = group.targetSize - allowed;
-    spare -= allowed;
-  }
-}
+export { healthyNodesOf, isSurge };

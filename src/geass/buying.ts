@@ -1,6 +1,6 @@
-import { nodesBySite } from "../autoscaler/answers.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { isStarting, isStaying, type Member } from "../fleet/member.js";
+import { nodesBySite } from "../fleet/snapshot.js";
 import { CA_DELETING_TAINT } from "../model/names.js";
 import { barsPods, hasTaint, isHealthy, type NodeShape } from "../model/node.js";
 import type { Event } from "../state/event-recorder.js";
@@ -30,7 +30,11 @@ export function buyFor(
       return `Nodes were bought once for generation ${workload.generation}, and are gone or taken; change its spec to have more bought`;
     }
     const groups = [...fleet.snapshot().groups.values()].filter(({ offering }) => offering);
-    const expander = { chain: config.current.expander, nodesBySite: nodesBySite(fleet), random };
+    const expander = {
+      chain: config.current.expander,
+      nodesBySite: nodesBySite(fleet.snapshot()),
+      random,
+    };
     const remedy = supply.remedy(demand, groups, expander);
     if ("obstacles" in remedy) return `No pool can serve it: ${summaryOf(remedy.obstacles)}`;
 

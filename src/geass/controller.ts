@@ -1,5 +1,6 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { listDaemonSets } from "../kubernetes/daemon-sets.js";
+import { NEEDS } from "../offerings/learned.js";
 import { digestOf } from "../runtime/digest.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
@@ -8,8 +9,7 @@ import { during } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { GeassClient, type Unreadable } from "./api/client.js";
 import { buyFor } from "./buying.js";
-import { demandsOf, idsOf, type WorkloadDemand } from "./demands.js";
-import { applyNeeds, healthyFloorOf, NEEDS } from "./needs.js";
+import { demandsOf, healthyFloorOf, idsOf, type WorkloadDemand } from "./demands.js";
 import { Receipts } from "./receipts.js";
 import { retryFor } from "./retrying.js";
 import { loadOf } from "./rules/load.js";
@@ -64,7 +64,6 @@ export function startGeass(fleet: Fleet): void {
 
   function learn(needs: Partial<typeof NEEDS.empty>): void {
     store.set(NEEDS, { ...store.get(NEEDS), ...needs });
-    applyNeeds(fleet);
   }
 
   async function review(demands: readonly WorkloadDemand[], geass: GeassClient): Promise<void> {
@@ -88,12 +87,16 @@ export function startGeass(fleet: Fleet): void {
     recorder.setConditions("geass", entries);
   }
 
-  applyNeeds(fleet);
+  function forgetIfOff(): void {
+    if (!config.current.geass.enabled) learn(NEEDS.empty);
+  }
+
+  forgetIfOff();
   const loop = startLoop(context, { name: "serving Geass", intervalMs: 15 * SECOND, pass });
   during(
     context,
     config.onChange(() => {
-      applyNeeds(fleet);
+      forgetIfOff();
       loop.wake();
     }),
   );
@@ -101,7 +104,7 @@ export function startGeass(fleet: Fleet): void {
     context,
     context.nodes.onChange((name) => {
       const node = context.nodes.nodes.get(name);
-      if (node && fleet.ledger.behind(node)?.demand !== undefined) loop.wake();
+      if (node && fleet.snapshot().behind(node)?.instance.demand !== undefined) loop.wake();
     }),
   );
 }

@@ -8,6 +8,7 @@ import { NO_LOAD } from "./rules/load.js";
 import type { Platform } from "./rules/platform.js";
 import type { Demand } from "./rules/supply.js";
 import { isWithheld } from "./rules/verdicts.js";
+import type { Workload } from "./rules/workload.js";
 
 export interface WorkloadDemand extends Demand {
   /** Names the workload, its generation and what it waits for. Its servers carry it as a label. */
@@ -64,4 +65,8 @@ function demandOf(workload: LiveWorkload, source: DemandSource): WorkloadDemand 
     default:
       return demand;
   }
+}
+
+export function healthyFloorOf(workloads: readonly Workload[]): number {
+  return workloads.some((it) => it.highAvailability && !it.external && !it.draft) ? HA_NODES : 0;
 }

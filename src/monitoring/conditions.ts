@@ -1,12 +1,13 @@
 import type { Pool } from "../config/model.js";
 import type { Fleet } from "../fleet/fleet.js";
+import type { Instance } from "../fleet/instance.js";
 import { isStaying, type Member } from "../fleet/member.js";
 import { isCeiling } from "../fleet/room.js";
-import { isOfEarlierName, isStray } from "../fleet/server-labels.js";
+import { isOfEarlierName, isStray, ownerLabels } from "../fleet/server-labels.js";
 import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
 import type { Server } from "../hetzner/resources.js";
 import { providerIdOf } from "../model/ids.js";
-import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../model/names.js";
+import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL, POOL_LABEL } from "../model/names.js";
 import type { Owner } from "../model/server.js";
 import { startLoop } from "../runtime/loop.js";
 import { nodeRef, type DatedEvent, type Event } from "../state/event-recorder.js";
@@ -54,6 +55,12 @@ function conditionsOf(fleet: Fleet): Event[] {
     const growth = standstill ? [] : growthConditionsOf(pool, groups);
     return [...growth, ...groups.flatMap((group) => groupConditionsOf(snapshot, group))];
   });
+  entries.push(...snapshot.unlabelled.map((it) => unlabelledConditionOf(it, owner)));
+  const { problem } = fleet.context.store;
+  if (problem !== undefined) {
+    const message = `The ConfigMap cannot be written, so a restart would forget bills and back-offs: ${problem}`;
+    entries.push({ reason: "StateNotSaved", message });
+  }
   if (standstill) {
     const message = `Nothing is created or deleted: ${standstill.reason}`;
     entries.unshift({ reason: "Standstill", message });
@@ -155,4 +162,12 @@ function namesOf(servers: readonly Server[]): string {
     servers.map(({ name }) => name),
     NAMES_SHOWN,
   );
+}
+
+function unlabelledConditionOf({ name, pool }: Instance, owner: Owner): Event {
+  const labels = Object.entries({ ...ownerLabels(owner), [POOL_LABEL]: pool });
+  const message =
+    `Server ${name} has lost its labels. It counts in pool ${pool}, but is never replaced or ` +
+    `deleted; give it ${labels.map((pair) => pair.join("=")).join(" ")} again, or drain and delete it`;
+  return { reason: "ServerUnlabelled", message, pool };
 }

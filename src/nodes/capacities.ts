@@ -1,7 +1,7 @@
 import type { Fleet } from "../fleet/fleet.js";
-import type { Member } from "../fleet/member.js";
-import type { Resources } from "../model/node.js";
-import { CAPACITIES } from "../offerings/offerings.js";
+import type { Snapshot } from "../fleet/snapshot.js";
+import { combineResources, type Resources } from "../model/node.js";
+import { CAPACITIES } from "../offerings/learned.js";
 import { startLoop } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
 
@@ -9,25 +9,32 @@ import { SECOND } from "../units/duration.js";
 export function startCapacities(fleet: Fleet): void {
   const { store } = fleet.context;
   async function pass(): Promise<void> {
-    const reported = capacitiesOf(fleet.snapshot().members);
-    store.set(CAPACITIES, { ...store.get(CAPACITIES), ...Object.fromEntries(reported) });
+    store.set(CAPACITIES, learnCapacities(fleet.snapshot(), store.get(CAPACITIES)));
   }
   startLoop(fleet.context, { name: "learning capacities", intervalMs: 10 * SECOND, pass });
 }
 
-/** Nodes of one type differ a little, and a template must not promise more than the least. */
-function capacitiesOf(members: Iterable<Member>): Map<string, Resources> {
-  const byType = new Map<string, Resources>();
+/** Nodes that are built alike differ a little, and a template must not promise more than the least. */
+function learnCapacities(
+  { members, config }: Snapshot,
+  before: Record<string, Resources>,
+): Record<string, Resources> {
+  const digests = new Set(config.pools.map(({ talos }) => talos.machineConfig.digest));
+  const reported = new Map<string, Resources>();
+  const types = new Set<string>();
   for (const { instance, node, joined } of members) {
-    if (!node || !joined) continue;
+    const { serverType, record } = instance;
+    if (!node || !joined || !digests.has(record.config ?? "")) continue;
     const { millicores, memoryBytes, storageBytes } = node.capacity;
     if (millicores === 0 || memoryBytes === 0 || storageBytes === 0) continue;
-    const least = byType.get(instance.serverType) ?? node.capacity;
-    byType.set(instance.serverType, {
-      millicores: Math.min(millicores, least.millicores),
-      memoryBytes: Math.min(memoryBytes, least.memoryBytes),
-      storageBytes: Math.min(storageBytes, least.storageBytes),
-    });
+    const key = `${serverType}/${record.config}`;
+    const own = { millicores, memoryBytes, storageBytes };
+    reported.set(key, combineResources(own, reported.get(key) ?? own, Math.min));
+    types.add(serverType);
   }
-  return byType;
+  const kept = Object.entries(before).filter(([key]) => {
+    const [, digest] = key.split("/");
+    return digest === undefined ? !types.has(key) : digests.has(digest);
+  });
+  return Object.fromEntries([...kept, ...reported]);
 }

@@ -1,33 +1,25 @@
 import type { Fleet } from "../fleet/fleet.js";
-import { serverIdOf } from "../model/ids.js";
+import type { Snapshot } from "../fleet/snapshot.js";
+import { providerIdOf, serverIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL, POOL_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
 import { startLoop } from "../runtime/loop.js";
 import { nodeRef } from "../state/event-recorder.js";
+import type { LeaderContext } from "../state/leader-context.js";
 import { SECOND } from "../units/duration.js";
 
 const INTERVAL_MS = 15 * SECOND;
 
-/** Removes our Nodes whose server is gone. Of the CCMs only Hetzner's does, and CA never does. */
+/** Removes our Nodes that no kubelet will use again. Of the CCMs only Hetzner's does, and CA never does. */
 export function startOrphanNodes(fleet: Fleet): void {
-  const { cluster, hetzner, nodes, owner, recorder } = fleet.context;
-
-  function isSuspect(node: Node): boolean {
-    if (node.labels[CLUSTER_LABEL] !== owner.cluster || fleet.ledger.behind(node)) return false;
-    const serverId = serverIdOf(node.providerID);
-    if (serverId !== undefined && fleet.ledger.others.has(serverId)) return false;
-    // With another project's token every server looks gone, so a working Node is believed first.
-    return node.ready !== true || (serverId !== undefined && fleet.ledger.wasDeleted(serverId));
-  }
+  const { inventory, context } = fleet;
 
   async function removeIfOrphan(node: Node): Promise<void> {
+    const { hetzner } = context;
     const serverId = serverIdOf(node.providerID);
     const server = await (serverId ? hetzner.getServer(serverId) : hetzner.findServer(node.name));
-    if (server) return;
-    await cluster.deleteNode(node);
-    const message = `Removed Node ${node.name}, whose server is gone`;
-    const pool = node.labels[POOL_LABEL];
-    recorder.record({ reason: "NodeRemoved", message, pool, subject: nodeRef(node) });
+    if (!server && inventory.isTokenChecked)
+      await removeNode(context, node, "whose server is gone");
   }
 
   async function pass(): Promise<void> {
@@ -36,11 +28,41 @@ export function startOrphanNodes(fleet: Fleet): void {
     // A node that has just died may have lost its server, and the next list can be minutes away.
     const justDied = members.some(
       ({ node, joined }) =>
-        joined && !node?.ready && (node?.readyChangedAt ?? 0) > fleet.inventory.listedAt,
+        joined && !node?.ready && (node?.readyChangedAt ?? 0) > inventory.listedAt,
     );
-    if (justDied) await fleet.inventory.refresh(2 * INTERVAL_MS);
-    for (const node of [...nodes.nodes.values()].filter(isSuspect)) await removeIfOrphan(node);
+    if (justDied) await inventory.refresh(2 * INTERVAL_MS);
+    for (const node of serverlessNodes(fleet.snapshot())) {
+      // With another project's token every server looks gone, so a working Node is believed first.
+      if (!node.ready || inventory.isTokenProven) await removeIfOrphan(node);
+    }
+    for (const { node, twins = [] } of fleet.snapshot().members) {
+      const stale = node?.ready ? twins.filter(({ ready }) => !ready) : [];
+      for (const twin of stale)
+        await removeNode(context, twin, `whose server is now ${node?.name}`);
+    }
   }
 
-  startLoop(fleet.context, { name: "removing orphaned Nodes", intervalMs: INTERVAL_MS, pass });
+  startLoop(context, { name: "removing orphaned Nodes", intervalMs: INTERVAL_MS, pass });
+}
+
+function serverlessNodes({ nodes, owner, behind, neighbours, unlabelled }: Snapshot): Node[] {
+  const others = [...neighbours.servers, ...unlabelled.flatMap(({ server }) => server ?? [])];
+  const ids = new Set(others.map(({ id }) => providerIdOf(id)));
+  return [...nodes.values()].filter(
+    (node) =>
+      node.labels[CLUSTER_LABEL] === owner.cluster &&
+      !behind(node) &&
+      !ids.has(node.providerID) &&
+      (!node.ready || serverIdOf(node.providerID) !== undefined),
+  );
+}
+
+export async function removeNode(context: LeaderContext, node: Node, why: string): Promise<void> {
+  await context.cluster.deleteNode(node);
+  const about = { pool: node.labels[POOL_LABEL], subject: nodeRef(node) };
+  context.recorder.record({
+    reason: "NodeRemoved",
+    message: `Removed Node ${node.name}, ${why}`,
+    ...about,
+  });
 }

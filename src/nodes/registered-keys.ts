@@ -1,7 +1,10 @@
 import { z } from "zod";
 import type { Instance } from "../fleet/instance.js";
+import type { NodeMember } from "../fleet/member.js";
 import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
+import { taintId } from "../model/node.js";
 import { entryOf } from "../model/stored.js";
+import { digestOf } from "../runtime/digest.js";
 import type { StateKey, StateStore } from "../state/store.js";
 import { MINUTE } from "../units/duration.js";
 import { keysOf, type Keys } from "./change.js";
@@ -26,13 +29,22 @@ const REGISTERED: StateKey<Record<string, KeySet[]>> = {
 };
 
 /** What this server's Node may have registered with, although its pool may no longer list it. */
-export function registeredKeysOf(store: StateStore, instance: Instance): Keys {
+export function registeredKeysOf(store: StateStore, { instance, node }: NodeMember): Keys {
   const keySets = entryOf(store.get(REGISTERED), instance.pool) ?? [];
-  return unionOf(keySets.filter((it) => mayBeOf(it, instance)));
+  const { labels, taints } = unionOf(keySets.filter((it) => mayBeOf(it, instance)));
+  return {
+    labels: Object.keys(node.labels).filter((key) => labels.includes(shortened(key))),
+    taints: node.taints.map(taintId).filter((id) => taints.includes(shortened(id))),
+  };
 }
 
-/** Notes what each pool lists now, and forgets the eras whose servers are gone. */
-export function noteRegisteredKeys(store: StateStore, snapshot: Snapshot): void {
+/** A key may have 317 characters, and the keys of 200 pools have to fit the ConfigMap. */
+function shortened(key: string): string {
+  return key.length > 48 ? digestOf(key) : key;
+}
+
+/** Stores what each pool lists now, and forgets the lists whose servers are gone. */
+export function storeRegisteredKeys(store: StateStore, snapshot: Snapshot): void {
   const byPool = [...snapshot.pools.keys()].map((pool): [string, KeySet[]] => {
     const groups = groupsOfPool(snapshot, pool);
     const now = unionOf(groups.flatMap((it) => (it.offering ? keysOf(it.offering.identity) : [])));
@@ -52,6 +64,6 @@ function mayBeOf({ until = Infinity }: KeySet, { server }: Instance): boolean {
 
 function unionOf(all: readonly Keys[]): KeySet {
   const union = (kind: keyof Keys): string[] =>
-    [...new Set(all.flatMap((keys) => keys[kind]))].toSorted();
+    [...new Set(all.flatMap((keys) => keys[kind].map(shortened)))].toSorted();
   return { labels: union("labels"), taints: union("taints") };
 }

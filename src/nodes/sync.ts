@@ -12,7 +12,7 @@ import { nodeRef } from "../state/event-recorder.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { appliedTo, changeOf } from "./change.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
-import { noteRegisteredKeys, registeredKeysOf } from "./registered-keys.js";
+import { registeredKeysOf, storeRegisteredKeys } from "./registered-keys.js";
 import { RepeatedWrites } from "./repeated-writes.js";
 import { identityOfMember, isHeld } from "./wanted.js";
 
@@ -32,11 +32,11 @@ export function startNodeSync(fleet: Fleet): void {
 
   async function pass(): Promise<void> {
     const snapshot = fleet.snapshot();
-    const offerings = fleet.offerings.current;
+    const { offerings } = snapshot;
     if (offerings !== sweep.offerings || snapshot.at - sweep.at >= SWEEP_EVERY_MS) {
       sweep = { at: snapshot.at, offerings };
       checked = new WeakMap();
-      noteRegisteredKeys(context.store, snapshot);
+      storeRegisteredKeys(context.store, snapshot);
     }
     context.recorder.setConditions("node sync", repeats.warnings(snapshot.at));
     const members = snapshot.members.filter(hasNode).filter(isStaying);
@@ -75,11 +75,11 @@ function changeFor(
   hold: boolean,
 ): NodeChange | undefined {
   const { server, serverType, location, placementGroup } = member.instance;
-  const identity = identityOfMember(snapshot, member, fleet.offerings.requiredTags);
+  const identity = identityOfMember(snapshot, member, snapshot.requiredTags);
   if (!identity || !server) return undefined;
   const wanted = {
     identity,
-    registered: registeredKeysOf(fleet.context.store, member.instance),
+    registered: registeredKeysOf(fleet.context.store, member),
     provided: providedLabels(serverType, location),
     providerID: providerIdOf(server.id),
     placementGroup: placementGroup?.name,
@@ -103,12 +103,13 @@ async function warnOfEdit(
   { node, instance }: NodeMember,
   written: Node,
 ): Promise<void> {
-  const { cluster, nodes, recorder } = fleet.context;
+  const { cluster, recorder } = fleet.context;
+  const { nodes, requiredTags } = fleet.snapshot();
   const [before, after] = [appliedTo(node), appliedTo(written)];
   if (!before || !after) return;
 
   const edit = { nodeName: node.name, before, after };
-  const warnings = homelessAfter(edit, [...nodes.nodes.values()], fleet.offerings.requiredTags);
+  const warnings = homelessAfter(edit, [...nodes.values()], requiredTags);
   const compliance = complianceChanges(edit);
   if (compliance.length > 0 && (await cluster.podsOn(node.name)).some(isWorkload)) {
     warnings.push(...compliance);

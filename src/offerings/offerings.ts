@@ -1,70 +1,68 @@
-import { z } from "zod";
 import type { Config } from "../config/model.js";
-import type { Resources } from "../model/node.js";
-import { entryOf } from "../model/stored.js";
+import { sameOffering, type OfferingKey } from "../model/ids.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
 import { during, type LeaderContext } from "../state/leader-context.js";
-import type { StateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
-import { resolveOfferings, type Offering } from "./offering.js";
+import { CAPACITIES, IMAGES, NEEDS, offeringsOf } from "./learned.js";
+import type { Offering } from "./offering.js";
 
 const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
 const REFRESH_WHILE_UNRESOLVED_MS = 2 * MINUTE;
 
-/** What real nodes have reported, by server type. */
-export const CAPACITIES: StateKey<Record<string, Resources>> = {
-  key: "capacities.v1",
-  schema: z.record(
-    z.string(),
-    z.object({ millicores: z.number(), memoryBytes: z.number(), storageBytes: z.number() }),
-  ),
-  empty: {},
-};
+/** A catalog, and the config that it was read for. */
+export interface FirstCatalog {
+  catalog: Catalog;
+  config: Config;
+}
 
-/** The last good image's id, by `<pool>/<architecture>`. */
-const IMAGES: StateKey<Record<string, number>> = {
-  key: "images.v1",
-  schema: z.record(z.string(), z.number()),
-  empty: {},
-};
-
-/** Keeps the catalog fresh, and the pools' blueprints in step with it and with the config. */
+/** Keeps the catalog fresh, and the pools' offerings in step with it and with the config. */
 export class Offerings {
-  requiredTags: ReadonlySet<string> = new Set();
-  onRefresh: (() => void) | undefined;
-  #read: { catalog: Catalog; config: Config; at: number; whole: boolean };
-  #drawn: { inputs: unknown[]; offerings: readonly Offering[] } | undefined;
+  #read: FirstCatalog & { triedAt: number; wholeAt: number };
+  #resolved:
+    { inputs: unknown[]; all: readonly Offering[]; byId: Map<string, Offering> } | undefined;
   #wanted = false;
-  readonly #loop: Loop;
+  #loop: Loop | undefined;
 
-  private constructor(
+  constructor(
     private readonly context: LeaderContext,
-    first: { catalog: Catalog; config: Config },
+    first: FirstCatalog,
   ) {
-    this.#read = { ...first, at: context.clock.now(), whole: true };
-    const pass = (): Promise<void> => this.#refreshIfDue();
-    this.#loop = startLoop(context, { name: "reading the catalog", intervalMs: 30 * SECOND, pass });
-    during(
-      context,
-      context.config.onChange(() => this.#loop.wake()),
-    );
+    const now = context.clock.now();
+    this.#read = { ...first, triedAt: now, wholeAt: now };
   }
 
-  static async load(context: LeaderContext): Promise<Offerings> {
-    const config = context.config.current;
-    const catalog = await loadCatalog(context.hetzner, config);
-    return new Offerings(context, { catalog, config });
+  start(onRefresh: () => void): void {
+    const { context } = this;
+    const pass = async (): Promise<void> => {
+      this.#storeImages();
+      if (!this.#isDue()) return;
+      await this.#readCatalog();
+      this.#storeImages();
+      onRefresh();
+    };
+    const loop = startLoop(context, { name: "reading the catalog", intervalMs: 30 * SECOND, pass });
+    this.#loop = loop;
+    during(
+      context,
+      context.config.onChange(() => loop.wake()),
+    );
   }
 
   get catalog(): Catalog {
     return this.#read.catalog;
   }
 
+  /** When every part of the catalog was last read. */
   get readAt(): number {
-    return this.#read.at;
+    return this.#read.wholeAt;
+  }
+
+  /** When a read last ended, even if a part of it failed. */
+  get triedAt(): number {
+    return this.#read.triedAt;
   }
 
   /** False just after a reload, when the config may name things that the catalog has not seen. */
@@ -74,51 +72,60 @@ export class Offerings {
 
   /** The same array until one of its inputs changes. */
   get current(): readonly Offering[] {
-    const { config, store } = this.context;
-    const inputs = [config.current, this.catalog, store.get(CAPACITIES), this.requiredTags];
-    if (!this.#drawn?.inputs.every((input, index) => input === inputs[index])) {
-      this.#drawn = { inputs, offerings: this.#draw() };
-    }
-    return this.#drawn.offerings;
+    return this.#resolve().all;
+  }
+
+  byId(groupId: string): Offering | undefined {
+    return this.#resolve().byId.get(groupId);
+  }
+
+  /** Undefined if the config no longer lists that type and location for that pool. */
+  of(server: OfferingKey & { pool: string }): Offering | undefined {
+    return this.current.find((it) => it.pool === server.pool && sameOffering(it, server));
   }
 
   /** For when the project is known to have changed. */
   refresh(): void {
     this.#wanted = true;
-    this.#loop.wake();
+    this.#loop?.wake();
   }
 
-  #draw(): Offering[] {
-    const { config, store, clock } = this.context;
-    const offerings = resolveOfferings({
-      config: config.current,
-      catalog: this.catalog,
-      now: clock.now(),
-      requiredTags: this.requiredTags,
-      capacityOf: (serverType) => entryOf(store.get(CAPACITIES), serverType),
-      lastImageOf: (pool, architecture) => store.get(IMAGES)[`${pool}/${architecture}`],
-    });
-    const images = offerings.flatMap(({ pool, launchSpec }) =>
-      launchSpec ? [[`${pool}/${launchSpec.type.architecture}`, launchSpec.image.id] as const] : [],
+  #resolve(): { all: readonly Offering[]; byId: Map<string, Offering> } {
+    const { store: state, clock } = this.context;
+    const [config, { catalog }] = [this.context.config.current, this];
+    const inputs = [config, catalog, state.get(CAPACITIES), state.get(NEEDS)];
+    if (!this.#resolved?.inputs.every((input, index) => input === inputs[index])) {
+      const all = offeringsOf({ config, catalog, at: clock.now(), state });
+      this.#resolved = { inputs, all, byId: new Map(all.map((it) => [it.id, it])) };
+    }
+    return this.#resolved;
+  }
+
+  #storeImages(): void {
+    const { store } = this.context;
+    const images = this.current.flatMap(({ pool, launchSpec: spec }) =>
+      spec ? [[`${pool}/${spec.type.architecture}`, spec.image.id] as const] : [],
     );
     store.set(IMAGES, { ...store.get(IMAGES), ...Object.fromEntries(images) });
-    return offerings;
   }
 
-  async #refreshIfDue(): Promise<void> {
-    const { hetzner, clock, log } = this.context;
+  #isDue(): boolean {
+    const { triedAt, wholeAt } = this.#read;
     const resolved =
-      this.#read.whole && this.current.every((b) => !b.missingSnapshot && b.launchSpec);
+      triedAt === wholeAt && this.current.every((it) => !it.missingSnapshot && it.launchSpec);
     const maxAgeMs = resolved ? REFRESH_MS : REFRESH_WHILE_UNRESOLVED_MS;
-    if (!this.#wanted && this.upToDate && clock.now() - this.#read.at < maxAgeMs) return;
-    this.#wanted = false;
+    return this.#wanted || !this.upToDate || this.context.clock.now() - triedAt >= maxAgeMs;
+  }
+
+  async #readCatalog(): Promise<void> {
+    const { hetzner, clock, log } = this.context;
     const config = this.context.config.current;
+    this.#wanted = false;
     const errors: unknown[] = [];
     const onError = (error: unknown): void => void errors.push(error);
     const catalog = await loadCatalog(hetzner, config, { catalog: this.catalog, onError });
-    const whole = errors.length === 0;
+    const [triedAt, whole] = [clock.now(), errors.length === 0];
     if (!whole) log.warn({ error: messageOf(errors[0]) }, "keeping part of the last catalog");
-    this.#read = { catalog, config, at: clock.now(), whole };
-    this.onRefresh?.();
+    this.#read = { catalog, config, triedAt, wholeAt: whole ? triedAt : this.#read.wholeAt };
   }
 }

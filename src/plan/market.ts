@@ -1,21 +1,16 @@
 import { openProjectReadOnly } from "../app/clients.js";
 import { seederOf } from "../app/sandbox.js";
-import type { Config, Pool } from "../config/model.js";
-import { detailsOfOrder, detailsOfServer, type Instance } from "../fleet/instance.js";
-import { roomOf, usageOf, type Neighbours } from "../fleet/room.js";
-import { serverFactsOf } from "../fleet/server-labels.js";
+import type { Config } from "../config/model.js";
+import { snapshotOf, takeReadings } from "../fleet/readings.js";
+import { usageWith, type Usage } from "../fleet/room.js";
+import { nodesBySite, roomAt, type Snapshot } from "../fleet/snapshot.js";
 import type { HetznerApi } from "../hetzner/api.js";
-import { unless } from "../kubernetes/api.js";
 import type { Cluster } from "../kubernetes/cluster.js";
-import type { Room } from "../model/limits.js";
-import { CLUSTER_UID_LABEL, ZONE_LABEL } from "../model/names.js";
-import { byChoice, type NodeGroup } from "../model/node-group.js";
+import { ZONE_LABEL } from "../model/names.js";
+import type { NodeGroup } from "../model/node-group.js";
 import type { Node, NodeShape } from "../model/node.js";
-import { entryOf } from "../model/stored.js";
-import { loadCatalog, type Catalog } from "../offerings/catalog.js";
-import { groupIdOf, resolveOfferings, type Offering } from "../offerings/offering.js";
-import { CAPACITIES } from "../offerings/offerings.js";
-import { nodeOfServer } from "../operations/node-of-server.js";
+import { NEEDS } from "../offerings/learned.js";
+import { planMinimums } from "../provisioning/minimums.js";
 import { systemClock as clock } from "../runtime/clock.js";
 import { progress } from "../runtime/log.js";
 import { SandboxProject } from "../sandbox/hetzner/project.js";
@@ -31,80 +26,55 @@ interface MarketSource {
   requiredTags: readonly string[];
 }
 
-interface Reading {
-  config: Config;
+interface Reading extends Snapshot {
   sandbox: boolean;
-  catalog: Catalog;
-  offerings: readonly Offering[];
-  neighbours: Neighbours;
   /** Our servers that have no Node yet. */
   coming: readonly NodeShape[];
 }
 
-type Holding = Pick<Instance, "pool" | "footprint" | "networkId">;
-
-/** The offers that the provider would make now, from one reading. Nothing is ever written. */
+/** The groups that the provider would offer now, from one Snapshot. Nothing is ever written. */
 export class DryRunMarket implements Market {
   /** By node group: what the provider would buy for the pools' min before anything else. */
   readonly minimums = new Map<string, number>();
-  readonly #holdings: Holding[];
   /** Those of the minimums that no purchase has used yet. */
-  readonly #unused = new Map<string, Holding[]>();
-  readonly #nodesBySite = new Map<string, number>();
+  readonly #unused = new Map<string, number>();
+  readonly #nodesBySite: Map<string, number>;
+  #usage: Usage;
 
-  private constructor(
-    readonly reading: Reading,
-    holdings: Holding[],
-    nodes: readonly NodeShape[],
-  ) {
-    this.#holdings = holdings;
-    for (const node of nodes) this.#countAtSite(node, 1);
-    for (const pool of reading.config.pools) this.#keepMinimum(pool);
+  private constructor(readonly reading: Reading) {
+    this.#usage = reading.usage;
+    this.#nodesBySite = nodesBySite(reading);
+    for (const { group, count } of planMinimums(reading)) {
+      this.minimums.set(group.id, count);
+      this.#unused.set(group.id, count);
+      this.#order(group.id, count);
+    }
   }
 
   static async read(source: MarketSource): Promise<DryRunMarket> {
     const { config, live } = source;
     const { hetzner, sandbox } = hetznerOf(source);
-    const [catalog, servers, uid, store] = await Promise.all([
-      loadCatalog(hetzner, config),
-      hetzner.listServers(),
-      live?.cluster.identity(),
-      // Whoever may not read the provider's notes gets estimated capacities.
-      live && unless([403], live.cluster.readState()),
-    ]);
-    const now = clock.now();
-    const capacities = valueIn(store ?? {}, CAPACITIES);
-    const offerings = resolveOfferings({
-      config,
-      catalog,
-      now,
-      requiredTags: new Set(config.geass.enabled ? source.requiredTags : []),
-      capacityOf: (serverType) => entryOf(capacities, serverType),
+    const readings = await takeReadings(config, { hetzner, cluster: live?.cluster, clock });
+    const requiredTags = config.geass.enabled ? source.requiredTags : [];
+    const needs = JSON.stringify({ ...valueIn(readings.stored, NEEDS), requiredTags });
+    const snapshot = snapshotOf({
+      ...readings,
+      stored: { ...readings.stored, [NEEDS.key]: needs },
     });
-
-    const ours = servers.flatMap((server) => {
-      const owner = { cluster: config.cluster, uid: uid ?? server.labels[CLUSTER_UID_LABEL] ?? "" };
-      const facts = serverFactsOf(owner, server);
-      if (!facts) return [];
-      return { server, pool: facts.pool, ...detailsOfServer(server, facts, { catalog, now }) };
-    });
-    const nodes = live?.nodes ?? [];
-    const nodeless = ours.filter(({ server }) => !nodeOfServer(server, nodes));
-    const coming = nodeless.flatMap((held) => {
-      const pool = config.pools.find(({ name }) => name === held.pool);
-      return offerings.find(({ id }) => id === groupIdOf(held.pool, pool, held))?.template ?? [];
-    });
-    const neighbours = {
-      nodes: nodes.length - (ours.length - nodeless.length),
-      servers: servers.filter((server) => !ours.some((held) => held.server === server)),
-      slots: new Set<string>(),
-    };
-    const reading = { config, sandbox, catalog, offerings, neighbours, coming };
-    return new DryRunMarket(reading, ours, [...nodes, ...coming]);
+    const coming = [...snapshot.groups.values()].flatMap(({ members, template }) =>
+      members.flatMap(({ node }) => (!node && template) || []),
+    );
+    return new DryRunMarket({ ...snapshot, sandbox, coming });
   }
 
+  /** Servers for a min take room from every group but their own, whose pods would run on them. */
   groups(): NodeGroup[] {
-    return this.reading.offerings.map((it) => ({ ...it, room: this.#roomOf(it, it.id) }));
+    const listed = [...this.reading.groups.values()].filter(({ offering }) => offering);
+    return listed.map((group) => {
+      const unused = this.#unused.get(group.id);
+      const usage = unused ? usageWith(this.#usage, group.offering, -unused) : this.#usage;
+      return { ...group, room: roomAt(this.reading, group, usage) };
+    });
   }
 
   /** A tie goes to the first option, so that the same question gets the same answer. */
@@ -112,42 +82,16 @@ export class DryRunMarket implements Market {
     return { chain: this.reading.config.expander, nodesBySite: this.#nodesBySite, random: () => 0 };
   }
 
-  buy({ group, nodeCount }: Option): void {
-    const offering = this.reading.offerings.find(({ id }) => id === group.id);
-    if (!offering) throw new Error(`${group.id} is not for sale`);
-    const used = this.#unused.get(group.id)?.splice(0, nodeCount) ?? [];
-    this.#holdings.push(...used, ...this.#order(offering, nodeCount - used.length));
+  buy({ group: { id }, nodeCount }: Option): void {
+    const unused = this.#unused.get(id) ?? 0;
+    this.#unused.set(id, Math.max(0, unused - nodeCount));
+    this.#order(id, Math.max(0, nodeCount - unused));
   }
 
-  /** In the provider's order: pool by pool, and in each as the expander ranks its groups. */
-  #keepMinimum({ name, min }: Pool): void {
-    let lacking = min - this.#holdings.filter(({ pool }) => pool === name).length;
-    const offerings = this.reading.offerings.filter(({ pool }) => pool === name).toSorted(byChoice);
-    for (const offering of offerings) {
-      const count = Math.min(lacking, this.#roomOf(offering).count);
-      if (count <= 0) continue;
-      this.minimums.set(offering.id, count);
-      this.#unused.set(offering.id, this.#order(offering, count));
-      lacking -= count;
-    }
-  }
-
-  /** Servers for a min take room from every group but `usedBy`, whose pods would run on them. */
-  #roomOf(offering: Offering, usedBy?: string): Room {
-    const { config, neighbours } = this.reading;
-    const kept = [...this.#unused].flatMap(([id, holdings]) => (id === usedBy ? [] : holdings));
-    return roomOf(offering, config.limits, usageOf([...this.#holdings, ...kept], neighbours));
-  }
-
-  #order(offering: Offering, count: number): Holding[] {
-    const { id, pool, launchSpec, template } = offering;
-    if (!launchSpec || !template) throw new Error(`${id} is not for sale`);
-    this.#countAtSite(template, count);
-    const holding = { pool, ...detailsOfOrder(offering, launchSpec) };
-    return Array.from({ length: count }, () => holding);
-  }
-
-  #countAtSite({ labels: { [ZONE_LABEL]: site } }: NodeShape, count: number): void {
+  #order(groupId: string, count: number): void {
+    const { offering, template } = this.reading.groups.get(groupId) ?? {};
+    const site = template?.labels[ZONE_LABEL];
+    this.#usage = usageWith(this.#usage, offering, count);
     if (site !== undefined) this.#nodesBySite.set(site, (this.#nodesBySite.get(site) ?? 0) + count);
   }
 }

@@ -1,9 +1,10 @@
-import type { Pool } from "../config/model.js";
 import type { Fleet } from "../fleet/fleet.js";
+import { isSurge } from "../fleet/member.js";
+import { usageWith } from "../fleet/room.js";
 import {
   groupsOfPool,
-  isSurge,
   membersOfPool,
+  roomAt,
   type Group,
   type Snapshot,
 } from "../fleet/snapshot.js";
@@ -11,50 +12,60 @@ import { byChoice } from "../model/node-group.js";
 import { sleep } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
+import type { Launch } from "./launch.js";
 
-/** So that creates that fail at once are not ordered again at once. */
-const REST_MS = 5 * SECOND;
-
-/** Keeps every pool at its min, which CA does not do by default. */
-export function startMinimums(fleet: Fleet): void {
-  const { context } = fleet;
-
-  function refill(pool: Pool): void {
-    for (
-      let order = orderFor(fleet.snapshot(), pool);
-      order;
-      order = orderFor(fleet.snapshot(), pool)
-    ) {
-      fleet.order(order.group.id, order.count);
-      const message = `Adding ${order.count} to ${order.group.id} to keep its min of ${pool.min}`;
-      context.recorder.record({ reason: "KeepMinimum", message, pool: pool.name });
+/** The servers that the pools lack for their min, which CA does not buy by default. */
+export function planMinimums(snapshot: Snapshot): Launch[] {
+  const launches: Launch[] = [];
+  let { usage } = snapshot;
+  for (const { name, min } of snapshot.pools.values()) {
+    let lacking = min && min - lastingSize(snapshot, name);
+    for (const group of lacking > 0 ? inOrderOfChoice(groupsOfPool(snapshot, name)) : []) {
+      const count = lacking && Math.min(lacking, roomAt(snapshot, group, usage).count);
+      if (count === 0) continue;
+      const message = `Adding ${count} to ${group.id} to keep its min of ${min}`;
+      launches.push({ group, count, event: { reason: "KeepMinimum", message } });
+      usage = usageWith(usage, group.offering, count);
+      lacking -= count;
     }
   }
-
-  async function pass(): Promise<void> {
-    const { pools } = context.config.current;
-    if (!pools.some((pool) => pool.min > 0 && orderFor(fleet.snapshot(), pool))) return;
-    await fleet.autoscalerLoop.betweenLoops(() => context.config.current.pools.forEach(refill));
-    await sleep(context.clock, REST_MS, context.signal);
-  }
-
-  const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
-  const loop = startLoop(context, { name: "keeping minimums", ...timing, pass });
-  fleet.onChange(() => loop.wake());
+  return launches;
 }
 
-function orderFor(snapshot: Snapshot, pool: Pool): { group: Group; count: number } | undefined {
-  const size = membersOfPool(snapshot, pool.name).filter(
-    (member) => !isSurge(snapshot, member),
-  ).length;
-  const group = inOrderOfChoice(groupsOfPool(snapshot, pool.name)).find(
-    ({ room }) => room.count > 0,
-  );
-  if (!group || size >= pool.min) return undefined;
-  return { group, count: Math.min(pool.min - size, group.room.count) };
+function lastingSize(snapshot: Snapshot, pool: string): number {
+  const members = membersOfPool(snapshot, pool).filter((member) => !isSurge(snapshot, member));
+  return members.length + snapshot.unlabelled.filter((it) => it.pool === pool).length;
 }
 
 /** The groups of one pool that the config still lists, best first. */
 export function inOrderOfChoice(groups: readonly Group[]): Group[] {
   return groups.filter(({ offering }) => offering).toSorted(byChoice);
+}
+
+/** So that creates that fail at once are not ordered again at once. */
+const REST_MS = 5 * SECOND;
+
+/** Each runs on a Snapshot that has the purchases of those before it. */
+const PLANNERS: readonly ((snapshot: Snapshot) => Launch[])[] = [planMinimums];
+
+/** Buys the servers that CA does not ask for. */
+export function startMinimums(fleet: Fleet): void {
+  const { context } = fleet;
+
+  function launch({ group, count, event }: Launch): void {
+    fleet.order(group.id, count);
+    context.recorder.record({ ...event, pool: group.pool });
+  }
+
+  async function pass(): Promise<void> {
+    if (PLANNERS.every((plan) => plan(fleet.snapshot()).length === 0)) return;
+    await fleet.autoscalerLoop.betweenLoops(() => {
+      for (const plan of PLANNERS) plan(fleet.snapshot()).forEach(launch);
+    });
+    await sleep(context.clock, REST_MS, context.signal);
+  }
+
+  const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
+  const loop = startLoop(context, { name: "provisioning", ...timing, pass });
+  fleet.onChange(() => loop.wake());
 }

@@ -2,7 +2,9 @@ import type { ZodType } from "zod";
 import type { Cluster } from "../kubernetes/cluster.js";
 import type { Labels } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
+import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop, type Scope } from "../runtime/loop.js";
+import { memoize } from "../runtime/memoize.js";
 import { HOUR, SECOND } from "../units/duration.js";
 
 /**
@@ -12,8 +14,16 @@ import { HOUR, SECOND } from "../units/duration.js";
 export interface StateKey<T> {
   key: string;
   schema: ZodType<T>;
-  /** Stands in for a note that is absent or cannot be read. */
+  /** Stands in for a value that is absent or cannot be read. */
   empty: T;
+}
+
+export type StateReader = Pick<StateStore, "get">;
+
+/** For a command that has read the ConfigMap once. */
+export function stateIn(data: Labels): StateReader {
+  const read = memoize((key: StateKey<unknown>) => ({ value: valueIn(data, key) }));
+  return { get: <T>(key: StateKey<T>) => read(key).value as T };
 }
 
 export function valueIn<T>(data: Labels, stateKey: StateKey<T>): T {
@@ -26,7 +36,9 @@ export class StateStore {
   /** What the ConfigMap should hold. */
   readonly #texts = new Map<string, string>();
   readonly #unsaved = new Map<string, string>();
+  readonly #listeners = new Set<(key: StateKey<unknown>) => void>();
   readonly #saver: Loop;
+  #problem: string | undefined;
   #saving: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -36,7 +48,7 @@ export class StateStore {
   ) {
     const pass = (): Promise<void> => this.save();
     this.#saver = startLoop(scope, {
-      name: "saving notes",
+      name: "saving the state",
       intervalMs: HOUR,
       retryMs: 5 * SECOND,
       pass,
@@ -64,6 +76,16 @@ export class StateStore {
     this.#texts.set(stateKey.key, text);
     this.#unsaved.set(stateKey.key, text);
     this.#saver.wake();
+    for (const listener of this.#listeners) listener(stateKey);
+  }
+
+  onChange(listener: (key: StateKey<unknown>) => void): void {
+    this.#listeners.add(listener);
+  }
+
+  /** Why the last write failed, if it did. */
+  get problem(): string | undefined {
+    return this.#problem;
   }
 
   /** Writes again what somebody has deleted, or the next restart would lack it. */
@@ -75,11 +97,11 @@ export class StateStore {
     }
   }
 
-  /** For a step that may only be taken once its note is safe. */
+  /** For a step that may only be taken once its state is safe. */
   save(): Promise<void> {
     // One write at a time, so that an older value cannot land last.
     const saved = this.#saving.then(() => this.#write());
-    this.#saving = saved.catch(() => undefined);
+    this.#saving = saved.then(() => undefined, messageOf).then((it) => (this.#problem = it));
     return saved;
   }
 

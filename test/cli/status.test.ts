@@ -37,7 +37,9 @@ describe("status", () => {
     world.spawn();
     expect(await status("--url", await serve(() => statusIn(world)))).toMatchObject({
       status: 1,
-      stdout: "This process does not lead: it is waiting for the Lease.\n",
+      stdout: expect.stringMatching(
+        /^This process does not lead: it is waiting for the Lease.*\.\n$/,
+      ),
     });
   });
 

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { NEEDS } from "../../src/offerings/learned.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { formatMoney } from "../../src/units/money.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
@@ -173,7 +174,7 @@ describe("minSize", () => {
     const world = await startWorld({ pools: [withFallback()] }, { staticNodes: 1 });
     await world.grow("workers", 2);
     await world.grow("workers/cx43/nbg1", 1);
-    world.fleet.setGeassNeeds({ requiredTags: new Set(), healthyFloor: 3 });
+    world.fleet.context.store.set(NEEDS, { requiredTags: [], healthyFloor: 3 });
     const seen = [];
     for (let minute = 0; minute < 100; minute++) {
       seen.push(minSizes(world).join());

@@ -86,15 +86,45 @@ it("stops every pool for a while when the account's quota is spent, and names it
   expect(world.provider.group("other").maxSize).toBe(4);
 });
 
-it("lets other types grow while one keeps exceeding a quota of cores", async () => {
-  const pools = [pool({ name: "db", serverType: "ccx33", min: 1 }), pool()];
-  const world = await startWorld({ pools }, { project: { quota: { dedicatedCores: 4 } } });
-  await world.pass(MINUTE);
-  expect(world.provider.group("workers").room.limit).toBe("quota");
+it.each([
+  [{ dedicatedCores: 4 }, "db", ["db"]],
+  [{ sharedCores: 12 }, "workers", ["workers"]],
+  [{ primaryIps: 6 }, "workers", ["db", "workers", "small", "small-db"]],
+])("pauses only the pools that need what the quota %j limits", async (quota, asked, paused) => {
+  const hetzner = { network: "private", publicIPv4: false, publicIPv6: false };
+  const pools = [
+    pool({ name: "db", serverType: "ccx33" }),
+    pool(),
+    pool({ name: "small", serverType: "cx23" }),
+    pool({ name: "small-db", serverType: "ccx13" }),
+    pool({ name: "private", serverType: "cx23", hetzner }),
+  ];
+  const world = await startWorld({ pools }, { project: { quota } });
+  world.provider.increaseSize(asked, 1);
+  await world.pass(SECOND);
+  const stopped = world.provider.groups().filter(({ room }) => room.limit === "quota");
+  expect(stopped.map(({ id }) => id)).toEqual(paused);
+});
+
+it("shows Hetzner's words for a step of the start that keeps failing", async () => {
+  const hetzner = { network: "private", subnet: "10.0.2.0/24" };
+  const world = await startWorld({ pools: [pool({ hetzner })] });
+  const route = "POST /servers/{id}/actions/attach_to_network";
+  world.project.failRequests({ route, code: "unavailable", times: Infinity });
+  world.provider.increaseSize("workers", 1);
   await world.pass(3 * MINUTE);
-  expect(world.provider.group("db").room.limit).toBe("quota");
-  await world.grow("workers", 1);
-  expect(world.servers("workers")).toHaveLength(1);
+  expect(world.events("StartFailing")).toEqual([expect.stringMatching(/attach.*unavailable/)]);
+});
+
+it("cancels only CA's own orders when CA lowers a target size", async () => {
+  const world = await startWorld({ pools: [pool()] });
+  world.provider.increaseSize("workers", 1);
+  world.fleet.order("workers", 1, { demand: "database" });
+  world.provider.decreaseTargetSize("workers", -2);
+  await world.pass(MINUTE);
+  expect(world.servers().map(({ labels }) => labels["hetzner-autoscaler/demand"])).toEqual([
+    "database",
+  ]);
 });
 
 it.each([

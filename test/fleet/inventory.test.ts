@@ -27,7 +27,7 @@ describe("a rotated token", () => {
     expect(world.provider.instances("workers").slice(0, 2)).toEqual(before);
     expect(world.poolNodes()).toHaveLength(2);
     expect(other.requests("POST /servers")).toEqual([]);
-    expect(world.events("Standstill")[0]).toMatch(/new token shows none.*cluster's own project/);
+    expect(world.events("Standstill")[0]).toMatch(/token shows none.*cluster's own project/);
 
     world.project.token = token;
     await world.pass(30 * SECOND);
@@ -50,7 +50,8 @@ it("counts a server again that has survived its delete, and deletes it once more
   world.project.exchange = async (request, signal) => {
     if (request.method !== "DELETE") return exchange(request, signal);
     world.project.exchange = exchange;
-    return { status: 200, headers: {}, body: {} };
+    const action = { id: 1, command: "delete_server", status: "running", error: null };
+    return { status: 200, headers: {}, body: { action } };
   };
   world.provider.deleteNodes("workers", [world.poolNodes()[0]]);
   await world.until(() => world.provider.instances("workers").length === 1);

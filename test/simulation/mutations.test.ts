@@ -22,7 +22,7 @@ const MUTATIONS = [
   },
   {
     broken: "the adoption of a lost create",
-    file: "src/fleet/launcher.ts",
+    file: "src/fleet/fleet.ts",
     from: "if (unknown) created =",
     to: "if (false) created =",
     promise: 1,

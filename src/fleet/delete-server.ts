@@ -1,0 +1,62 @@
+import type { Server } from "../hetzner/resources.js";
+import { CA_DELETING_TAINT } from "../model/names.js";
+import { indexServers } from "../model/node-match.js";
+import { hasTaint, type Node } from "../model/node.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import type { Instance, Removal } from "./instance.js";
+import { serverFactsOf } from "./server-labels.js";
+
+export interface Deletion {
+  instance: Instance;
+  server: Server;
+  removal: Removal;
+  /** The server's Nodes at this moment. */
+  nodes: () => readonly Node[];
+  /** Throws under a token that may be another project's. */
+  checkToken: () => void;
+}
+
+/** Deletes a server and then its Nodes. It returns the server instead if that is no longer ours. */
+export async function deleteServer(
+  { hetzner, cluster, owner, log }: LeaderContext,
+  { instance, server: { id }, removal, nodes, checkToken }: Deletion,
+): Promise<"gone" | "in use" | Server> {
+  // Both sides are read once more, because the ledger and the Node cache can be behind.
+  const server = await hetzner.getServer(id);
+  if (server && !serverFactsOf(owner, server)) return server;
+  const unseen = nodes().length > 0 ? undefined : await cluster.getNode(instance.name);
+  const all = (): readonly Node[] =>
+    unseen && indexServers([instance]).behind(unseen) ? [unseen, ...nodes()] : nodes();
+  const inUse = (): boolean => all().some((node) => mayRunPods(node, removal));
+  if (server && inUse()) return "in use";
+
+  // The request budget and retries can take minutes, which is time enough for a server to join.
+  const beforeAttempt = (): void => {
+    checkToken();
+    if (inUse()) throw new Error("its Node has just opened to pods");
+  };
+  if (server) await hetzner.deleteServer(id, { beforeAttempt });
+  checkToken();
+  log.info({ server: instance.name, id }, "deleted the server");
+  // The Node goes second, or its kubelet could register it again. Should this fail, it is removed
+  // as one whose server is gone.
+  for (const node of all()) await cluster.deleteNode(node).catch(() => undefined);
+  return "gone";
+}
+
+/** `node` is the one that has been drained, if any has. */
+export function removalOf(node: Node | undefined, twins: readonly Node[]): Removal {
+  if (!node) return { drained: [], closed: false };
+  const stale = twins.filter(({ ready }) => !ready);
+  return { drained: [node, ...stale].map(({ name }) => name), closed: isClosed(node) };
+}
+
+function isClosed(node: Node): boolean {
+  return node.cordoned || hasTaint(node, CA_DELETING_TAINT);
+}
+
+function mayRunPods(node: Node, { drained, closed }: Removal): boolean {
+  if (node.name !== drained[0]) return node.ready === true || !drained.includes(node.name);
+  // A restarted CA lifts its taints, also from nodes whose delete an outage has held up.
+  return closed && !isClosed(node);
+}

@@ -1,0 +1,66 @@
+import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
+import type { Config } from "../config/model.js";
+import { MINUTE } from "../units/duration.js";
+import { groupBy } from "../units/group-by.js";
+import { healthyNodesOf, isStaying, isSurge } from "./member.js";
+import type { Group, Snapshot } from "./snapshot.js";
+
+/** For CA's own waits: by default ten minutes after a scale-up, and ten for an idle node. */
+const ROTATION_MARGIN_MS = 30 * MINUTE;
+
+type Facts = Omit<Snapshot, "groups" | "groupsByPool">;
+
+/** CA drains a node before it asks us, so `minSize` is the one way to keep it from a removal. */
+export function withMinSizes(groups: readonly Group[], facts: Facts): Group[] {
+  const shares = sharesOfMinimums(groups, facts);
+  const floored = groups.map((group) => {
+    const held = facts.standstill !== undefined || needsPatience(group, facts.config);
+    const minSize = Math.max(shares.get(group) ?? 0, held ? group.targetSize : 0);
+    return minSize === 0 ? group : { ...group, minSize };
+  });
+  return facts.healthyFloor === 0 ? floored : aboveHealthyFloor(floored, facts);
+}
+
+/** CA checks each group on its own, so the shares have to add up to the pool's min. */
+function sharesOfMinimums(groups: readonly Group[], facts: Facts): Map<Group, number> {
+  const shares = new Map<Group, number>();
+  for (const [pool, own] of groupBy(groups, (group) => group.pool)) {
+    let left = facts.pools.get(pool)?.min ?? 0;
+    for (const group of left > 0 ? own : []) {
+      const staying = group.members.filter(isStaying);
+      const surge = staying.filter((member) => isSurge(facts, member)).length;
+      const share = Math.min(left, staying.length - surge);
+      shares.set(group, share > 0 ? share + surge : 0);
+      left -= share;
+    }
+    const [first] = own;
+    if (first) shares.set(first, Math.min(first.maxSize, (shares.get(first) ?? 0) + left));
+  }
+  return shares;
+}
+
+/** While a node starts, its group gives CA no options, and CA's own flags may be less patient. */
+function needsPatience({ scaleDown: own, starting, members }: Group, config: Config): boolean {
+  if (!starting || !members.some(({ joined }) => joined)) return false;
+  const { unneededMs, utilizationThreshold } = { ...STOCK_SCALE_DOWN, ...config.scaleDown };
+  return (
+    (own.unneededMs ?? 0) > unneededMs || (own.utilizationThreshold ?? 1) < utilizationThreshold
+  );
+}
+
+/** We cannot tell which nodes CA would remove, so the groups rotate at going first. */
+function aboveHealthyFloor(groups: readonly Group[], { nodes, healthyFloor, at }: Facts): Group[] {
+  const open = groups.filter((it) => it.targetSize > it.minSize);
+  // CA's clock for an idle node runs only while its group may shrink.
+  const periodMs =
+    Math.max(0, ...open.map((it) => it.scaleDown.unneededMs ?? 0)) + ROTATION_MARGIN_MS;
+  const first = Math.floor(at / periodMs) % open.length;
+  const minSizes = new Map<Group, number>();
+  let spare = Math.max(0, healthyNodesOf(nodes).length - healthyFloor);
+  for (const group of [...open.slice(first), ...open.slice(0, first)]) {
+    const allowed = Math.min(spare, group.targetSize - group.minSize);
+    minSizes.set(group, group.targetSize - allowed);
+    spare -= allowed;
+  }
+  return groups.map((group) => ({ ...group, minSize: minSizes.get(group) ?? group.minSize }));
+}

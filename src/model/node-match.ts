@@ -1,0 +1,57 @@
+import { nameInPlaceholder, serverIdOf } from "./ids.js";
+import type { Node } from "./node.js";
+
+interface NamedServer {
+  name: string;
+  /** Undefined until Hetzner has answered its create. */
+  server?: { id: number };
+}
+
+export interface ServerIndex<T> {
+  named: (name: string | undefined) => T | undefined;
+  withId: (id: number) => T | undefined;
+  /** The one rule for whose a Node is. It also knows the nodes that CA makes up. */
+  behind: (node: { name: string; providerID: string }) => T | undefined;
+}
+
+export function indexServers<T extends NamedServer>(all: readonly T[]): ServerIndex<T> {
+  const byName = new Map<string | undefined, T>();
+  const byId = new Map<number, T>();
+  for (const each of all) {
+    byName.set(each.name, each);
+    if (each.server) byId.set(each.server.id, each);
+  }
+  return {
+    named: (name) => byName.get(name),
+    withId: (id) => byId.get(id),
+    // A Hetzner id settles it. Under any other providerID, or none, the name does.
+    behind({ name, providerID }) {
+      const id = serverIdOf(providerID);
+      if (id === undefined) return byName.get(nameInPlaceholder(providerID) ?? name);
+      // A Node can register before the reply to its create has told us the id.
+      return byId.get(id) ?? (byName.get(name)?.server ? undefined : byName.get(name));
+    },
+  };
+}
+
+/** A kubelet that changes its name leaves its old Node behind, so the live one is put first. */
+export function matchNodes<T>(index: ServerIndex<T>, nodes: Iterable<Node>): Map<T, Node[]> {
+  const matches = new Map<T, Node[]>();
+  for (const node of nodes) {
+    const owner = index.behind(node);
+    if (owner) matches.set(owner, matches.get(owner)?.concat(node).sort(liveFirst) ?? [node]);
+  }
+  return matches;
+}
+
+function liveFirst(a: Node, b: Node): number {
+  return Number(b.ready === true) - Number(a.ready === true) || b.createdAt - a.createdAt;
+}
+
+export function nodeOfServer(
+  server: { id: number; name: string },
+  nodes: readonly Node[],
+): Node | undefined {
+  const [found] = matchNodes(indexServers([{ name: server.name, server }]), nodes).values();
+  return found?.[0];
+}
