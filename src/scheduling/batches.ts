@@ -35,14 +35,18 @@ export function alikePods<T extends AnyPod>(
   return [...groups.values()];
 }
 
-/** Largest first, as shares of such a node. */
-export function bySizeOn({
-  allocatable,
-}: NodeShape): (a: Pick<Batch, "pod">, b: Pick<Batch, "pod">) => number {
+/** By their shares of such a node. */
+export function largestFirst<T extends Pick<Batch, "pod">>(
+  batches: readonly T[],
+  { allocatable }: NodeShape,
+): T[] {
   const size = ({ requests }: AnyPod): number =>
     requests.millicores / (allocatable.millicores || 1) +
     requests.memoryBytes / (allocatable.memoryBytes || 1);
-  return (a, b) => size(b.pod) - size(a.pod);
+  return batches
+    .map((batch) => ({ batch, size: size(batch.pod) }))
+    .sort((a, b) => b.size - a.size)
+    .map(({ batch }) => batch);
 }
 
 /** Whether placing other pods can make room for this one. */

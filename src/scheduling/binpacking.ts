@@ -1,7 +1,7 @@
 import type { NodeShape } from "../model/node.js";
-import { bySizeOn, dependsOnOthers, type Batch } from "./batches.js";
+import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
 import type { SimulatedNode } from "./filters.js";
-import { whyNotAdmitted } from "./fit.js";
+import { whyNotOn } from "./fit.js";
 import type { Simulator } from "./simulator.js";
 
 export interface Packing {
@@ -24,7 +24,7 @@ export function pack(
     const { pod, count } = batch;
     let left = count - (placed.get(batch) ?? 0);
     left -= simulator.place(pod, nodes, left);
-    while (left > 0 && nodes.length < maxNodes) {
+    while (left > 0 && nodes.length < maxNodes && !whyNotOn(pod, template)) {
       const mark = simulator.mark();
       const node = simulator.addNode(template);
       const taken = simulator.place(pod, [node], left);
@@ -39,9 +39,7 @@ export function pack(
     if (left < count) placed.set(batch, count - left);
   }
 
-  const sorted = batches
-    .filter(({ pod }) => !whyNotAdmitted(pod, template))
-    .sort(bySizeOn(template));
+  const sorted = largestFirst(batches, template);
   sorted.forEach(fill);
   sorted.filter(({ pod }) => dependsOnOthers(pod)).forEach(fill);
   return { nodes, placed };

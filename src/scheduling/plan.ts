@@ -1,7 +1,7 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { addResources, NO_RESOURCES } from "../model/node.js";
-import { bySizeOn, dependsOnOthers, type Batch } from "./batches.js";
+import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
 import { pack, remainderOf, type Packing } from "./binpacking.js";
 import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
 import { whyUnmodelled } from "./filters.js";
@@ -45,16 +45,15 @@ export function planFor(batches: readonly Batch[], simulator: Simulator, market:
 
   const purchases: Plan["purchases"] = [];
   for (;;) {
+    const groups = market.groups();
+    // Nearly the order of every group, which then costs little to make.
+    const [shape] = groups.flatMap(({ template }) => template ?? []);
+    const sorted = shape ? largestFirst(left, shape) : left;
     const packInto = ({ template, room }: NodeGroup): Packing =>
       template && room.count > 0
-        ? pack(simulator, left, template, room.count)
+        ? pack(simulator, sorted, template, room.count)
         : { nodes: [], placed: new Map() };
-    const options = market.groups().map((group) =>
-      optionOf(
-        group,
-        simulator.trial(() => packInto(group)),
-      ),
-    );
+    const options = groups.map((group) => simulator.trial(() => optionOf(group, packInto(group))));
     const choice = chooseOption(options, market.expander());
     if (!choice) break;
     purchases.push(choice);
@@ -80,8 +79,8 @@ function placeOnFreeRoom(
   worthTrying: (batch: Batch) => boolean,
 ): Batch[] {
   const { nodes } = simulator;
-  const tried = batches.filter(worthTrying);
-  if (nodes[0]) tried.sort(bySizeOn(nodes[0].shape));
+  if (!nodes[0]) return [...batches];
+  const tried = largestFirst(batches.filter(worthTrying), nodes[0].shape);
   const placed = new Map<Batch, number>();
   for (const batch of [...tried, ...tried.filter(({ pod }) => dependsOnOthers(pod))]) {
     const before = placed.get(batch) ?? 0;

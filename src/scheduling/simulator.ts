@@ -1,7 +1,7 @@
 import { addResources, type Node, type NodeShape, type Taint } from "../model/node.js";
 import { isFinished, type Daemon, type Pod } from "../model/pod.js";
 import { FILTERS, limitedVolumesOf, type SimulatedNode } from "./filters.js";
-import { copiesIn, whyNotAdmitted } from "./fit.js";
+import { whyNotAdmitted } from "./fit.js";
 import { addCount, Topology, type AnyPod } from "./topology.js";
 
 export interface SimulatorOptions {
@@ -112,10 +112,14 @@ export class Simulator {
 
   /** Binds up to `count` copies, each to the first of the nodes that it fits. Returns how many. */
   place(pod: AnyPod, nodes: readonly SimulatedNode[], count = 1): number {
+    const { millicores, memoryBytes } = pod.requests;
     let left = count;
     for (let before = Infinity; left > 0 && left < before;) {
       before = left;
       for (const node of nodes) {
+        // Nearly all refusals are for one of these two, so they are asked first and cheaply.
+        if (millicores > 0 && millicores > node.free.millicores) continue;
+        if (memoryBytes > 0 && memoryBytes > node.free.memoryBytes) continue;
         const copies = Math.min(left, this.#copies(pod, node));
         if (copies === 0) continue;
         this.bind(pod, node, copies);
@@ -147,9 +151,7 @@ export class Simulator {
   }
 
   #copies(pod: AnyPod, node: SimulatedNode): number {
-    // Most refusals are for size, so that is asked first.
-    let copies = copiesIn(node.free, pod.requests);
-    if (copies === 0) return 0;
+    let copies = Infinity;
     const ties = this.#topology.tiesToPlace(pod);
     for (const filter of FILTER_LIST) {
       const verdict = filter(ties, node);
