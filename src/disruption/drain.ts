@@ -1,101 +1,53 @@
-import type { Cluster, DisruptionBudget } from "../kubernetes/cluster.js";
-import { HOLD_ANNOTATION, SCALE_DOWN_DISABLED } from "../model/names.js";
+import { z } from "zod";
+import type { Cluster } from "../kubernetes/cluster.js";
 import type { Node, Taint } from "../model/node.js";
-import { isWorkload, meets, staysWithNode, type Pod } from "../model/pod.js";
+import { staysWithNode, type Pod } from "../model/pod.js";
 import { messageOf } from "../runtime/log.js";
 import { tolerates } from "../scheduling/fit.js";
-import { counted } from "../units/count.js";
-import { SECOND } from "../units/duration.js";
+import type { LeaderContext } from "../state/leader-context.js";
+import type { StateKey } from "../state/store.js";
+import { MINUTE, SECOND } from "../units/duration.js";
+import { progressOf } from "./command.js";
+import { covers, podsToSeeOff, protectionOf, qualifiedName } from "./evictable.js";
+import type { Input } from "./method.js";
 
-const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
+/** The API server dates pods by its own clock. */
+const CLOCK_SKEW_MS = MINUTE;
 
-const nameOf = ({ namespace, name }: { namespace: string; name: string }): string =>
-  `${namespace}/${name}`;
+const drains = z.array(
+  z.object({ node: z.string(), since: z.number(), owners: z.record(z.string(), z.number()) }),
+);
 
-/** The pods that have to be gone before the server is. A dead node never confirms that they are. */
-export function podsToSeeOff(node: Node, pods: readonly Pod[], now: number): Pod[] {
-  const abandoned = (pod: Pod): boolean => !node.ready && (pod.deletesAt ?? Infinity) <= now;
-  return pods.filter((pod) => isWorkload(pod) && !abandoned(pod));
-}
-
-export function isKeptByUser({ annotations }: Node): boolean {
-  return annotations[SCALE_DOWN_DISABLED] === "true" && !(HOLD_ANNOTATION in annotations);
-}
-
-/** What somebody has marked as not to be moved. We wait for it, and evict nothing meanwhile. */
-export function protectionOf(node: Node, pods: readonly Pod[]): string | undefined {
-  if (isKeptByUser(node)) {
-    return `the node has the annotation ${SCALE_DOWN_DISABLED}; remove it to let the node go`;
-  }
-  for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
-    const safe = pod.annotations[SAFE_TO_EVICT];
-    if (safe === "false") return `pod ${nameOf(pod)} has ${SAFE_TO_EVICT}: "false"`;
-    if (!pod.controller && safe !== "true") {
-      return `pod ${nameOf(pod)} has no controller to bring it back; delete it when it may go`;
-    }
-  }
-  return undefined;
-}
+/** The controllers, by UID, whose pods a drain has evicted, and how many each had waiting before. */
+const EVICTED: StateKey<z.infer<typeof drains>> = { key: "evicted.v1", schema: drains, empty: [] };
 
 /**
- * The first budget that would stop the drain. `atOnce` is for pods that have nowhere to go yet:
- * none of them comes back to free the budget for the next.
+ * Evicts what it can. Returns what the drain is still waiting for, or undefined if the node is clear.
+ * With `last`, the server is deleted if it is.
  */
-export function budgetInTheWay(
-  pods: readonly Pod[],
-  budgets: readonly DisruptionBudget[],
-  { atOnce }: { atOnce: boolean },
-): string | undefined {
-  const running = pods.filter(({ ready, deletesAt }) => ready && deletesAt === undefined);
-  for (const budget of budgets) {
-    const covered = running.filter((pod) => covers(budget, pod));
-    const [first] = covered;
-    const needed = atOnce ? covered.length : 1;
-    if (!first || budget.disruptionsAllowed >= needed) continue;
-    const others = covered.length > 1 ? ` and ${covered.length - 1} more` : "";
-    return (
-      `disruption budget ${nameOf(budget)} allows ${counted(budget.disruptionsAllowed, "eviction")}, ` +
-      `and covers pod ${nameOf(first)}${others}`
-    );
-  }
-  return undefined;
-}
-
-function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boolean {
-  return namespace === pod.namespace && !!selector?.every((context) => meets(pod.labels, context));
-}
-
-interface DrainRound {
-  now: number;
-  cordonedAt: number;
-  /** The server is deleted if this round finds nothing to wait for. */
-  last: boolean;
-  beforeEvicting: (pods: readonly Pod[]) => Promise<void>;
-}
-
-/** Returns what the drain is still waiting for, or undefined if the node is clear. */
 export async function drainOnce(
-  cluster: Cluster,
+  context: LeaderContext,
   node: Node,
-  round: DrainRound,
+  { cordonedAt, last }: { cordonedAt: number; last: boolean },
 ): Promise<string | undefined> {
+  const { cluster, clock } = context;
   const all = await cluster.podsOn(node.name);
-  const pods = podsToSeeOff(node, all, round.now);
+  const pods = podsToSeeOff(node, all, clock.now());
   const protection = protectionOf(node, pods);
   if (protection) return protection;
 
   // A pod that tolerates the cordon can come back for ever. It is evicted once more, at the end.
   const returned = (pod: Pod): boolean =>
-    pod.createdAt + SECOND > round.cordonedAt && tolerates(pod.tolerations, CORDON);
+    pod.createdAt + SECOND > cordonedAt && tolerates(pod.tolerations, CORDON);
   const leaving = pods.filter((pod) => !returned(pod));
   const [first] = leaving;
   if (!first) {
     const volume = node.ready ? await volumeInTheWay(cluster, node, all) : undefined;
-    return volume ?? (round.last ? evict(cluster, pods) : undefined);
+    return volume ?? (last ? evict(cluster, pods) : undefined);
   }
-  await round.beforeEvicting(leaving);
-  return (await evict(cluster, leaving)) ?? `pod ${nameOf(first)} is still terminating`;
+  await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
+  return (await evict(cluster, leaving)) ?? `pod ${qualifiedName(first)} is still terminating`;
 }
 
 /** Tries every pod, and explains the first refusal. */
@@ -104,7 +56,8 @@ async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | u
   for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
     // An admission webhook refuses with an error of its own choice.
     const result = await cluster.evict(pod).catch(messageOf);
-    if (typeof result === "string") refusal ??= `pod ${nameOf(pod)} may not be evicted: ${result}`;
+    if (typeof result === "string")
+      refusal ??= `pod ${qualifiedName(pod)} may not be evicted: ${result}`;
     else if (!result.evicted) refusal ??= await explain(cluster, pod, result.reason);
   }
   return refusal;
@@ -112,9 +65,9 @@ async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | u
 
 async function explain(cluster: Cluster, pod: Pod, reason: string): Promise<string> {
   const budgets = (await cluster.disruptionBudgets()).filter((budget) => covers(budget, pod));
-  if (budgets.length === 0) return `pod ${nameOf(pod)} may not be evicted: ${reason}`;
-  const names = budgets.map(nameOf).join(" and ");
-  return `pod ${nameOf(pod)} may not be evicted under disruption budget ${names}`;
+  if (budgets.length === 0) return `pod ${qualifiedName(pod)} may not be evicted: ${reason}`;
+  const names = budgets.map(qualifiedName).join(" and ");
+  return `pod ${qualifiedName(pod)} may not be evicted under disruption budget ${names}`;
 }
 
 /** A volume that is deleted with its server can take minutes to attach elsewhere. */
@@ -132,4 +85,54 @@ async function volumeInTheWay(
   );
   const stuck = attached.find(({ volume }) => !staying.includes(volume));
   return stuck && `volume ${stuck.volume} is still attached`;
+}
+
+/** Saved before the evictions, so that a restart still waits for their successors. */
+async function storeOwners(
+  { store, cluster }: LeaderContext,
+  drain: { node: string; since: number },
+  pods: readonly Pod[],
+): Promise<void> {
+  const before = store.get(EVICTED).find(({ node }) => node === drain.node);
+  const owners = { ...before?.owners };
+  const added = pods.flatMap((pod) => pod.controller?.uid ?? []).filter((uid) => !(uid in owners));
+  if (added.length > 0) {
+    const pending = await cluster.unscheduledPods();
+    for (const uid of added) owners[uid] = ownedBy(uid, pending).length;
+    const others = store.get(EVICTED).filter((it) => it !== before);
+    store.set(EVICTED, [...others, { ...(before ?? drain), owners }]);
+  }
+  await store.save();
+}
+
+/** One for each ended drain whose pods do not all have a node again. The other drains are forgotten. */
+export async function strandedPods({
+  store,
+  cluster,
+  nodes,
+}: LeaderContext): Promise<Input["stranded"]> {
+  const all = store.get(EVICTED);
+  const ended = all.filter(({ node }) => progressOf(nodes.nodes.get(node))?.step !== "draining");
+  if (ended.length === 0) return [];
+  const pending = await cluster.unscheduledPods();
+  const stranded = ended.flatMap(({ node, since, owners }) => {
+    // A replica that was waiting already may take the new room, and then nothing is worse than it was.
+    const pod = Object.entries(owners)
+      .flatMap(([uid, before]) => {
+        const waiting = ownedBy(uid, pending);
+        return waiting.length > before ? waiting : [];
+      })
+      .find(({ createdAt }) => createdAt >= since - CLOCK_SKEW_MS);
+    const moved = pod && `pod ${qualifiedName(pod)}, which moved off ${node}`;
+    return moved ? { message: `${moved}, has no node to run on yet`, from: node } : [];
+  });
+  const open = all.filter(
+    (it) => !ended.includes(it) || stranded.some(({ from }) => from === it.node),
+  );
+  store.set(EVICTED, open);
+  return stranded;
+}
+
+function ownedBy(uid: string, pods: readonly Pod[]): Pod[] {
+  return pods.filter(({ controller }) => controller?.uid === uid);
 }

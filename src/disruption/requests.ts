@@ -4,8 +4,8 @@ import { sleep, type Clock } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { valueIn } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
-import { budgetInTheWay, podsToSeeOff, protectionOf } from "./drain.js";
-import { REQUEST_ANNOTATION } from "./progress.js";
+import { REQUEST_ANNOTATION } from "./command.js";
+import { budgetInTheWay, podsToSeeOff, protectionOf } from "./evictable.js";
 import { PAUSED, PING, ROLLOUT, type RolloutStatus } from "./status.js";
 
 // The operator's side of recycling. It writes only to the cluster, never to Hetzner.

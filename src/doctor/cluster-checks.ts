@@ -1,4 +1,4 @@
-import { statedRecordOf } from "../disruption/outdated.js";
+import { statedRecordOf } from "../disruption/methods/drift.js";
 import { UNINITIALIZED_TAINT } from "../model/names.js";
 import { hasTaint } from "../model/node.js";
 import { MINUTE } from "../units/duration.js";

@@ -1,5 +1,5 @@
 import type { Pool } from "../config/model.js";
-import { isAwaited, isUnderWay } from "../disruption/progress.js";
+import { isAwaited, isUnderWay } from "../disruption/command.js";
 import { JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
 import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import { identityOf, type Identity, type Placement } from "../model/identity.js";

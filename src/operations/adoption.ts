@@ -1,6 +1,6 @@
 import type { Config, Pool } from "../config/model.js";
-import { statedRecordOf, whyOutdated } from "../disruption/outdated.js";
-import { isUnderWay } from "../disruption/progress.js";
+import { isUnderWay } from "../disruption/command.js";
+import { statedRecordOf, whyOutdated } from "../disruption/methods/drift.js";
 import { adoptionLabels } from "../fleet/billing.js";
 import { detailsOfServer } from "../fleet/instance.js";
 import { hasJoined } from "../fleet/member.js";

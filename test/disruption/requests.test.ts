@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { rolloutTargetOf } from "../../src/disruption/outdated.js";
+import { rolloutTargetOf } from "../../src/disruption/methods/drift.js";
 import {
   askToRecycle,
   followRollout,
@@ -48,6 +48,18 @@ it("uncordons on a pause, stays paused through a restart, and goes on after it",
   await pauseRecycling(world.cluster, false);
   await world.until(isDone);
   expect(world.project.requests("POST /servers")).toHaveLength(6);
+});
+
+it("stays paused when the ConfigMap is deleted, also through a later restart", async () => {
+  const { world, change, seen } = await rolloutWorld({ size: 1 });
+  await pauseRecycling(world.cluster, true);
+  change();
+  await world.pass(MINUTE);
+  await world.api.request("DELETE", pathOf(world.api.objects("configmaps")[0]));
+  await world.pass(MINUTE);
+  await world.crashAndRestart();
+  await world.pass(10 * MINUTE);
+  expect([world.rollout().state, seen.mostServers]).toEqual(["paused", 1]);
 });
 
 describe("waiting for a rollout", () => {

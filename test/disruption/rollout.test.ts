@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { progressOf } from "../../src/disruption/progress.js";
+import { progressOf } from "../../src/disruption/command.js";
 import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/model/names.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { REQUEST_ANNOTATION } from "../../src/disruption/progress.js";
+import { REQUEST_ANNOTATION } from "../../src/disruption/command.js";
 import { askToRecycle, pauseRecycling } from "../../src/disruption/requests.js";
 import { RECYCLE_ANNOTATION } from "../../src/fleet/member.js";
 import { KubeError } from "../../src/kubernetes/api.js";
@@ -222,6 +222,17 @@ it("begins afresh with a node whose progress cannot be read", async () => {
 });
 
 describe("the status", () => {
+  it("counts each node once, and asks for no spare slot while it only has to wait", async () => {
+    const document = { recycle: { maxUnavailable: 2 } };
+    const { world, change, isDone } = await rolloutWorld({ document });
+    const remaining = [];
+    world.api.onWrite(() => remaining.push(world.rollout().remaining));
+    change();
+    await world.until(isDone);
+    const changes = remaining.filter((count, index) => count !== (remaining[index - 1] ?? 0));
+    expect([changes, world.events("RecyclingWaits")]).toEqual([[3, 2, 1, 0], []]);
+  });
+
   it("stays blocked through the retries of a type that is sold out", async () => {
     const { world, change, isDone } = await rolloutWorld();
     world.project.setStock("cx43", "fsn1", 0);

@@ -33,6 +33,15 @@ it("drains a removed pool after an Event and ten minutes, which a restart does n
   expect(seen).toMatchObject({ deleted: names.toReversed(), fewestPods: 2, mostCordoned: 1 });
 });
 
+it("says how long the slip can still be undone", async () => {
+  const { world, change } = await rolloutWorld({ size: 1 });
+  change(OLD, { pools: [] });
+  await world.pass(3.5 * MINUTE);
+  expect(world.rollout().nodes[0].detail).toBe(
+    "pool workers is no longer in the config, which can be undone for 7 more minutes",
+  );
+});
+
 it("touches nothing when the slip is undone in time", async () => {
   const { world, seen, change } = await rolloutWorld();
   for (let slips = 0; slips < 2; slips++) {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { progressOf } from "../../src/disruption/progress.js";
+import { progressOf } from "../../src/disruption/command.js";
 import { budget, create, deployment, pathOf } from "../support/cluster.js";
 import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { NEW, OLD } from "../support/rollout.js";

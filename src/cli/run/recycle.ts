@@ -1,5 +1,5 @@
 import { openCluster, type ClusterOptions } from "../../app/clients.js";
-import { rolloutTargetOf } from "../../disruption/outdated.js";
+import { rolloutTargetOf } from "../../disruption/methods/drift.js";
 import {
   askToRecycle,
   followRollout,

@@ -1,0 +1,115 @@
+import type { Config, Pool } from "../../config/model.js";
+import { ceilingsOf } from "../../cost/ceilings.js";
+import type { NodeMember } from "../../fleet/member.js";
+import { groupOfInstance, groupsOfPool } from "../../fleet/snapshot.js";
+import type { BuildRecord } from "../../model/server.js";
+import type { Offering } from "../../offerings/offering.js";
+import { digestOf } from "../../runtime/digest.js";
+import { SCHEMATIC_LENGTH } from "../../talos/snapshots.js";
+import { formatDuration } from "../../units/duration.js";
+import { minorsAhead, parseVersion } from "../../units/version.js";
+import { REQUEST_ANNOTATION } from "../command.js";
+import type { Input, Method, Wait } from "../method.js";
+import { joinedMembers, replaceOne } from "../replacement.js";
+
+/** Nodes that are not what their pool would buy now, are too old, or that an operator has marked. */
+export const drift: Method = {
+  name: "outdated",
+  allowance: "planned",
+  pausable: true,
+  windowed: true,
+
+  candidates(input) {
+    const { snapshot } = input;
+    const age = { maxAgeMs: snapshot.config.recycle.maxAgeMs, now: snapshot.at };
+    return joinedMembers(snapshot).flatMap(({ member, pool }) => {
+      const why = whyOutdated(member, groupOfInstance(snapshot, member.instance)?.offering, age);
+      if (!why) return [];
+      return { member, why, wait: waitForPool(pool, input) ?? waitForControlPlane(pool, input) };
+    });
+  },
+
+  propose: (member, workload, input) => replaceOne({ member, dead: false }, workload, input),
+};
+
+/** A new server would be no better than the old one, or there could be none. */
+function waitForPool(pool: Pool, { snapshot, buildProblem }: Input): Wait | undefined {
+  if (!snapshot.config.recycle.enabled) {
+    return { message: "recycle.enabled is false", temporary: true, paused: true };
+  }
+  const offerings = groupsOfPool(snapshot, pool.name).flatMap((group) => group.offering ?? []);
+  const missing = offerings.find(({ missingSnapshot }) => missingSnapshot)?.missingSnapshot;
+  if (missing) {
+    const message = pool.talos.buildSnapshots ? buildProblem(pool.name) : missing.problem;
+    return message ? { message } : { message: "its new snapshot is being built", temporary: true };
+  }
+  if (offerings.some(({ launchSpec }) => launchSpec)) return undefined;
+  return { message: `its pool can buy no server: ${offerings[0]?.problem}` };
+}
+
+/** Why the node has to be replaced, if it has. `offering` is undefined if its pool lists it no more. */
+export function whyOutdated(
+  { instance, node }: NodeMember,
+  offering: Offering | undefined,
+  { maxAgeMs, now }: { maxAgeMs: number | undefined; now: number },
+): string | undefined {
+  if (!offering) return `its pool no longer lists ${instance.serverType} in ${instance.location}`;
+  const recorded = Object.values(instance.record).some((value) => value !== undefined);
+  // A machine config that names no kubelet image leaves the version to Talos.
+  const kubernetes = instance.record.kubernetes ?? parseVersion(node.kubeletVersion);
+  const wanted = { ...offering.record, ...statedRecordOf(offering.settings) };
+  const difference = recorded && differenceOf({ ...instance.record, kubernetes }, wanted);
+  if (difference) return difference;
+  if (REQUEST_ANNOTATION in node.annotations) return "an operator asked for it";
+  const ageMs = now - (instance.server?.createdAt ?? now);
+  if (maxAgeMs === undefined || ageMs <= maxAgeMs) return undefined;
+  return `it is older than recycle.maxAge (${formatDuration(maxAgeMs)})`;
+}
+
+function differenceOf(built: BuildRecord, wanted: BuildRecord): string | undefined {
+  const differs = (field: keyof BuildRecord): boolean =>
+    built[field] !== undefined && wanted[field] !== undefined && built[field] !== wanted[field];
+  if (differs("talos")) return `Talos ${built.talos} is to become ${wanted.talos}`;
+  if (differs("schematic")) return "the Talos schematic has changed";
+  // A snapshot that is built again under the same version label is the same system.
+  const versioned = built.talos !== undefined && wanted.talos !== undefined;
+  if (!versioned && differs("image")) return `snapshot ${built.image} is to become ${wanted.image}`;
+  if (differs("kubernetes")) {
+    return `Kubernetes ${built.kubernetes} is to become ${wanted.kubernetes}`;
+  }
+  if (differs("config")) return "the machine config has changed";
+  return differs("network") ? "the network settings have changed" : undefined;
+}
+
+/** Kubernetes does not support a kubelet of a later minor release than the API server's. */
+export function waitForControlPlane(pool: Pool, { apiServerVersion }: Input): Wait | undefined {
+  const kubelet = statedRecordOf(pool).kubernetes;
+  if (!kubelet || (minorsAhead(kubelet, apiServerVersion) ?? 0) <= 0) return undefined;
+  return {
+    message:
+      `kubelet ${kubelet} would be newer than the API server (${apiServerVersion}); ` +
+      "upgrade the control plane first",
+  };
+}
+
+/** What the config itself says of a server's build, whether or not the snapshot exists yet. */
+export function statedRecordOf({ talos }: Pool): BuildRecord {
+  const record: BuildRecord = {
+    talos: talos.version,
+    schematic: talos.schematicId?.slice(0, SCHEMATIC_LENGTH),
+    kubernetes: talos.kubernetesVersion ?? talos.machineConfig.kubernetesVersion,
+    config: talos.machineConfig.digest,
+  };
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
+}
+
+/** Changes whenever the config changes in a way that can start, hold or free a rollout. */
+export function rolloutTargetOf({ enabled, recycle, limits, pools }: Config): string {
+  const ceilings = ceilingsOf(limits).map(({ name, ceiling }) => `${name} ${ceiling}`);
+  const builds = pools.map((pool) => {
+    const { name, min, max, talos, hetzner } = pool;
+    const offerings = pool.offerings.map(({ serverType, location }) => [serverType, location]);
+    return [name, min, max, offerings, statedRecordOf(pool), talos.image, hetzner];
+  });
+  return digestOf([enabled, recycle, ceilings, builds]);
+}

@@ -1,0 +1,50 @@
+import { isStarting, type Member } from "../../fleet/member.js";
+import { UNINITIALIZED_TAINT } from "../../model/names.js";
+import { hasTaint } from "../../model/node.js";
+import { formatDuration, MINUTE } from "../../units/duration.js";
+import type { Method } from "../method.js";
+
+/** A server may have been waiting for us all along, so after a restart it gets this much more. */
+const LAST_CHANCE_MS = 2 * MINUTE;
+
+/** Servers that have not become a working Node in time. */
+export const unjoined: Method = {
+  name: "unjoined",
+  // A pause must not let a server that will never work run up a bill.
+  pausable: false,
+  windowed: false,
+  failureCode: "join_timeout",
+
+  candidates({ snapshot: { members, config, at }, startingSince }) {
+    const { joinTimeoutMs } = config;
+    return members.filter(isStarting).flatMap((member) => {
+      const { name, server, joined } = member.instance;
+      const lastChanceEndsAt =
+        (startingSince.get(name) ?? at) + Math.min(LAST_CHANCE_MS, joinTimeoutMs);
+      if (!server || at < Math.max(server.createdAt + joinTimeoutMs, lastChanceEndsAt)) return [];
+      const why = joined
+        ? "its Node has been deleted, and has not registered again"
+        : `it has not joined within ${formatDuration(joinTimeoutMs)}. ${likelyCauses(member)}`;
+      return { member, why };
+    });
+  },
+
+  propose: () => ({ replacements: [] }),
+};
+
+function likelyCauses({ node }: Member): string {
+  if (!node) {
+    return (
+      "It has no Node. Likely causes: the machine config is invalid or belongs to another cluster; " +
+      "the snapshot is not Talos or does not support this Kubernetes version; a firewall, or no " +
+      "public address and no NAT, keeps it from the control plane or from its images"
+    );
+  }
+  if (hasTaint(node, UNINITIALIZED_TAINT)) {
+    return (
+      "No cloud controller has initialised its Node. Likely causes: no CCM is running although " +
+      "the machine config asks for one; the CCM's token or network is wrong"
+    );
+  }
+  return "Its Node is not Ready. Likely causes: the network plugin does not run or start on it";
+}

@@ -1,0 +1,338 @@
+import type { RecycleSettings } from "../config/model.js";
+import type { Instance } from "../fleet/instance.js";
+import {
+  hasNode,
+  isStaying,
+  RECYCLE_ANNOTATION,
+  type Member,
+  type NodeMember,
+} from "../fleet/member.js";
+import { isSurge, type Group, type Snapshot } from "../fleet/snapshot.js";
+import type { DisruptionBudget } from "../kubernetes/cluster.js";
+import { CA_DELETING_TAINT } from "../model/names.js";
+import { hasTaint, isHealthy } from "../model/node.js";
+import type { Pod } from "../model/pod.js";
+import { HOUR, MINUTE } from "../units/duration.js";
+import {
+  groupKey,
+  isAwaited,
+  isClosed,
+  isUnderWay,
+  progressOf,
+  stillMissing,
+  type Command,
+  type Progress,
+} from "./command.js";
+import { budgetInTheWay, podsToSeeOff, protectionOf } from "./evictable.js";
+import type { Candidate, Input, Method, Wait, Workload } from "./method.js";
+import { METHODS } from "./methods/index.js";
+import { oversizePools } from "./methods/surplus.js";
+import {
+  BELOW_FLOOR,
+  cannotBuy,
+  HEALTHY_FLOOR,
+  inOrderOfGoing,
+  isWorking,
+  lastingHealthy,
+  replacementGroups,
+} from "./replacement.js";
+import type { NodeStatus } from "./status.js";
+import { nextOpening } from "./windows.js";
+
+const SHORTEST_REST_MS = MINUTE;
+const LONGEST_REST_MS = HOUR;
+const SLOWEST_DELETE_MS = 5 * MINUTE;
+
+const NOT_ITS_TURN: Wait = { message: "it waits for its turn", temporary: true };
+const DELETING = moving("deleting", "its server is being deleted");
+
+/** A candidate, with the method that it belongs to. */
+export type Disruption = Candidate & { method: Method };
+
+type Start = { members: NodeMember[]; progress: Progress; command: Command } | Wait;
+
+export type Action =
+  /** Its turn has come, and what runs on it decides the rest. */
+  | { kind: "start"; member: NodeMember; plan(pods: Pod[], budgets: DisruptionBudget[]): Start }
+  | { kind: "launch"; group: Group; replaces: string | undefined }
+  /** Without progress, the node goes back to work. */
+  | { kind: "store"; member: NodeMember; progress?: Progress }
+  | { kind: "drain"; member: NodeMember; progress: Progress; candidate: Disruption }
+  | { kind: "delete"; candidate: Disruption }
+  /** Makes an ordinary node of a replacement. */
+  | { kind: "unpair"; instance: Instance };
+
+/** Where a server stands, and what is to be done about it next. */
+type Step = Wait & { step: NodeStatus["step"]; action?: Action };
+
+/** Without a candidate, the server stays after all or is being deleted already. */
+export type Decision = Step & { member: Member; candidate?: Disruption };
+
+/** Both maps are by server name, and the candidates are in their order of going. */
+type Planning = Input & { candidates: ReadonlyMap<string, Disruption> };
+export type Plan = Planning & { decisions: ReadonlyMap<string, Decision> };
+
+/** Works out the next step of every server that has to go, from what the cluster's objects hold. */
+export function planDisruption(input: Input, methods = METHODS): Plan {
+  const decisions = new Map<string, Decision>();
+  const plan = { ...input, candidates: findCandidates(input, methods), decisions };
+  for (const member of input.snapshot.members) {
+    const step = !plan.candidates.has(member.instance.name) && tidyUp(member, plan);
+    if (step) decisions.set(member.instance.name, { ...step, member });
+  }
+  const queue = startRules(plan);
+  for (const [name, candidate] of plan.candidates) {
+    const { member, wait } = candidate;
+    let step: Step = wait ? waiting(wait) : { ...DELETING, action: { kind: "delete", candidate } };
+    if (hasNode(member)) step = resume(member, candidate, plan) ?? queue(member, candidate);
+    decisions.set(name, { ...step, member, candidate });
+  }
+  return plan;
+}
+
+function moving(step: Step["step"], message: string, action?: Action): Step {
+  return { step, message, temporary: true, action };
+}
+
+function waiting(wait: Wait, action?: Action): Step {
+  return { step: "waiting", ...wait, action };
+}
+
+function findCandidates(input: Input, methods: readonly Method[]): Map<string, Disruption> {
+  const { snapshot, paused } = input;
+  const found = new Map<string, Disruption>();
+  const grace = new Map(oversizePools(snapshot, input.shrinking).map((it) => [it.pool, it.grace]));
+  function waitFor({ node, instance }: Member, { pausable }: Method): Wait | undefined {
+    if (snapshot.standstill) return { message: snapshot.standstill.reason };
+    if (node && hasTaint(node, CA_DELETING_TAINT)) {
+      return { message: "the cluster-autoscaler is removing it", temporary: true };
+    }
+    if (!pausable) return undefined;
+    const message = "recycling is paused; `recycle resume` goes on";
+    return paused ? { message, temporary: true, paused } : grace.get(instance.pool);
+  }
+  for (const method of methods) {
+    const stored = snapshot.members.flatMap((member): Candidate | [] => {
+      const command = method.isValid && progressOf(member.node)?.command;
+      const valid = command?.method === method.name && method.isValid?.(command, input);
+      return valid ? { member, why: command.why } : [];
+    });
+    for (const { member, why, wait } of [...stored, ...method.candidates(input)]) {
+      if (!isStaying(member) || found.has(member.instance.name)) continue;
+      found.set(member.instance.name, {
+        member,
+        why,
+        method,
+        wait: waitFor(member, method) ?? wait,
+      });
+    }
+  }
+  return new Map(inOrderOfGoing(found.values(), input).map((it) => [it.member.instance.name, it]));
+}
+
+/** For a server that no method names, but that an earlier command has touched. */
+function tidyUp(member: Member, { snapshot, candidates, deletingSince }: Plan): Step | undefined {
+  const { instance } = member;
+  if (hasNode(member) && RECYCLE_ANNOTATION in member.node.annotations) {
+    if (isStaying(member)) return waiting(NOT_ITS_TURN, { kind: "store", member });
+    const forMs = snapshot.at - (deletingSince.get(instance.name) ?? snapshot.at);
+    if (forMs < Math.max(snapshot.config.recycle.drainTimeoutMs, SLOWEST_DELETE_MS))
+      return DELETING;
+    return { step: "blocked", message: "its server cannot be deleted; see the DeleteFailed Event" };
+  }
+  // A replacement whose node stays fills up with other pods, and cannot serve another time.
+  const old = snapshot.member(instance.replaces);
+  const needless = old && isStaying(old) && !candidates.has(old.instance.name);
+  if (!needless || !isWorking(member) || snapshot.standstill) return undefined;
+  return waiting(NOT_ITS_TURN, { kind: "unpair", instance });
+}
+
+/** The next step of its stored command. Undefined for a node that has yet to start, or to start again. */
+function resume(member: NodeMember, candidate: Disruption, plan: Plan): Step | undefined {
+  const { method, why, wait } = candidate;
+  const progress = progressOf(member.node);
+  const stop: Action = { kind: "store", member };
+  // A blocked node keeps its rest, unless the operator steps in.
+  const resting = progress?.step === "blocked" && !wait?.paused;
+  if (wait) return waiting(wait, progress && !resting ? stop : undefined);
+  if (!progress) return undefined;
+  const command = progress.command ?? {
+    method: method.name,
+    why,
+    nodes: [member.instance.name],
+    replacements: [replacementGroups(member, plan).map(groupKey)],
+  };
+  if (resting && command.method === method.name) return undefined;
+  if (!stands(command, plan)) return waiting(NOT_ITS_TURN, stop);
+  if (progress.step === "replacing") return replace(member, command, progress, plan);
+  return isClosed(member.node)
+    ? moving("draining", "it has just begun", { kind: "drain", member, progress, candidate })
+    : moving("draining", "cordoning it again", { kind: "store", member, progress });
+}
+
+/** A command stands or falls as a whole: each node that is left has to store it, and be free to go. */
+function stands({ method, nodes }: Command, { snapshot, candidates }: Plan): boolean {
+  return nodes.every((name) => {
+    const member = snapshot.member(name);
+    if (!member || !isStaying(member)) return name !== nodes.at(-1);
+    const candidate = candidates.get(name);
+    const stored = progressOf(member.node)?.command?.nodes ?? [name];
+    const agrees = isUnderWay(member.node) && stored.join() === nodes.join();
+    return agrees && candidate?.method.name === method && !candidate.wait;
+  });
+}
+
+/** The node stays open until all the new servers work, and the nodes before it have gone. */
+function replace(member: NodeMember, command: Command, progress: Progress, plan: Plan): Step {
+  const earlier = command.nodes.slice(0, command.nodes.indexOf(member.instance.name));
+  if (earlier.some((name) => plan.candidates.has(name))) return waiting(NOT_ITS_TURN);
+  const replacements = replacementsFor(command.nodes.at(-1), plan);
+  const launching = launch(member, command, replacements, plan);
+  if (launching) return launching;
+  const late = replacements.find((it) => !isWorking(it));
+  if (late) {
+    const { instance, node, joined } = late;
+    const state = node?.cordoned ? "cordoned" : `not Ready ${joined ? "any more" : "yet"}`;
+    const message = `its replacement ${instance.name} is ${state}`;
+    return { step: "replacing", message, temporary: !joined };
+  }
+  const stranded = plan.stranded.find(({ from }) => earlier.includes(from));
+  if (stranded) return waiting(stranded);
+  if (progress.keepThree && isHealthy(member.node) && plan.healthy.length <= HEALTHY_FLOOR) {
+    return { step: "replacing", message: BELOW_FLOOR };
+  }
+  const next = { ...progress, step: "draining", since: plan.snapshot.at } as const;
+  return moving("replacing", "its replacement is Ready", { kind: "store", member, progress: next });
+}
+
+/** Undefined once there is nothing left to order, and Hetzner is not expected to refuse what is. */
+function launch(
+  member: NodeMember,
+  command: Command,
+  replacements: readonly Member[],
+  plan: Plan,
+): Step | undefined {
+  const instances = replacements.map(({ instance }) => instance);
+  const [unordered] = stillMissing(command, instances);
+  const [keys] = unordered
+    ? [unordered]
+    : stillMissing(
+        command,
+        instances.filter((it) => it.server),
+      );
+  if (!keys) return undefined;
+  const byKey = new Map([...plan.snapshot.groups.values()].map((it) => [groupKey(it), it]));
+  const groups = keys.flatMap((key) => byKey.get(key) ?? []);
+  const group = groups.find(({ room }) => room.count > 0);
+  if (unordered && !group) {
+    const message = "there is no room for its replacement any more";
+    return waiting({ message }, { kind: "store", member });
+  }
+  const action =
+    unordered && group && ({ kind: "launch", group, replaces: command.nodes.at(-1) } as const);
+  // Asking again for what Hetzner has refused is no progress, until it gives a server.
+  const refusals = groups
+    .filter((it) => it.room.count || plan.lastRefusal(it))
+    .map(plan.lastRefusal);
+  if (refusals[0] && !refusals.includes(undefined)) return waiting(cannotBuy(refusals[0]), action);
+  return action && moving("replacing", "its replacement is being ordered", action);
+}
+
+/** One from an earlier attempt serves too, unless it has to go itself. */
+function replacementsFor(old: string | undefined, { snapshot, candidates }: Plan): Member[] {
+  const began = progressOf(snapshot.member(old)?.node)?.began ?? Infinity;
+  return snapshot.members.filter((member) => {
+    const { replaces, name, server } = member.instance;
+    if (replaces !== old || !isStaying(member)) return false;
+    return !candidates.has(name) || (server?.createdAt ?? 0) >= began;
+  });
+}
+
+/** Whose turn has come, whatever runs on it. */
+function startRules(plan: Plan): (member: NodeMember, candidate: Disruption) => Step {
+  const { snapshot, candidates, stranded } = plan;
+  const { recycle } = snapshot.config;
+  // A command drains one node at a time, so it counts once.
+  const underWay = snapshot.members.flatMap(({ instance: { name }, node }) => {
+    if (!isUnderWay(node) || (progressOf(node)?.command?.nodes.at(-1) ?? name) !== name) return [];
+    return candidates.has(name) ? candidates.get(name)?.method.allowance : "planned";
+  });
+  const allowed = maxUnavailable(recycle, snapshot);
+  const opensAt = nextOpening(recycle.windows, snapshot.at);
+
+  function waitFor(member: NodeMember, { allowance, windowed }: Method): Wait | undefined {
+    const progress = progressOf(member.node);
+    if (progress && snapshot.at < retryAt(progress, recycle)) return NOT_ITS_TURN;
+    if (!allowance) return undefined;
+    const left = allowed - underWay.filter((it) => it === allowance).length;
+    if (allowance === "repairs") return left > 0 ? undefined : NOT_ITS_TURN;
+    if (isAwaited(snapshot, member)) return NOT_ITS_TURN;
+    if (windowed && opensAt > snapshot.at) {
+      const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";
+      return { message: `the next of recycle.windows opens ${when}`, temporary: true };
+    }
+    // A drain whose pods have no node yet still takes its place.
+    return left > stranded.length ? undefined : (stranded[0] ?? NOT_ITS_TURN);
+  }
+
+  return (member, candidate) => {
+    const wait = waitFor(member, candidate.method);
+    if (wait) return waiting(wait);
+    return waiting(NOT_ITS_TURN, {
+      kind: "start",
+      member,
+      plan: (pods, budgets) => start(member, candidate, { pods, budgets }, plan),
+    });
+  };
+}
+
+/** A percentage is of our working nodes, without the surge, and is rounded up. */
+function maxUnavailable({ maxUnavailable }: RecycleSettings, snapshot: Snapshot): number {
+  if ("count" in maxUnavailable) return maxUnavailable.count;
+  const size = snapshot.members.filter((it) => it.joined && !isSurge(snapshot, it)).length;
+  return Math.max(1, Math.ceil((size * maxUnavailable.percent) / 100));
+}
+
+/**
+ * A blocked node rests for as long as it was tried before its last drain, so that an obstacle that
+ * stays does not keep it cordoned. After that it still waits for the budgets, up to the longest rest.
+ */
+function retryAt({ since, began }: Progress, { drainTimeoutMs }: RecycleSettings): number {
+  const restMs = Math.min(LONGEST_REST_MS, since - began - drainTimeoutMs);
+  return since + Math.max(restMs, Math.min(SHORTEST_REST_MS, drainTimeoutMs));
+}
+
+/** Turns the method's proposal into a command. */
+function start(
+  member: NodeMember,
+  { method, why }: Disruption,
+  { pods: all, budgets }: Omit<Workload, "replacements">,
+  plan: Plan,
+): Start {
+  const { at, members: fleet } = plan.snapshot;
+  const before = progressOf(member.node);
+  const pods = podsToSeeOff(member.node, all, at);
+  // Once a drain has timed out, none starts against a budget that is known to be spent. But some
+  // budgets open only for a cordoned node, so after the longest rest it is tried regardless.
+  const anyBlocked = fleet.some(({ node }) => progressOf(node)?.step === "blocked");
+  const heedBudgets = anyBlocked && at - (before?.since ?? Infinity) < LONGEST_REST_MS;
+  const spent = heedBudgets && budgetInTheWay(pods, budgets, { atOnce: false });
+  const message = protectionOf(member.node, pods) ?? spent;
+  if (message) return { message };
+
+  const earlier = replacementsFor(member.instance.name, plan);
+  const proposal = method.propose(member, { pods, budgets, replacements: earlier }, plan);
+  if ("message" in proposal) return proposal;
+  const members = [...(proposal.others ?? []), member];
+  const nodes = members.map(({ instance }) => instance.name);
+  if (nodes.some((name) => plan.decisions.get(name)?.action?.kind !== "start")) return NOT_ITS_TURN;
+
+  const replacements = proposal.replacements.map((groups) => groups.map(groupKey));
+  const command = { method: method.name, why, nodes, replacements };
+  const step = nodes.length > 1 || replacements.length > 0 ? "replacing" : "draining";
+  // A replacement from an earlier attempt is not one of the three: it stands in for the node.
+  const twice = earlier.some(isWorking) && isHealthy(member.node);
+  const keepThree = lastingHealthy(plan) - Number(twice) >= HEALTHY_FLOOR;
+  const progress: Progress = { step, since: at, began: before?.began ?? at, keepThree, command };
+  return { members, command, progress };
+}

@@ -1,0 +1,173 @@
+import type { Fleet } from "../fleet/fleet.js";
+import type { Member, NodeMember } from "../fleet/member.js";
+import type { DisruptionBudget } from "../kubernetes/cluster.js";
+import type { Node } from "../model/node.js";
+import { messageOf } from "../runtime/log.js";
+import { nodeRef } from "../state/event-recorder.js";
+import { formatDuration, SECOND } from "../units/duration.js";
+import { changeTo, progressOf, type Progress } from "./command.js";
+import { drainOnce } from "./drain.js";
+import type { Wait } from "./method.js";
+import type { Action, Decision, Disruption, Plan } from "./planner.js";
+
+/** Each costs a list of pods, and a large pool may be blocked for days. */
+const STARTS_TRIED_PER_PASS = 25;
+/** A pod can still be bound just after the cordon, and a StatefulSet's successor takes a moment. */
+const QUIET_MS = 4 * SECOND;
+
+/**
+ * Carries out the planner's actions. Each is short and safe to repeat after a restart, and is taken
+ * only if a plan made at that very moment still asks for it.
+ */
+export class Queue {
+  /** By server, what its last action found, oldest first. */
+  readonly #results = new Map<string, { kind: Action["kind"]; wait: Wait }>();
+  /** By server, since when its drain has found nothing to wait for. */
+  readonly #clearSince = new Map<string, number>();
+  #budgets: DisruptionBudget[] | undefined;
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly freshPlan: () => Plan | undefined,
+    private readonly hurry: () => void,
+  ) {}
+
+  async run(): Promise<void> {
+    for (const [name, { action }] of this.freshPlan()?.decisions ?? []) {
+      if (action && action.kind !== "start") await this.#try(name, action.kind);
+    }
+    this.#budgets = undefined;
+    // Those never tried come first, in their order of going, and then those tried longest ago.
+    const names = [...(this.freshPlan()?.decisions.keys() ?? [])];
+    const queue = [...names.filter((name) => !this.#results.has(name)), ...this.#results.keys()];
+    const open = queue.filter((name) => this.#confirm(name, "start"));
+    for (const name of open.slice(0, STARTS_TRIED_PER_PASS)) {
+      if (!(await this.#try(name, "start"))) break;
+    }
+  }
+
+  /** The plan's decisions, with what only their actions could find out. */
+  withResults({ decisions }: Plan): Decision[] {
+    for (const [name, { kind }] of this.#results) {
+      if (decisions.get(name)?.action?.kind === kind) continue;
+      this.#results.delete(name);
+      this.#clearSince.delete(name);
+    }
+    return [...decisions].map(([name, decision]) => {
+      const wait = this.#results.get(name)?.wait;
+      return wait ? { ...decision, temporary: false, ...wait } : decision;
+    });
+  }
+
+  /** The server's action as of now, if it is still of this kind. */
+  #confirm<Kind extends Action["kind"]>(
+    name: string,
+    kind: Kind,
+  ): (Action & { kind: Kind }) | undefined {
+    const action = this.freshPlan()?.decisions.get(name)?.action;
+    return action?.kind === kind ? (action as Action & { kind: Kind }) : undefined;
+  }
+
+  /** One node's trouble must not stop the others, or leave them cordoned. */
+  async #try(name: string, kind: Action["kind"]): Promise<Wait | void> {
+    const action = this.#confirm(name, kind);
+    const wait = await (action && this.#act(name, action))?.catch((error: unknown): Wait => {
+      const message = messageOf(error);
+      const level = this.#results.get(name)?.wait.message === message ? "debug" : "warn";
+      this.fleet.context.log[level](
+        { server: name, action: kind, error: message },
+        "recycling failed",
+      );
+      return { message };
+    });
+    this.#results.delete(name);
+    if (wait) this.#results.set(name, { kind, wait });
+    return wait;
+  }
+
+  async #act(name: string, action: Action): Promise<Wait | void> {
+    const { fleet } = this;
+    switch (action.kind) {
+      case "start":
+        return this.#start(name, action.member.node);
+      case "launch":
+        return fleet.autoscalerLoop.betweenLoops(() => {
+          for (let it; (it = this.#confirm(name, "launch"));) {
+            fleet.order(it.group.id, 1, { replaces: it.replaces });
+          }
+        });
+      case "store":
+        return void (await this.#store(action.member, action.progress));
+      case "drain":
+        return this.#drain(action);
+      case "delete":
+        return this.#delete(action.candidate);
+      case "unpair":
+        return fleet.unpair(action.instance);
+    }
+  }
+
+  async #start(name: string, node: Node): Promise<Wait | void> {
+    const { cluster } = this.fleet.context;
+    const budgets = (this.#budgets ??= await cluster.disruptionBudgets());
+    const pods = await cluster.podsOn(node.name);
+    const start = this.#confirm(name, "start")?.plan(pods, budgets);
+    if (!start || "message" in start) return start;
+    const { members, progress, command } = start;
+    // Should a write fail, the command does not stand, and the next pass undoes the others.
+    for (const member of members) if (!(await this.#store(member, progress))) return;
+    const how = command.replacements.length > 0 ? "Replacing" : "Draining";
+    for (const it of members)
+      this.#record(it, "Recycling", `${how} ${it.node.name}, because ${command.why}`);
+  }
+
+  async #drain({ member, progress }: Action & { kind: "drain" }): Promise<Wait | void> {
+    const { context } = this.fleet;
+    const { name } = member.instance;
+    const now = context.clock.now();
+    const clearSince = this.#clearSince.get(name) ?? now;
+    const round = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS };
+    // A request that keeps failing has to time out too, or the node would stay cordoned.
+    const message = await drainOnce(context, member.node, round).catch(messageOf);
+    if (message === undefined) {
+      this.#clearSince.set(name, clearSince);
+      // A Node that has changed meanwhile may have been open to pods.
+      const fresh = this.#confirm(name, "drain");
+      if (round.last && fresh?.member.node === member.node) this.#delete(fresh.candidate);
+      return { message: "it is empty", temporary: true };
+    }
+    this.#clearSince.delete(name);
+    const { drainTimeoutMs } = context.config.current.recycle;
+    if (now - progress.since < drainTimeoutMs) return { message, temporary: true };
+    const obstacle = `its drain was given up after ${formatDuration(drainTimeoutMs)}: ${message}`;
+    await this.#store(member, { ...progress, step: "blocked", since: now, obstacle });
+    return { message: obstacle };
+  }
+
+  /** For a drained node, or a server that has none. */
+  #delete({ member, why, method: { failureCode: code } }: Disruption): void {
+    const { instance, node } = member;
+    const how = { drained: node !== undefined };
+    if (code)
+      return this.fleet.abandon(instance, { code, message: why, outOfResources: false }, how);
+    this.fleet.remove(instance, how);
+    this.#record(member, "Recycled", `Deleting ${instance.name}, because ${why}`);
+  }
+
+  /** False if the Node has changed meanwhile. The next pass then decides afresh. */
+  async #store(member: NodeMember, progress: Progress | undefined): Promise<boolean> {
+    const { node, instance } = member;
+    this.#clearSince.delete(instance.name);
+    if (!(await this.fleet.context.cluster.changeNode(node, changeTo(node, progress))))
+      return false;
+    if (!progress) this.#record(member, "RecyclingStopped", `${node.name} stays, for now`);
+    // Only a step forward hurries the next pass, so starting and giving up cannot spin.
+    else if (progress.step !== progressOf(node)?.step) this.hurry();
+    return true;
+  }
+
+  #record({ instance, node }: Member, reason: string, message: string): void {
+    const about = { pool: instance.pool, subject: node && nodeRef(node) };
+    this.fleet.context.recorder.record({ reason, message, ...about });
+  }
+}
