@@ -97,7 +97,8 @@ export class Queue {
           }
         });
       case "store":
-        return void (await this.#store(action.member, action.progress));
+        await this.#store(action.member, action.progress);
+        return;
       case "drain":
         return this.#drain(action);
       case "delete":
@@ -118,7 +119,7 @@ export class Queue {
     for (const member of members) if (!(await this.#store(member, progress))) return;
     const how = command.replacements.length > 0 ? "Replacing" : "Draining";
     for (const it of members)
-      this.#record(it, "Recycling", `${how} ${it.node.name}, because ${command.why}`);
+      this.#tell(it, "Recycling", `${how} ${it.node.name}, because ${command.why}`);
   }
 
   async #drain({ member, progress }: Action & { kind: "drain" }): Promise<Wait | void> {
@@ -151,7 +152,7 @@ export class Queue {
     if (code)
       return this.fleet.abandon(instance, { code, message: why, outOfResources: false }, how);
     this.fleet.remove(instance, how);
-    this.#record(member, "Recycled", `Deleting ${instance.name}, because ${why}`);
+    this.#tell(member, "Recycled", `Deleting ${instance.name}, because ${why}`);
   }
 
   /** False if the Node has changed meanwhile. The next pass then decides afresh. */
@@ -160,13 +161,13 @@ export class Queue {
     this.#clearSince.delete(instance.name);
     if (!(await this.fleet.context.cluster.changeNode(node, changeTo(node, progress))))
       return false;
-    if (!progress) this.#record(member, "RecyclingStopped", `${node.name} stays, for now`);
+    if (!progress) this.#tell(member, "RecyclingStopped", `${node.name} stays, for now`);
     // Only a step forward hurries the next pass, so starting and giving up cannot spin.
     else if (progress.step !== progressOf(node)?.step) this.hurry();
     return true;
   }
 
-  #record({ instance, node }: Member, reason: string, message: string): void {
+  #tell({ instance, node }: Member, reason: string, message: string): void {
     const about = { pool: instance.pool, subject: node && nodeRef(node) };
     this.fleet.context.recorder.record({ reason, message, ...about });
   }

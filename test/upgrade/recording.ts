@@ -20,7 +20,8 @@ export function rolloutScene(name: string) {
 
 /** With no provider yet. */
 export async function worldOf(scene) {
-  const world = await createWorld(scene.config, { files: FILES, seedProject: false });
+  // With the recording's own seed, a new server could draw the name of a recorded one.
+  const world = await createWorld(scene.config, { files: FILES, seedProject: false, seed: 2 });
   const { project, api, clock } = world;
   await world.pass(Date.parse(scene.at) - clock.now());
   // Stored labels and digests hold these ids.
