@@ -1,0 +1,214 @@
+// Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
+// the price to be expected, which includes the nodes that stranded pods would need.
+import { add, roomBeside, total, type BinType, type Counts, type Item } from "./bins.js";
+import {
+  corrected,
+  listPrice,
+  packGreedily,
+  valuesOf,
+  type Effort,
+  type Packed,
+} from "./greedy.js";
+import { shuffled, schedule } from "./stranding.js";
+
+/** A step is one pod tried on one node. All of them take about a tenth of a second. */
+const PACKING_STEPS = 300_000;
+const ALL_STEPS = 4_000_000;
+const ROUNDS = 20;
+/** In how many orders the pods are scheduled on each fleet, if the steps allow. */
+const ORDERS = 64;
+/** A stranded pod waits for a second boot, so its node counts for more than its price. */
+const STRANDED_WEIGHT = 1.2;
+/** A small premium is better than a rare bill of more than so many times the tightest packing. */
+const TOLERATED = 1.2;
+const EXCESS_WEIGHT = 20;
+
+interface Search {
+  types: readonly BinType[];
+  effort: Effort;
+  random: () => number;
+}
+
+/** The best fleet, then the others that were found. It yields often, for a caller with other work. */
+export function* search(
+  items: Counts<Item>,
+  offered: readonly BinType[],
+): Generator<void, Packed[]> {
+  const types = offered.filter((type, at) =>
+    offered.every((other, i) => !outdoes(other, type) || (i >= at && outdoes(type, other))),
+  );
+  const context = { types, effort: { steps: 0 }, random: seededRandom() };
+  const packings = yield* tightPackings(items, context);
+  const [tightest] = packings;
+  if (!tightest) return [];
+  const placed = new Map(items);
+  for (const [item, count] of tightest.left) add(placed, item, -count);
+  const weigh = weigher(placed, tightest.fleet, context);
+  if (!weigh) return packings;
+
+  const ranking: Weighed[] = [];
+  const seen = new Set<string>();
+  function* consider(fleet: Counts<BinType>, known?: Packed): Generator<void> {
+    const key = keyOf(fleet, types);
+    if (seen.has(key) || (ranking[0] && context.effort.steps > ALL_STEPS)) return;
+    seen.add(key);
+    const weighed = weigh?.(fleet, ranking[0]?.expected ?? Infinity, known);
+    if (weighed) ranking.unshift(weighed);
+    yield;
+  }
+  for (const packed of packings) {
+    if (total(packed.left) === total(tightest.left)) yield* consider(packed.fleet, packed);
+  }
+  for (let from; ranking[0] && ranking[0] !== from;) {
+    from = ranking[0];
+    for (const fleet of neighbours(from.packed.fleet, types)) {
+      if (holds(fleet, placed)) yield* consider(fleet);
+    }
+  }
+  return [...new Set([...ranking.map(({ packed }) => packed), ...packings])];
+}
+
+interface Weighed {
+  packed: Packed;
+  expected: number;
+}
+
+/** Undefined for a fleet that is expected to cost `bar` or more, or for which no packing is found. */
+type Weigh = (fleet: Counts<BinType>, bar: number, known?: Packed) => Weighed | undefined;
+
+/** Undefined if there are too many pods to try. A few stranded ones then add little to the bill. */
+function weigher(
+  items: Counts<Item>,
+  tightest: Counts<BinType>,
+  { types, effort, random }: Search,
+): Weigh | undefined {
+  const stepsAnOrder = total(items) * total(tightest);
+  const orders = Math.min(ORDERS, Math.floor(ALL_STEPS / 20 / stepsAnOrder));
+  if (orders === 0) return undefined;
+  const queues = Array.from({ length: orders }, () => shuffled(items, random));
+  const values = valuesOf(items, types);
+  const tolerated = TOLERATED * total(tightest, listPrice);
+  const unlimited = types
+    .filter(({ price }) => price > 0)
+    .map((type) => ({ ...type, shares: [], room: Infinity }));
+
+  return (fleet, bar, known) => {
+    const price = total(fleet, listPrice);
+    let expected = price;
+    let packed = known;
+    for (const queue of queues) {
+      if (expected >= bar) return undefined;
+      const scheduled = schedule(fleet, queue);
+      effort.steps += stepsAnOrder;
+      if (scheduled.left.size === 0) packed ??= scheduled;
+      const more = total(
+        packGreedily(scheduled.left, unlimited, { values, effort }).fleet,
+        listPrice,
+      );
+      const excess = tolerated && Math.max(0, price + more - tolerated);
+      expected += (STRANDED_WEIGHT * more + EXCESS_WEIGHT * excess) / orders;
+    }
+    packed ??= { ...packGreedily(items, types, { values, effort, within: fleet }), fleet };
+    return expected < bar && (known ?? packed.left.size === 0) ? { packed, expected } : undefined;
+  };
+}
+
+/** Those that place the most pods come first, and of those the cheapest. */
+function* tightPackings(
+  items: Counts<Item>,
+  { types, effort, random }: Search,
+): Generator<void, Packed[]> {
+  const found = new Map<string, Packed>();
+  const keep = (packed: Packed): void => {
+    const key = keyOf(packed.fleet, types);
+    if (total(packed.left) < total(found.get(key)?.left ?? items)) found.set(key, packed);
+  };
+  let values = valuesOf(items, types);
+  // What the whole of a limit is priced at. It rises while the limits leave pods without a node.
+  let scarcity = 0;
+  const priceOf = (type: BinType): number =>
+    type.price && type.price + scarcity * Math.max(0, ...type.shares);
+  for (let round = 0; round < ROUNDS && (round < 3 || effort.steps < PACKING_STEPS); round++) {
+    const packed = packGreedily(items, types, { values, effort, priceOf });
+    keep(packed);
+    scarcity = packed.left.size > 0 ? 8 * scarcity + total(packed.fleet, listPrice) : scarcity / 2;
+    values = corrected(values, packed, random);
+    yield;
+  }
+  for (const only of types) {
+    if (effort.steps > 2 * PACKING_STEPS) break;
+    keep(
+      packGreedily(
+        items,
+        types.filter((type) => type === only || type.price === 0),
+        { values, effort },
+      ),
+    );
+    yield;
+  }
+  const priceOfFleet = ({ fleet }: Packed): number => total(fleet, listPrice);
+  return [...found.values()].toSorted(
+    (a, b) => total(a.left) - total(b.left) || priceOfFleet(a) - priceOfFleet(b),
+  );
+}
+
+/** Whether there is never a reason to buy `b` while `a` is on offer. */
+function outdoes(a: BinType, b: BinType): boolean {
+  return (
+    a !== b &&
+    a.price > 0 &&
+    a.price <= b.price &&
+    a.free.millicores >= b.free.millicores &&
+    a.free.memoryBytes >= b.free.memoryBytes &&
+    a.room >= b.room &&
+    a.shares.every((share, limit) => share <= (b.shares[limit] ?? 0)) &&
+    [...b.most].every(([item, count]) => (a.most.get(item) ?? 0) >= count)
+  );
+}
+
+/** The fleets with up to three nodes taken away and up to two added, the cheapest first. */
+function neighbours(fleet: Counts<BinType>, types: readonly BinType[]): Counts<BinType>[] {
+  const forSale = types.filter(({ price }) => price > 0);
+  const found: Counts<BinType>[] = [];
+  for (const out of choices(
+    forSale.filter((type) => fleet.has(type)),
+    3,
+  )) {
+    for (const added of choices(
+      forSale.filter((type) => !out.includes(type)),
+      2,
+    )) {
+      const next = new Map(fleet);
+      for (const type of out) add(next, type, -1);
+      for (const type of added) add(next, type, 1);
+      if ([...next].every(([type, count]) => count > 0 && roomBeside(next, type) >= 0))
+        found.push(next);
+    }
+  }
+  return found.toSorted((a, b) => total(a, listPrice) - total(b, listPrice));
+}
+
+/** Every way to pick up to so many, in any number of each. */
+function choices<T>(from: readonly T[], most: number): T[][] {
+  if (most === 0) return [[]];
+  return [
+    [],
+    ...from.flatMap((it, at) => choices(from.slice(at), most - 1).map((rest) => [it, ...rest])),
+  ];
+}
+
+function holds(fleet: Counts<BinType>, items: Counts<Item>): boolean {
+  return (["millicores", "memoryBytes"] as const).every(
+    (key) => total(fleet, ({ free }) => free[key]) >= total(items, ({ requests }) => requests[key]),
+  );
+}
+
+function keyOf<Key>(counts: Counts<Key>, keys: readonly Key[]): string {
+  return keys.map((key) => counts.get(key) ?? 0).join();
+}
+
+/** The same question always gets the same answer. The generator is Park and Miller's. */
+function seededRandom(): () => number {
+  let state = 1;
+  return () => (state = (state * 48_271) % 0x7fffffff) / 0x7fffffff;
+}
