@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import type { ConfigInput } from "../config/input.js";
 import { UsageError } from "./exit.js";
 
@@ -30,6 +30,10 @@ export function configInputOf({ config = [], cluster, nodes = [] }: ConfigOption
   return { files: config, cluster, nodes, env: process.env };
 }
 
-function collect(value: string, earlier: string[] = []): string[] {
+export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+export function withoutSecretsOption(): Option {
+  return new Option("--without-secrets", "read no worker config, for CI that has none");
 }

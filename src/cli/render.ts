@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { DEFAULT_WIRING } from "../config/autoscaler-flags.js";
-import { addConfigOptions } from "./config-options.js";
+import { addConfigOptions, withoutSecretsOption } from "./config-options.js";
 import { outputOption } from "./output.js";
-import type { FlagsOptions, UserDataOptions } from "./run/render.js";
+import type { FlagsOptions, UserDataOptions, ValuesOptions } from "./run/render.js";
 
 const work = (): Promise<typeof import("./run/render.js")> => import("./run/render.js");
 
@@ -25,6 +25,11 @@ export function addRenderCommand(program: Command): void {
     )
     .addOption(outputOption())
     .action(async (options: FlagsOptions) => (await work()).renderFlags(options));
+  addConfigOptions(render.command("values"))
+    .description("print values for the Helm chart that hold this config, and no secret")
+    .addOption(withoutSecretsOption())
+    .addOption(outputOption())
+    .action(async (options: ValuesOptions) => (await work()).renderValues(options));
   render
     .command("schema")
     .description("print the JSON Schema of the config, for editors")

@@ -1,10 +1,10 @@
-import { dirname, isAbsolute, join } from "node:path";
 import { identityOf, registrationOf } from "../model/identity.js";
 import { messageOf } from "../runtime/log.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import { ABSENT_MACHINE_CONFIG, readMachineConfig } from "../talos/read-machine-config.js";
 import { schematicIdOf } from "../talos/schematic.js";
 import { isImageId } from "../talos/snapshots.js";
+import { pathFrom } from "./input.js";
 import type { OfferingSpec, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
@@ -82,7 +82,7 @@ function machineConfigOf(
 ): MachineConfig {
   const { machineConfigs, findings } = context;
   const given = place.stated ? undefined : context.inTree.userData(pool);
-  const file = path && (isAbsolute(path) ? path : join(dirname(place.origin.file), path));
+  const file = path && pathFrom(place.origin, path);
   const source = file ?? given?.source;
   if (source === undefined) {
     if (!place.stated) context.lacking.push(pool);
@@ -90,7 +90,7 @@ function machineConfigOf(
   }
   let machineConfig = machineConfigs.get(source);
   if (!machineConfig) {
-    const bytes = given?.bytes ?? context.read(source, place.origin);
+    const bytes = given?.bytes ?? context.readSecret(source, place.origin);
     machineConfig =
       (bytes && readMachineConfig(bytes, source, findings, given?.restated)) ??
       ABSENT_MACHINE_CONFIG;
@@ -104,7 +104,7 @@ export function reportLacking({ lacking, ksail, input, root }: Resolving): void 
   const message =
     `there is no worker config for ${lacking.join(", ")}; set talos.machineConfig` +
     `${ksail ? " in a second --config file" : ""}, or HCLOUD_CLUSTER_CONFIG or HCLOUD_CLOUD_INIT`;
-  if (ksail && input.machineConfigOptional) root.warn(message);
+  if (input.machineConfigOptional && (ksail || input.skipsSecret)) root.warn(message);
   else root.at("talos").fault(message);
 }
 

@@ -84,6 +84,7 @@ describe("switching", () => {
     const { project } = world;
     project.addNetwork("prod-network");
     project.addFirewall("prod-firewall");
+    project.addSshKey("admin");
     const labels = {
       "ksail.io/talos-version": "v1.12.6",
       "ksail.io/talos-schematic": world.config.pools[0].talos.schematicId.slice(0, 63),

@@ -1,11 +1,12 @@
 import { autoscalerFlags, type Wiring } from "../../config/autoscaler-flags.js";
+import { chartValuesOf, valuesText } from "../../config/chart/write-values.js";
 import { jsonSchema } from "../../config/json-schema.js";
 import type { OfferingSpec, Pool } from "../../config/model.js";
 import { userDataOf } from "../../config/pool-talos.js";
 import { groupIdOf } from "../../offerings/offering.js";
 import { progress } from "../../runtime/log.js";
 import { maskUserData } from "../../talos/mask.js";
-import type { ConfigOptions } from "../config-options.js";
+import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { UsageError } from "../exit.js";
 import { report, type OutputOptions } from "../output.js";
 import { openConfig } from "./open-config.js";
@@ -16,6 +17,8 @@ export interface UserDataOptions extends ConfigOptions, OutputOptions {
 }
 
 export type FlagsOptions = ConfigOptions & OutputOptions & Wiring;
+
+export type ValuesOptions = ConfigOptions & OutputOptions & { withoutSecrets?: boolean };
 
 export function renderUserData(options: UserDataOptions): void {
   const { cluster, pools } = openConfig(options);
@@ -37,6 +40,16 @@ export function renderUserData(options: UserDataOptions): void {
 export function renderFlags(options: FlagsOptions): void {
   const config = openConfig(options, { machineConfigOptional: true });
   report(options, autoscalerFlags(config, options), (flags) => flags.join("\n"));
+}
+
+export function renderValues(options: ValuesOptions): void {
+  // The in-tree provider's JSON holds settings too, which the values must not miss.
+  const isWorkerConfig = (path: string): boolean =>
+    path !== process.env.HCLOUD_CLUSTER_CONFIG_FILE?.trim();
+  const skipsSecret = options.withoutSecrets ? isWorkerConfig : undefined;
+  const chart = chartValuesOf({ ...configInputOf(options), skipsSecret });
+  for (const warning of chart.warnings) progress(`warning: ${warning}`);
+  report(options, chart.values, () => valuesText(chart).trimEnd());
 }
 
 export function renderSchema(): void {

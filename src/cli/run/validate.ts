@@ -1,3 +1,5 @@
+import { adviceOn } from "../../config/advice.js";
+import { inputOfValues } from "../../config/chart/read-values.js";
 import { effectiveConfig } from "../../config/effective.js";
 import { ConfigError, loadConfig } from "../../config/load.js";
 import type { Config } from "../../config/model.js";
@@ -8,12 +10,20 @@ import { table } from "../../units/printable.js";
 import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { report, type OutputOptions } from "../output.js";
 
-export type ValidateOptions = ConfigOptions & OutputOptions;
+export interface ValidateOptions extends ConfigOptions, OutputOptions {
+  values?: string[];
+  withoutSecrets?: boolean;
+}
 
 export function validate(options: ValidateOptions): void {
-  const input = { ...configInputOf(options), machineConfigOptional: true };
+  const { values, withoutSecrets } = options;
   try {
-    const { config, warnings } = loadConfig(input);
+    const { config, ...loaded } = loadConfig({
+      machineConfigOptional: true,
+      ...(values ? inputOfValues(values, process.env) : configInputOf(options)),
+      ...(withoutSecrets && { skipsSecret: () => true }),
+    });
+    const warnings = [...loaded.warnings, ...adviceOn(config)];
     for (const warning of warnings) progress(`warning: ${warning}`);
     report(options, { ...effectiveConfig(config), valid: true, warnings }, () => summarize(config));
   } catch (error) {
