@@ -10,7 +10,7 @@ import type { Labels, Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
 import { entryOf } from "../model/stored.js";
 import { loadCatalog, type Catalog } from "../offerings/catalog.js";
-import { offeringsOf } from "../offerings/learned.js";
+import { resolveOfferings } from "../offerings/offering.js";
 import type { Clock } from "../runtime/clock.js";
 import { stateIn } from "../state/store.js";
 import { detailsOfServer, type Instance } from "./instance.js";
@@ -89,7 +89,13 @@ export function snapshotOf({ servers, uid, stored, ...readings }: Readings): Sna
   const known = { ...readings, owner, nodes, state: stateIn(stored), instances: [] };
   const { ours: instances, others } = sortServers(servers, known);
   const quiet = { slots: [], failures: [], refusals: [], standstill: undefined };
-  return buildSnapshot({ ...known, ...quiet, instances, others, offerings: offeringsOf(known) });
+  return buildSnapshot({
+    ...known,
+    ...quiet,
+    instances,
+    others,
+    offerings: resolveOfferings({ ...known, now: known.at }),
+  });
 }
 
 /** Sends only reads. Whoever may not read the provider's ConfigMap goes without what it has learned. */

@@ -1,11 +1,9 @@
 // What the offerings take from stored state.
 import { z } from "zod";
-import type { Config, Pool } from "../config/model.js";
+import type { Pool } from "../config/model.js";
 import type { Resources } from "../model/node.js";
 import { entryOf } from "../model/stored.js";
 import type { StateKey, StateReader } from "../state/store.js";
-import type { Catalog } from "./catalog.js";
-import { resolveOfferings, type Offering } from "./offering.js";
 
 /**
  * What real nodes have reported, by `<serverType>/<machine config's digest>`, since a machine config
@@ -45,25 +43,5 @@ export function capacityOf(
   const learned = state.get(CAPACITIES);
   return (
     learned[`${serverType}/${pool.talos.machineConfig.digest}`] ?? entryOf(learned, serverType)
-  );
-}
-
-export function offeringsOf(source: {
-  config: Config;
-  catalog: Catalog;
-  at: number;
-  state: StateReader;
-}): Offering[] {
-  const { config, catalog, at: now, state } = source;
-  const requiredTags = new Set(state.get(NEEDS).requiredTags);
-  return config.pools.flatMap((pool) =>
-    resolveOfferings({
-      config: { ...config, pools: [pool] },
-      catalog,
-      now,
-      requiredTags,
-      capacityOf: (serverType) => capacityOf(state, pool, serverType),
-      lastImageOf: (name, architecture) => state.get(IMAGES)[`${name}/${architecture}`],
-    }),
   );
 }

@@ -3,11 +3,12 @@ import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { identityOf, registrationOf, type Identity } from "../model/identity.js";
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
 import type { NodeGroup } from "../model/node-group.js";
-import type { Resources } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
+import { stateIn, type StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
 import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
 import { isSold, priceOf, type Catalog } from "./catalog.js";
+import { capacityOf, IMAGES, NEEDS } from "./learned.js";
 import { templateOf } from "./template.js";
 
 /** Everything that a create needs but a name. */
@@ -18,7 +19,7 @@ export interface LaunchSpec extends Attachments {
   userData: (serverName: string) => string;
 }
 
-/** One offering of one pool, resolved against the catalog. It has a recipe or a problem. */
+/** One offering of one pool, resolved against the catalog. It has a launch spec or a problem. */
 export interface Offering extends Omit<NodeGroup, "room"> {
   settings: Pool;
   identity: Identity;
@@ -26,7 +27,7 @@ export interface Offering extends Omit<NodeGroup, "room"> {
   problem?: string;
   /** What its servers should be built from, also where the type is no longer sold. */
   record?: BuildRecord;
-  /** Set while the pool's snapshot does not exist. Any recipe then has the last good one. */
+  /** Set while the pool's snapshot does not exist. Any launch spec then has the last good one. */
   missingSnapshot?: { architecture: Architecture; problem: string };
   /** When Hetzner stops selling the type here. */
   retiresAt?: number;
@@ -36,26 +37,24 @@ interface OfferingSource {
   config: Config;
   catalog: Catalog;
   now: number;
-  requiredTags?: ReadonlySet<string>;
-  /** What real nodes have reported, by server type. */
-  capacityOf?: (serverType: string) => Resources | undefined;
-  /** The id of the image that the pool last had for this architecture. */
-  lastImageOf?: (pool: string, architecture: Architecture) => number | undefined;
+  state?: StateReader;
 }
 
-export function resolveOfferings(source: OfferingSource): Offering[] {
+export function resolveOfferings({ state = stateIn({}), ...rest }: OfferingSource): Offering[] {
+  const source = { ...rest, state };
   return source.config.pools.flatMap((pool) =>
     pool.offerings.map((spec) => offeringOf(source, pool, spec)),
   );
 }
 
-function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Offering {
-  const { config, catalog, requiredTags, now } = source;
+function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: OfferingSpec): Offering {
+  const { config, catalog, state, now } = source;
+  const requiredTags = new Set(state.get(NEEDS).requiredTags);
   const { serverType, location, placement } = spec;
   const identity = identityOf({ cluster: config.cluster, pool, placement, requiredTags });
   const type = catalog.serverTypes.find(({ name }) => name === serverType);
   const here = type?.locations.find(({ name }) => name === location);
-  const capacity = source.capacityOf?.(serverType);
+  const capacity = capacityOf(state, pool, serverType);
   const { publicIPv4 } = pool.hetzner;
   const offering: Offering = {
     id: groupIdOf(pool.name, pool, spec),
@@ -80,7 +79,7 @@ function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Off
 }
 
 function resolveLaunchSpec(
-  { catalog, lastImageOf }: OfferingSource,
+  { catalog, state }: Required<OfferingSource>,
   { settings, location, identity, template }: Offering,
   type: ServerType,
 ): Pick<Offering, "launchSpec" | "problem" | "missingSnapshot"> {
@@ -90,7 +89,7 @@ function resolveLaunchSpec(
   if ("problem" in choice && !choice.missing) return { problem: choice.problem };
   const missingSnapshot =
     "problem" in choice ? { architecture, problem: choice.problem } : undefined;
-  const lastImageId = lastImageOf?.(settings.name, architecture);
+  const lastImageId = state.get(IMAGES)[`${settings.name}/${architecture}`];
   const image =
     "image" in choice
       ? choice.image

@@ -5,8 +5,8 @@ import { startLoop, type Loop } from "../runtime/loop.js";
 import { during, type LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
-import { CAPACITIES, IMAGES, NEEDS, offeringsOf } from "./learned.js";
-import type { Offering } from "./offering.js";
+import { CAPACITIES, IMAGES, NEEDS } from "./learned.js";
+import { resolveOfferings, type Offering } from "./offering.js";
 
 const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
@@ -95,7 +95,7 @@ export class Offerings {
     const [config, { catalog }] = [this.context.config.current, this];
     const inputs = [config, catalog, state.get(CAPACITIES), state.get(NEEDS)];
     if (!this.#resolved?.inputs.every((input, index) => input === inputs[index])) {
-      const all = offeringsOf({ config, catalog, at: clock.now(), state });
+      const all = resolveOfferings({ config, catalog, now: clock.now(), state });
       this.#resolved = { inputs, all, byId: new Map(all.map((it) => [it.id, it])) };
     }
     return this.#resolved;

@@ -125,7 +125,7 @@ describe("the status and its gauges", () => {
     await world.pass(10 * SECOND);
     expect(statusIn(world)).toMatchObject({
       leading: false,
-      whyNotLeading: "it is waiting for the Lease",
+      whyNotLeading: expect.stringMatching(/^it is waiting for the Lease: it is held by provider/),
     });
     expect(await scrape(world, metrics)).toEqual({
       leader: 0,
