@@ -76,6 +76,7 @@ const spreadConstraint = z.object({
 /** Its other key names the kind of volume. */
 const volume = z.looseObject({
   name: z.string().nullish(),
+  emptyDir: z.object({ medium: z.string().nullish() }).nullish(),
   persistentVolumeClaim: z.object({ claimName: z.string() }).nullish(),
 });
 const toleration = z.object({

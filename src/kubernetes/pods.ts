@@ -17,7 +17,7 @@ export interface PodObject extends KubeObject {
   spec: PodSpec & { nodeName?: string; terminationGracePeriodSeconds?: number };
   status?: {
     phase?: string;
-    conditions?: Condition[];
+    conditions?: (Condition & { reason?: string })[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
   };
@@ -49,6 +49,8 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
     phase: status?.phase ?? "Pending",
     ready: readyCondition(status)?.status === "True",
     gated: Boolean(spec.schedulingGates?.length),
+    unschedulable: status?.conditions?.some((it) => it.reason === "Unschedulable") ?? false,
+    localVolumes: mapped(spec.volumes?.filter(isLocal), ({ name }) => name ?? ""),
     deletesAt: metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined,
     controller: owner && { kind: owner.kind, name: owner.name, uid: owner.uid },
     // Last: after a leading spread V8 makes a layout for each pod, which only a full collection frees.
@@ -132,6 +134,10 @@ function requirementOf(given: {
   values?: string[] | null;
 }): Requirement {
   return { key: given.key, operator: given.operator, values: given.values ?? NONE };
+}
+
+function isLocal({ hostPath, emptyDir }: NonNullable<PodSpec["volumes"]>[number]): boolean {
+  return Boolean(hostPath ?? (emptyDir && emptyDir.medium !== "Memory"));
 }
 
 function mapped<T, U>(items: readonly T[] | null | undefined, to: (item: T) => U): readonly U[] {

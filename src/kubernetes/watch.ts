@@ -14,6 +14,8 @@ interface Follower<T, Kept> {
   onEvent: (type: Exclude<WatchEvent["type"], "BOOKMARK">, item: Kept) => void;
   /** The API server has just shown that nothing up to that version was missed. */
   onConfirmed?: (resourceVersion: string) => void;
+  /** Events may be missed from now until the next list. */
+  onInterrupted?: (error: unknown) => void;
   random?: () => number;
 }
 
@@ -70,6 +72,7 @@ export async function follow<T extends KubeObject, Kept>(
 
   async function backOff(error: unknown): Promise<void> {
     if (signal.aborted) return;
+    follower.onInterrupted?.(error);
     const level = hasStatus(error, 410) ? "debug" : "warn";
     log[level]({ path, error: messageOf(error) }, "watch interrupted; listing again");
     const pauseMs = backoffMs(++failures, SECOND, LONGEST_BACKOFF_MS);
