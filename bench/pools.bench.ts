@@ -1,8 +1,7 @@
 import { expect, it } from "vitest";
-import { report } from "../src/cli/output.js";
 import { SECOND } from "../src/units/duration.js";
 import { pool, startWorld } from "../test/support/world.js";
-import { ms, timed } from "./support/figures.js";
+import { ms, report, timed } from "./support/figures.js";
 
 const TYPES = ["cx23", "cx33", "cx43", "cx53", "cpx22", "cpx32", "cpx42"];
 const [FIRST, ...FALLBACKS] = TYPES.flatMap((serverType) =>

@@ -2,8 +2,7 @@ import { expect, it } from "vitest";
 import { snapshotOf, takeReadings } from "../../src/fleet/readings.js";
 import { planMinimums } from "../../src/provisioning/minimums.js";
 import { MINUTE } from "../../src/units/duration.js";
-import { workerConfig } from "../sandbox/cluster/machines.js";
-import { configOf } from "../support/config.js";
+import { configOf, workerConfig } from "../support/config.js";
 import { clientFor } from "../support/hetzner.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
