@@ -10,6 +10,7 @@ import type { Server } from "../hetzner/resources.js";
 import { sameOffering } from "../model/ids.js";
 import * as names from "../model/names.js";
 import { HOLD_ANNOTATION } from "../model/names.js";
+import { nodeOfServer } from "../model/node-match.js";
 import { taintId, type Labels, type Node } from "../model/node.js";
 import type { BuildRecord, Owner } from "../model/server.js";
 import { networkDigestOf, resolveAttachments } from "../offerings/attachments.js";
@@ -17,7 +18,6 @@ import type { Catalog } from "../offerings/catalog.js";
 import { resolveOfferings, type Offering } from "../offerings/offering.js";
 import { imageFacts } from "../talos/snapshots.js";
 import { parseVersion } from "../units/version.js";
-import { nodeOfServer } from "./node-of-server.js";
 
 interface Scene {
   config: Config;

@@ -2,8 +2,8 @@ import type { HetznerApi } from "../hetzner/api.js";
 import type { Image, Labelled, PlacementGroup, Server } from "../hetzner/resources.js";
 import { BUILDER_LABEL, NO_CLUSTER } from "../images/leftovers.js";
 import { CLUSTER_LABEL, CLUSTER_UID_LABEL } from "../model/names.js";
+import { nodeOfServer } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
-import { nodeOfServer } from "./node-of-server.js";
 
 interface Holdings {
   servers: readonly Server[];

@@ -1,1 +1,0 @@
-export { nodeOfServer } from "../model/node-match.js";
