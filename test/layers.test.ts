@@ -9,7 +9,7 @@ const LAYERS = [
   ["units", "runtime", "yaml", "model", "scheduling", "cost"],
   ["hetzner", "kubernetes", "talos", "config", "state", "offerings", "fleet"],
   ["images", "provisioning", "disruption", "nodes", "autoscaler", "geass"],
-  ["operations", "doctor", "monitoring", "sandbox", "app", "plan", "cli"],
+  ["operations", "monitoring", "doctor", "sandbox", "app", "plan", "cli"],
 ].flat();
 
 /** Lints files that each hold one import, and gives the paths of those that are refused. */

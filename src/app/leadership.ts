@@ -18,14 +18,17 @@ const WAITING = "it is waiting for the Lease";
 export interface LeadershipOptions extends Surroundings, FleetHooks {
   /** This process's name in the Lease. */
   holder: string;
-  imager: Imager;
+  /** Without one, no snapshot is built. */
+  imager?: Imager;
+  /** Runs each time that the fleet has loaded. Default: it starts all of the controllers. */
+  start?: (fleet: Fleet) => void;
 }
 
 /** Runs the fleet and the controllers whenever this process holds the Lease. */
 export class Leadership {
   /** Why there is no fleet, while there is none. */
   whyNotReady = WAITING;
-  #current: { fleet: Fleet; provider: Provider; builder: ImageBuilder } | undefined;
+  #current: { fleet: Fleet; provider: Provider; builder?: ImageBuilder } | undefined;
   #stopLeading: (() => void) | undefined;
   #lease: Lease | undefined;
   readonly #stopped = new AbortController();
@@ -104,8 +107,9 @@ export class Leadership {
       await Promise.race([loading, ended]);
       context.signal.throwIfAborted();
       const fleet = await loading;
-      startControllers(fleet);
-      const builder = new ImageBuilder(fleet, this.options.imager);
+      const { start = startControllers, imager } = this.options;
+      start(fleet);
+      const builder = imager && new ImageBuilder(fleet, imager);
       this.#current = { fleet, provider: providerOf(fleet), builder };
       log.info({ servers: fleet.snapshot().members.length }, "ready");
       await ended;

@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { namespaceOption } from "./cluster-options.js";
 import { outputOption } from "./output.js";
 import type { StatusOptions } from "./run/status.js";
 
@@ -8,13 +9,15 @@ export function addStatusCommand(program: Command): void {
   program
     .command("status")
     .description("show what a running provider holds, what it costs and what is blocked")
-    .addOption(
-      new Option("--url <url>", "the provider's HTTP port")
-        .default(statusUrlOf(DEFAULT_URL), DEFAULT_URL)
-        .argParser(statusUrlOf),
-    )
+    .addOption(urlOption().default(statusUrlOf(DEFAULT_URL), DEFAULT_URL).conflicts("kubeconfig"))
+    .option("--kubeconfig <file>", "find the provider through this cluster, instead of --url")
+    .addOption(namespaceOption())
     .addOption(outputOption())
     .action(async (options: StatusOptions) => (await import("./run/status.js")).status(options));
+}
+
+export function urlOption(): Option {
+  return new Option("--url <url>", "the provider's HTTP port").argParser(statusUrlOf);
 }
 
 /** Takes the address as people have it at hand: bare, as the page's, or as that of /status. */

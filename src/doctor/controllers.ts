@@ -16,6 +16,8 @@ export interface Controller {
   name: string;
   ready: boolean;
   tag: string | undefined;
+  /** Its command and arguments. */
+  words: readonly string[];
   /** Its `--cloud-provider`. */
   cloudProvider: string | undefined;
 }
@@ -41,7 +43,7 @@ function controllersIn({ metadata, spec, status }: PodObject): Controller[] {
     // The provider's image also runs its other commands, this one among them.
     if (!kind || (kind === "provider" && !words.includes("serve"))) return [];
     const cloudProvider = /--cloud-provider[= ](\w+)/.exec(words.join(" "))?.[1];
-    return { kind, namespace, name: `${namespace}/${name}`, ready, tag, cloudProvider };
+    return { kind, namespace, name: `${namespace}/${name}`, ready, tag, words, cloudProvider };
   });
 }
 

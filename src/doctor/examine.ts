@@ -1,6 +1,7 @@
 import { adviceOn } from "../config/advice.js";
 import { messageOf } from "../runtime/log.js";
 import { counted } from "../units/count.js";
+import * as autoscaler from "./autoscaler-checks.js";
 import * as cluster from "./cluster-checks.js";
 import type { Facts, Gathered } from "./facts.js";
 import * as network from "./network-checks.js";
@@ -72,6 +73,8 @@ const CHECKS = [
   check("provider-ids", ["nodes", "servers", "owner"], node.checkProviderIds),
   check("untainted-home", ["nodes", "config"], node.checkUntaintedHome),
   check("stray-servers", ["nodes", "servers", "owner", "config"], node.checkStrayServers),
+  check("autoscaler", ["status", "controllers", "pendingPods"], autoscaler.checkCalls),
+  check("autoscaler-flags", ["config", "controllers"], autoscaler.checkFlags),
   check("second-autoscaler", ["controllers"], cluster.checkSecondAutoscaler),
   check("longhorn", ["replicas", "nodes", "config"], node.checkLonghorn),
 ];

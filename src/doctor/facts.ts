@@ -7,6 +7,8 @@ import { find, listAll, type KubeApi } from "../kubernetes/api.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
+import { leaderStatus } from "../monitoring/read-status.js";
+import type { Status } from "../monitoring/status.js";
 import { loadCatalog, type Catalog } from "../offerings/catalog.js";
 import type { Offering } from "../offerings/offering.js";
 import type { Clock } from "../runtime/clock.js";
@@ -28,6 +30,9 @@ export interface Facts {
   owner: Owner;
   nodes: readonly Node[];
   controllers: readonly Controller[];
+  /** Of the provider that holds the Lease, if one does. */
+  status: Status | undefined;
+  pendingPods: number;
   access: Access;
   /** Undefined without Longhorn. */
   replicas: readonly { node: string; volume: string }[] | undefined;
@@ -94,6 +99,8 @@ export function gather(sources: Sources): Gathered {
     owner: Promise.all([config, uid]).then(([it, id]) => ({ cluster: it.cluster, uid: id })),
     nodes,
     controllers: kube.then(listControllers),
+    status: kube.then((api) => leaderStatus(api, { clock, namespace })),
+    pendingPods: kube.then(async () => (await (await cluster).unscheduledPods()).length),
     access: Promise.all([kube, config]).then(([api, { geass }]) =>
       reviewAccess(api, { namespace, serviceAccount, geass }),
     ),

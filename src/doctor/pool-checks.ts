@@ -12,12 +12,12 @@ const SHRINK = "Move large files and manifests out of the machine config";
 type NodeGroup = Pick<Facts, "offerings" | "catalog" | "config" | "now">;
 
 export function checkServerTypes({ offerings, catalog, config, now }: NodeGroup): Verdict[] {
-  const problems = offerings.flatMap(({ id, serverType, location, price }) => {
+  const problems = offerings.flatMap(({ id, serverType, location, price, problem }) => {
     const type = catalog.serverTypes.find(({ name }) => name === serverType);
     if (!type || !isSold(type, location, now)) {
       const here = catalog.serverTypes.filter((it) => isSold(it, location, now));
       const names = here.map(({ name }) => name).join(", ") || "nothing";
-      const message = `${id}: Hetzner does not sell ${serverType} in ${location}`;
+      const message = `${id}: ${type ? `Hetzner does not sell ${serverType} in ${location}` : problem}`;
       return failure(message, `Change its serverType or location. ${location} has ${names}`);
     }
     if (price || config.limits.maxMonthlyCost === undefined) return [];

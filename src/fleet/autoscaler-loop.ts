@@ -1,8 +1,9 @@
 import type { Scope } from "../runtime/loop.js";
-import { SECOND } from "../units/duration.js";
+import { MINUTE, SECOND } from "../units/duration.js";
 
 /** CA's loops begin 10 s apart. After this long without one, it is not in the middle of one. */
 const IDLE_AFTER_MS = 15 * SECOND;
+const SILENT_AFTER_MS = 2 * MINUTE;
 
 /**
  * CA reads the room at the start of a loop and uses it later, and a refusal costs it minutes of
@@ -11,8 +12,22 @@ const IDLE_AFTER_MS = 15 * SECOND;
 export class AutoscalerLoop {
   #loopBeganAt = -Infinity;
   readonly #waiting = new Set<() => void>();
+  readonly #startedAt: number;
 
-  constructor(private readonly scope: Scope) {}
+  constructor(private readonly scope: Scope) {
+    this.#startedAt = scope.clock.now();
+  }
+
+  /** When CA last began a loop, if it has since we took the lead. */
+  get lastCalledAt(): number | undefined {
+    return Number.isFinite(this.#loopBeganAt) ? this.#loopBeganAt : undefined;
+  }
+
+  /** Since when CA has not called, once that is too long for a slow loop or a restart. */
+  get silentSince(): number | undefined {
+    const since = this.lastCalledAt ?? this.#startedAt;
+    return this.scope.clock.now() - since > SILENT_AFTER_MS ? since : undefined;
+  }
 
   /** Runs what is waiting before CA reads anything. */
   loopBegins(): void {

@@ -73,6 +73,10 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
     rollout: { state: rollout.state, remaining: rollout.remaining, nodes: rollout.nodes },
     standstill: standstill && { limit: standstill.limit, reason: standstill.reason },
     hetznerSilentSince: clock.now() - silentSince > SILENCE_MS ? timeOf(silentSince) : undefined,
+    autoscaler: {
+      lastCalledAt: optionalTime(fleet.autoscalerLoop.lastCalledAt),
+      silentSince: optionalTime(fleet.autoscalerLoop.silentSince),
+    },
     conditions: conditionsNow(fleet).map(entryStatusOf),
     decisions: recorder.decisions.map(entryStatusOf),
     readAt: {
@@ -81,6 +85,10 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
       catalog: timeOf(fleet.offerings.readAt),
     },
   };
+}
+
+function optionalTime(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : timeOf(at);
 }
 
 function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus {

@@ -119,6 +119,8 @@ const fleet = z.object({
   standstill: z.object({ limit: z.string(), reason: z.string() }).optional(),
   /** Since when requests to Hetzner have gone unanswered, once that is worth a warning. */
   hetznerSilentSince: time.optional(),
+  /** When CA last began a loop, and since when it has been silent, once that is a fault. */
+  autoscaler: z.object({ lastCalledAt: time.optional(), silentSince: time.optional() }).optional(),
   conditions: z.array(entry),
   decisions: z.array(entry),
   readAt: z.object({ servers: time, nodes: time, catalog: time }),

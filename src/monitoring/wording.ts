@@ -76,6 +76,21 @@ export function ageOf(time: string, { at }: Status): string {
   return `${Math.floor(ageMs / unitMs)}${unit}`;
 }
 
+/** Such as `last called 4s ago`. */
+export function lastCallOf(status: LeaderStatus): string {
+  const at = status.autoscaler?.lastCalledAt;
+  if (!status.autoscaler) return "is not watched by this release of the provider";
+  return at ? `last called ${ageOf(at, status)} ago` : "has not called this leader yet";
+}
+
+export function autoscalerFaultOf(status: LeaderStatus): string | undefined {
+  const since = status.autoscaler?.silentSince;
+  return (
+    since &&
+    `The cluster-autoscaler has not called for ${ageOf(since, status)}, so Pending pods get no servers.`
+  );
+}
+
 /** What a reader has to know before trusting anything else. */
 export function noticesOf(status: Status): string[] {
   const { configFaulty, configFault = "the log names it." } = status;
@@ -91,6 +106,7 @@ export function noticesOf(status: Status): string[] {
 function fleetNoticesOf(status: LeaderStatus): (string | false | undefined)[] {
   const { standstill, hetznerSilentSince: silentSince, readAt, cost, at } = status;
   return [
+    autoscalerFaultOf(status),
     standstill && `Nothing is created or deleted: ${standstill.reason}.`,
     silentSince &&
       `Hetzner has not answered for ${ageOf(silentSince, status)}. Creates and deletes wait for ` +

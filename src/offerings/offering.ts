@@ -1,4 +1,5 @@
 import type { Config, OfferingSpec, Pool } from "../config/model.js";
+import { closest } from "../config/suggest.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { identityOf, registrationOf, type Identity } from "../model/identity.js";
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
@@ -74,8 +75,20 @@ function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: Offering
   if (type && isSold(type, location, now)) return { ...offering, ...resolved, record };
   const problem = type
     ? `Hetzner does not sell ${serverType} in ${location} (any more)`
-    : `Hetzner has no server type ${serverType} (any more)`;
+    : `Hetzner has no server type ${serverType} (any more)${nearestTo(spec, source)}`;
   return { ...offering, record, problem: `${problem}; choose another serverType or location` };
+}
+
+function nearestTo(
+  { serverType, location }: OfferingSpec,
+  { catalog, now }: OfferingSource,
+): string {
+  const sold = catalog.serverTypes.filter((type) => isSold(type, location, now));
+  const nearest = closest(
+    serverType,
+    sold.map(({ name }) => name),
+  );
+  return nearest ? `, and the nearest is ${nearest}` : "";
 }
 
 function resolveLaunchSpec(

@@ -41,7 +41,7 @@ export class DryRunMarket implements Market {
   readonly #nodesBySite: Map<string, number>;
   #usage: Usage;
 
-  private constructor(readonly reading: Reading) {
+  constructor(readonly reading: Reading) {
     this.#usage = reading.usage;
     this.#nodesBySite = nodesBySite(reading);
     for (const { group, count } of planMinimums(reading)) {

@@ -15,7 +15,7 @@ describe("doctor", () => {
     expect(stdout).toMatch(/^FAIL +firewalls +workers: .* no firewall "wall".*\n +Fix: Create/m);
     expect(stdout).toMatch(new RegExp(`^ok +snapshots +workers boots image ${id}`, "m"));
     expect(stdout).toMatch(/^skip +rbac +The cluster check failed/m);
-    expect(stdout).toMatch(/\n2 failed, 0 warned, 8 skipped.\n$/);
+    expect(stdout).toMatch(/\n2 failed, 0 warned, 10 skipped.\n$/);
   });
 
   it("reports a faulty config and a refused token as findings, without the token", async () => {

@@ -149,7 +149,7 @@ describe("plan", () => {
     );
     for (const { status, stdout } of await Promise.all([plan(args.slice(0, 2)), plan(args)])) {
       expect(status).toBe(1);
-      expect(stdout).toMatch(/no server type cx34/);
+      expect(stdout).toMatch(/no server type cx34.* the nearest is cx[34]3/);
       expect(stdout).not.toContain("at most");
     }
   });

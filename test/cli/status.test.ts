@@ -32,6 +32,21 @@ describe("status", () => {
     }
   });
 
+  it("says that the cluster-autoscaler is silent, as does the page, and exits 1", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    const url = await serve(() => statusIn(world));
+    world.provider.refresh();
+    await world.pass(180_000);
+    const fault = "The cluster-autoscaler has not called for 3m, so Pending pods get no servers.";
+    expect(await status("--url", url)).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining(fault),
+    });
+    expect(await (await fetch(url)).text()).toContain(fault);
+    world.provider.refresh();
+    expect(await (await fetch(url)).text()).toMatch(/^(?![^]*not called)[^]*last called 0s ago/);
+  });
+
   it("says why the process does not lead, and exits 1", async () => {
     const world = await startWorld({ pools: [pool()] });
     world.spawn();

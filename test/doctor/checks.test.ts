@@ -1,14 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
+import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
-import { create, node } from "../support/cluster.js";
+import { create, node, pod } from "../support/cluster.js";
 import { configOf, workerConfig } from "../support/config.js";
 import { pool } from "../support/world.js";
 import { CCM, diagnose, healthyWorld, HETZNER, runPod } from "./patient.js";
 
 const DAY = 24 * HOUR;
 const autoscaler = (tag, ...args) => ({ image: `autoscaling/cluster-autoscaler:${tag}`, args });
-const OUR_AUTOSCALER = autoscaler("v1.35.0", "--cloud-provider=externalgrpc");
+const FLAGS = autoscalerFlags(configOf({ pools: [pool()] }));
+const OUR_AUTOSCALER = autoscaler("v1.35.0", ...FLAGS);
 
 /** Changes the config without giving the project what it names. */
 const configure = (document) => (world) => {
@@ -133,8 +135,34 @@ const FAULTS = [
   },
   {
     name: "an autoscaler of another release",
-    harm: ({ api }) => runPod(api, "ca", autoscaler("v1.31.5", "--cloud-provider", "externalgrpc")),
+    harm: ({ api }) =>
+      runPod(api, "ca", autoscaler("v1.31.5", ...FLAGS.flatMap((it) => it.split("=")))),
     found: ["version-skew", "warning", "cluster-autoscaler (v1.31.5)"],
+  },
+  {
+    name: "an autoscaler that has never called",
+    harm: (world) => world.start().then(() => world.pass(3 * MINUTE)),
+    found: ["autoscaler", "failure", "has not called for 3m"],
+  },
+  {
+    name: "Pending pods and no provider",
+    harm: ({ api }) => create(api, pod("huge", { cpu: "99" })),
+    found: ["autoscaler", "warning", "buy servers for 1 Pending pod"],
+  },
+  {
+    name: "a provider that does not lead",
+    harm: ({ api }) => runPod(api, "ours", { image: "hetzner-autoscaler", args: ["serve"] }),
+    found: ["autoscaler", "failure", "nobody holds the Lease"],
+  },
+  {
+    name: "an autoscaler whose flags are those of an earlier config",
+    document: { joinTimeout: "30m", skipNodesWithLocalStorage: false },
+    harm: ({ api }) => runPod(api, "ca", OUR_AUTOSCALER),
+    found: [
+      "autoscaler-flags",
+      "warning",
+      /: --max-node-provision-time=35m \(it has 20m\), --skip-nodes-with-local-storage=false$/,
+    ],
   },
   {
     name: "no CCM for a kubelet that waits for one",
@@ -230,7 +258,9 @@ const FAULTS = [
   },
   {
     name: "a second installation",
-    async harm({ api }) {
+    async harm(world) {
+      const { api } = world;
+      await world.start();
       const provider = { image: "localhost:5000/hetzner-autoscaler@sha256:0", args: ["serve"] };
       await runPod(api, "a", provider);
       await runPod(api, "b", provider, { namespace: "default" });
@@ -248,6 +278,7 @@ describe("the doctor", () => {
     await world.start();
     await world.grow("workers", 2);
     world.process.kill();
+    await world.pass(MINUTE);
     const before = world.project.requests().length;
 
     const { healthy, problems, sent } = await diagnose(world);
@@ -280,6 +311,26 @@ describe("the doctor", () => {
       await healthyWorld({}, { files: { "worker.yaml": worker } }),
     );
     expect(findings).toContainEqual(expect.objectContaining({ check: "user-data", level }));
+  });
+
+  it("says when the autoscaler last called, and takes its flags in any spelling", async () => {
+    const world = await healthyWorld({ ignoreDaemonsetsUtilization: true });
+    const more = [
+      "--max-node-provision-time 1h0m0s",
+      "--node-info-cache-expire-time='60s'",
+      "--ignore-daemonsets-utilization",
+      "--v=4",
+    ];
+    await runPod(world.api, "ca", autoscaler("v1.35.0", [...FLAGS, ...more].join(" \\\n")));
+    await world.start();
+    await world.pass(5 * MINUTE);
+    world.provider.refresh();
+    await world.pass(7000);
+    const { findings, problems } = await diagnose(world);
+    expect(problems).toEqual([]);
+    expect(findings.map(({ message }) => message)).toContain(
+      "The cluster-autoscaler last called 7s ago",
+    );
   });
 
   it("asks for no CCM when no kubelet waits for one", async () => {

@@ -1,5 +1,6 @@
 import { examine } from "../../src/doctor/examine.js";
 import { gather } from "../../src/doctor/facts.js";
+import { statusIn } from "../monitoring/scene.js";
 import { create, pod } from "../support/cluster.js";
 import { clientFor } from "../support/hetzner.js";
 import { createWorld, pool, type World, type WorldOptions } from "../support/world.js";
@@ -31,7 +32,7 @@ export async function healthyWorld(document = {}, options: WorldOptions = {}) {
 }
 
 /**
- * The cluster in memory has no authoriser and no discovery, so those two are answered here. The
+ * The cluster in memory has no authoriser, discovery or proxy, so those are answered here. The
  * tests on a real control plane cover them.
  */
 export async function diagnose(world: World, { longhorn = false, ...sources } = {}) {
@@ -40,6 +41,7 @@ export async function diagnose(world: World, { longhorn = false, ...sources } = 
   async function request(method, path, body) {
     sent.push(`${method} ${path}`);
     if (path.endsWith("accessreviews")) return { status: { allowed: true } };
+    if (path.endsWith("/kube-system/pods/provider:8087/proxy/status")) return statusIn(world);
     if (longhorn && path === "/apis/longhorn.io/v1beta2") return {};
     return api.request(method, path, body);
   }

@@ -44,6 +44,7 @@ export async function busyWorld() {
   await world.until(() => world.rollout().remaining === 2);
   await world.until(() => world.servers("general").length === 5);
   await world.until(() => statusIn(world).conditions.some((it) => it.pool === "database"));
+  world.provider.refresh();
   return world;
 }
 

@@ -3,6 +3,7 @@ import {
   ageOf,
   cents,
   coverageOf,
+  lastCallOf,
   monthName,
   noticesOf,
   RUN_RATE_NOTE,
@@ -26,7 +27,8 @@ export function describeStatus(status: Status): string {
   return blocks.filter(Boolean).join("\n\n");
 }
 
-function summary({ cluster, month, cost, currency, servers, rollout }: LeaderStatus): string {
+function summary(status: LeaderStatus): string {
+  const { cluster, month, cost, currency, servers, rollout } = status;
   const left = rollout.remaining > 0 ? `, ${counted(rollout.remaining, "server")} to go` : "";
   const hours = counted(cost.billedHours, "started hour");
   const spent = `${month.lowerBound ? "at least " : ""}${cents(month.spent)} ${currency}`;
@@ -38,6 +40,7 @@ function summary({ cluster, month, cost, currency, servers, rollout }: LeaderSta
     ["Run rate:", `${cents(cost.monthly)} ${currency} a month, ${cost.hourly} an hour`],
     ["Billed:", `${cents(cost.billed)} ${currency} for ${hours}, deleted servers included`],
     ["Rollout:", rollout.state + left],
+    ["Autoscaler:", lastCallOf(status)],
   ]);
   return `${lines}\n\n${RUN_RATE_NOTE.replaceAll(/(.{1,99})(?: |$)/g, "$1\n").trimEnd()}`;
 }

@@ -1,34 +1,32 @@
-import { statusSchema, type Status } from "../../monitoring/status.js";
+import { openCluster, type ClusterOptions } from "../../app/clients.js";
+import { leaderStatus, statusAt } from "../../monitoring/read-status.js";
+import type { Status } from "../../monitoring/status.js";
+import { systemClock as clock } from "../../runtime/clock.js";
 import { messageOf } from "../../runtime/log.js";
-import { SECOND } from "../../units/duration.js";
 import { report, type OutputOptions } from "../output.js";
 import { describeStatus } from "./status-text.js";
 
-export type StatusOptions = OutputOptions & { url: URL };
+export type StatusOptions = OutputOptions & ClusterOptions & { url: URL };
 
-const TIMEOUT_MS = 10 * SECOND;
 const HOW_TO_REACH =
-  "Give the provider's HTTP port with --url. To reach its pod, run this beside the command:\n" +
+  "Name the cluster with --kubeconfig, or the provider's HTTP port with --url. To reach that\n" +
+  "port, run this beside the command:\n" +
   "  kubectl -n kube-system port-forward deploy/hetzner-autoscaler 8087\n" +
-  "or run the command inside it:\n" +
+  "or run the command inside its pod:\n" +
   "  kubectl -n kube-system exec deploy/hetzner-autoscaler -- hetzner-autoscaler status";
 
 export async function status(options: StatusOptions): Promise<void> {
-  const result = await readStatus(options.url);
+  const result = await readStatus(options).catch((error: unknown) => {
+    throw new Error(`${messageOf(error)}\n${HOW_TO_REACH}`, { cause: error });
+  });
   report(options, result, describeStatus);
-  if (!result.leading) process.exitCode = 1;
+  if (!result.leading || result.autoscaler?.silentSince) process.exitCode = 1;
 }
 
-async function readStatus(url: URL): Promise<Status> {
-  try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (!response.ok) throw new Error(`it answers with HTTP ${response.status}`);
-    const parsed = statusSchema.safeParse(await response.json().catch(() => undefined));
-    if (parsed.success) return parsed.data;
-    throw new Error("what answers is no hetzner-autoscaler, or one of another version");
-  } catch (error) {
-    // fetch says only that it failed, and keeps the reason in the cause.
-    const reason = (error instanceof Error && messageOf(error.cause ?? "")) || messageOf(error);
-    throw new Error(`cannot read ${url.href}: ${reason}\n${HOW_TO_REACH}`, { cause: error });
-  }
+async function readStatus(options: StatusOptions): Promise<Status> {
+  const { kubeconfig, namespace, url } = options;
+  if (kubeconfig === undefined) return statusAt(url);
+  const found = await leaderStatus((await openCluster(options)).kube, { clock, namespace });
+  if (found) return found;
+  throw new Error(`no provider holds the Lease in the namespace ${namespace}`);
 }

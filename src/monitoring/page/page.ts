@@ -1,5 +1,5 @@
 import type { LeaderStatus, Status } from "../status.js";
-import { ageOf, noticesOf } from "../wording.js";
+import { ageOf, lastCallOf, noticesOf } from "../wording.js";
 import { decisions, nodesBySite, obstacles, rollout } from "./activity.js";
 import { spendByDay } from "./chart.js";
 import { html, type Html } from "./html.js";
@@ -49,5 +49,5 @@ function fleet(status: LeaderStatus): Html {
 function freshness(status: LeaderStatus): string {
   const { servers, nodes, catalog } = status.readAt;
   const ago = (time: string): string => `${ageOf(time, status)} ago`;
-  return `Servers read ${ago(servers)}, Nodes ${ago(nodes)}, prices ${ago(catalog)}`;
+  return `Servers read ${ago(servers)}, Nodes ${ago(nodes)}, prices ${ago(catalog)}. The cluster-autoscaler ${lastCallOf(status)}`;
 }
