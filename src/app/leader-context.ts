@@ -5,6 +5,7 @@ import { createHetznerClient, type HetznerClientOptions } from "../hetzner/clien
 import { KubeError, type KubeApi } from "../kubernetes/api.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Lease } from "../kubernetes/lease.js";
+import { WorkloadCache } from "../kubernetes/workloads.js";
 import { loadCatalog } from "../offerings/catalog.js";
 import type { FirstCatalog } from "../offerings/offerings.js";
 import type { Clock } from "../runtime/clock.js";
@@ -69,7 +70,8 @@ export async function createLeaderContext(
   const owner = { cluster: config.current.cluster, uid };
   const recorder = new EventRecorder({ cluster, clock, log });
   const parts = { owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
-  return { context: { ...scope, ...parts }, first };
+  const workloads = new WorkloadCache({ ...scope, kube, cluster });
+  return { context: { ...scope, ...parts, workloads }, first };
 }
 
 /** Servers' ages and bills run on Hetzner's time, so ours is set by it once, and then runs freely. */

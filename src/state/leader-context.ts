@@ -2,6 +2,7 @@ import type { ConfigSource } from "../config/model.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { KubeApi } from "../kubernetes/api.js";
 import type { Cluster, NodeCache } from "../kubernetes/cluster.js";
+import type { WorkloadCache } from "../kubernetes/workloads.js";
 import type { Owner } from "../model/server.js";
 import type { Scope } from "../runtime/loop.js";
 import type { EventRecorder } from "./event-recorder.js";
@@ -19,6 +20,7 @@ export interface LeaderContext extends Scope {
   /** The same API server, for custom resources. */
   kube: KubeApi;
   nodes: NodeCache;
+  workloads: WorkloadCache;
   store: StateStore;
   recorder: EventRecorder;
   random: () => number;
