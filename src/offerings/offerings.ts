@@ -4,6 +4,7 @@ import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
 import { during, type LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
+import { groupBy } from "../units/group-by.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
 import { CAPACITIES, IMAGES, NEEDS } from "./learned.js";
 import { resolveOfferings, type Offering } from "./offering.js";
@@ -18,11 +19,17 @@ export interface FirstCatalog {
   config: Config;
 }
 
+interface Resolved {
+  inputs: unknown[];
+  all: readonly Offering[];
+  byId: ReadonlyMap<string, Offering>;
+  byPool: ReadonlyMap<string, readonly Offering[]>;
+}
+
 /** Keeps the catalog fresh, and the pools' offerings in step with it and with the config. */
 export class Offerings {
   #read: FirstCatalog & { triedAt: number; wholeAt: number };
-  #resolved:
-    { inputs: unknown[]; all: readonly Offering[]; byId: Map<string, Offering> } | undefined;
+  #resolved: Resolved | undefined;
   #wanted = false;
   #loop: Loop | undefined;
 
@@ -81,7 +88,9 @@ export class Offerings {
 
   /** Undefined if the config no longer lists that type and location for that pool. */
   of(server: OfferingKey & { pool: string }): Offering | undefined {
-    return this.current.find((it) => it.pool === server.pool && sameOffering(it, server));
+    return this.#resolve()
+      .byPool.get(server.pool)
+      ?.find((it) => sameOffering(it, server));
   }
 
   /** For when the project is known to have changed. */
@@ -90,13 +99,14 @@ export class Offerings {
     this.#loop?.wake();
   }
 
-  #resolve(): { all: readonly Offering[]; byId: Map<string, Offering> } {
+  #resolve(): Resolved {
     const { store: state, clock } = this.context;
     const [config, { catalog }] = [this.context.config.current, this];
     const inputs = [config, catalog, state.get(CAPACITIES), state.get(NEEDS)];
     if (!this.#resolved?.inputs.every((input, index) => input === inputs[index])) {
       const all = resolveOfferings({ config, catalog, now: clock.now(), state });
-      this.#resolved = { inputs, all, byId: new Map(all.map((it) => [it.id, it])) };
+      const byId = new Map(all.map((it) => [it.id, it]));
+      this.#resolved = { inputs, all, byId, byPool: groupBy(all, ({ pool }) => pool) };
     }
     return this.#resolved;
   }

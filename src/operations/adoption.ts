@@ -1,10 +1,12 @@
-import type { Config, Pool } from "../config/model.js";
+import type { Pool } from "../config/model.js";
 import { isUnderWay } from "../disruption/command.js";
 import { statedRecordOf, whyOutdated } from "../disruption/methods/drift.js";
 import { adoptionLabels } from "../fleet/billing.js";
 import { detailsOfServer } from "../fleet/instance.js";
 import { hasJoined } from "../fleet/member.js";
+import { snapshotOf, type Readings } from "../fleet/readings.js";
 import { serverFactsOf, serverLabels } from "../fleet/server-labels.js";
+import type { Snapshot } from "../fleet/snapshot.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { Server } from "../hetzner/resources.js";
 import { sameOffering } from "../model/ids.js";
@@ -12,21 +14,14 @@ import * as names from "../model/names.js";
 import { HOLD_ANNOTATION } from "../model/names.js";
 import { nodeOfServer } from "../model/node-match.js";
 import { taintId, type Labels, type Node } from "../model/node.js";
-import type { BuildRecord, Owner } from "../model/server.js";
+import type { BuildRecord } from "../model/server.js";
 import { networkDigestOf, resolveAttachments } from "../offerings/attachments.js";
-import type { Catalog } from "../offerings/catalog.js";
-import { resolveOfferings, type Offering } from "../offerings/offering.js";
+import type { Offering } from "../offerings/offering.js";
 import { imageFacts } from "../talos/snapshots.js";
 import { parseVersion } from "../units/version.js";
 
-interface Scene {
-  config: Config;
-  owner: Owner;
-  catalog: Catalog;
-  servers: readonly Server[];
-  nodes: readonly Node[];
-  now: number;
-}
+/** A Snapshot, with every server of the project. */
+type Project = Snapshot & Pick<Readings, "servers">;
 
 /** What is to happen to one server. */
 interface Handover {
@@ -42,9 +37,10 @@ interface Handover {
  * One entry for each server of a node group that is not ours yet. A server of a pool that the config
  * lacks would be drained and deleted, so it is taken only with `unlisted`.
  */
-export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): Handover[] {
-  const { config, owner, servers, nodes } = scene;
-  const offerings = resolveOfferings(scene);
+export function adoptionsOf(readings: Readings, { unlisted }: { unlisted: boolean }): Handover[] {
+  const { servers, nodes } = readings;
+  const project = { ...snapshotOf(readings), servers };
+  const { config, owner } = project;
   const planned = servers.flatMap((server): Handover[] => {
     const group = server.labels[names.NODE_GROUP_LABEL];
     if (!group || serverFactsOf(owner, server) || server.status === "deleting") return [];
@@ -55,15 +51,15 @@ export function adoptionsOf(scene: Scene, { unlisted }: { unlisted: boolean }): 
     if (!node) return leave("it has no Node in this cluster");
     if (names.CONTROL_PLANE_LABEL in node.labels) return leave("it is a control-plane node");
     const pool = config.pools.find(({ name }) => name === about.pool);
-    if (pool) return [{ ...about, ...adoptionOf(scene, offerings, { server, node, pool }) }];
+    if (pool) return [{ ...about, ...adoptionOf(project, { server, node, pool }) }];
     const why = "its pool is not in the config";
     if (!unlisted) return leave(`${why}; add it, or pass --unlisted to have the server removed`);
     const labels = serverLabels(owner, { pool: about.pool, record: {}, price: undefined });
     return [{ ...about, labels, outcome: `drained and deleted after 10 minutes: ${why}` }];
   });
   return planned
-    .map((it) => ({ ...it, labels: it.labels && { ...it.labels, ...adoptionLabels(scene.now) } }))
-    .map((it) => withSurplus(it, planned, scene));
+    .map((it) => ({ ...it, labels: it.labels && { ...it.labels, ...adoptionLabels(project.at) } }))
+    .map((it) => withSurplus(it, planned, project));
 }
 
 interface Candidate {
@@ -72,17 +68,17 @@ interface Candidate {
   pool: Pool;
 }
 
-function adoptionOf(
-  scene: Scene,
-  offerings: readonly Offering[],
-  candidate: Candidate,
-): Pick<Handover, "labels" | "outcome"> {
-  const { config, owner, now } = scene;
+function adoptionOf(project: Project, candidate: Candidate): Pick<Handover, "labels" | "outcome"> {
+  const { config, owner, offerings, catalog, at: now } = project;
   const { server, node, pool } = candidate;
   const key = { serverType: server.serverType.name, location: server.location };
   const offering = offerings.find((it) => it.pool === pool.name && sameOffering(it, key));
-  const record = recordOf(scene, candidate, offering);
-  const details = detailsOfServer(server, { pool: pool.name, record, price: undefined }, scene);
+  const record = recordOf(project, candidate, offering);
+  const details = detailsOfServer(
+    server,
+    { pool: pool.name, record, price: undefined },
+    { catalog, now },
+  );
   const state = { phase: "made", claimed: false, joined: true } as const;
   const instance = { ...details, ...state, name: server.name, pool: pool.name, server };
   const { maxAgeMs, enabled } = config.recycle;
@@ -103,7 +99,7 @@ function adoptionOf(
  * pool has now: nothing is replaced on a guess, and the next change still shows as one.
  */
 function recordOf(
-  { catalog }: Scene,
+  { catalog }: Project,
   { server, node, pool }: Candidate,
   offering: Offering | undefined,
 ): BuildRecord {
@@ -120,8 +116,8 @@ function recordOf(
   };
 }
 
-function withSurplus(handover: Handover, all: readonly Handover[], scene: Scene): Handover {
-  const { config, owner, servers } = scene;
+function withSurplus(handover: Handover, all: readonly Handover[], project: Project): Handover {
+  const { config, owner, servers } = project;
   const pool = config.pools.find(({ name }) => name === handover.pool);
   if (!pool || !handover.labels) return handover;
   const size =
@@ -133,7 +129,9 @@ function withSurplus(handover: Handover, all: readonly Handover[], scene: Scene)
 }
 
 /** The way back: each of our servers keeps only the label that the in-tree provider knows it by. */
-export function releasesOf({ owner, servers, nodes }: Scene): Handover[] {
+export function releasesOf(readings: Readings): Handover[] {
+  const { servers, nodes } = readings;
+  const { owner } = snapshotOf(readings);
   return servers.flatMap((server) => {
     const pool = serverFactsOf(owner, server)?.pool;
     if (pool === undefined) return [];

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { loadCatalog } from "../../src/offerings/catalog.js";
+import { takeReadings } from "../../src/fleet/readings.js";
 import { adoptionsOf, relabel, releasesOf } from "../../src/operations/adoption.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { statusIn } from "../monitoring/scene.js";
@@ -20,16 +20,8 @@ function addInTree(world, name, seed = {}) {
 async function sceneOf(world) {
   await world.pass(MINUTE);
   const hetzner = clientFor(world.project, world.clock);
-  const { config } = world;
-  return {
-    hetzner,
-    config,
-    owner: { cluster: "prod", uid: CLUSTER_UID },
-    catalog: await loadCatalog(hetzner, config),
-    servers: await hetzner.listServers(),
-    nodes: world.allNodes(),
-    now: world.clock.now(),
-  };
+  const { config, cluster, clock } = world;
+  return { hetzner, ...(await takeReadings(config, { hetzner, cluster, clock })) };
 }
 
 /** Returns what was said of each server. */

@@ -1,5 +1,5 @@
 import { openProject, type ClusterOptions } from "../../app/clients.js";
-import { loadCatalog } from "../../offerings/catalog.js";
+import { takeReadings } from "../../fleet/readings.js";
 import { adoptionsOf, relabel, releasesOf } from "../../operations/adoption.js";
 import { whileNobodyServes } from "../../operations/exclusive.js";
 import { table } from "../../units/printable.js";
@@ -23,16 +23,9 @@ export async function adopt(options: AdoptOptions): Promise<void> {
   const access = undo ? { ...reached, dryRun: !options.yes } : undefined;
 
   await whileNobodyServes(access, interruption(), async (signal) => {
-    const scene = {
-      config,
-      owner: { cluster: config.cluster, uid: reached.uid },
-      catalog: await loadCatalog(hetzner, config),
-      servers: await hetzner.listServers(),
-      nodes: await reached.cluster.listNodes(),
-      now: reached.clock.now(),
-    };
+    const readings = await takeReadings(config, { ...reached, hetzner });
     await confirmAndApply(options, {
-      items: undo ? releasesOf(scene) : adoptionsOf(scene, { unlisted }),
+      items: undo ? releasesOf(readings) : adoptionsOf(readings, { unlisted }),
       isChanged: ({ labels }) => labels !== undefined,
       list: (items) =>
         table([
