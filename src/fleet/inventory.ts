@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Server } from "../hetzner/resources.js";
 import { providerIdOf, serverIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL } from "../model/names.js";
@@ -6,6 +7,7 @@ import type { Owner } from "../model/server.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
+import type { StateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { LedgerReader } from "./ledger.js";
 import { isOwnedBy } from "./server-labels.js";
@@ -16,6 +18,14 @@ const STALE_AFTER_MS = 5 * MINUTE;
 export const LIST_LAG_MS = 5 * SECOND;
 /** Others create servers too, so under serverLimit a purchase starts from a list this recent. */
 export const RECENT_LIST_MS = 15 * SECOND;
+
+/** A few servers of the project that are Nodes outside our pools, to know it by when those are empty. */
+const WITNESSES: StateKey<number[]> = {
+  key: "witnesses.v1",
+  schema: z.array(z.number()),
+  empty: [],
+};
+const MOST_WITNESSES = 3;
 
 export interface Listing {
   servers: readonly Server[];
@@ -97,6 +107,7 @@ export class Inventory {
       if (digest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
       [this.#listedAt, this.#error, this.#token] = [startedAt, undefined, { digest, proven }];
       this.onListed(listing);
+      this.#storeWitnesses();
     } catch (error) {
       this.#error = messageOf(error);
       if (error instanceof AnotherProject && digest === this.#token?.digest)
@@ -106,12 +117,22 @@ export class Inventory {
     }
   }
 
+  #storeWitnesses(): void {
+    const { nodes, store } = this.context;
+    const ids = [...nodes.nodes.values()]
+      .flatMap(({ providerID }) => serverIdOf(providerID) ?? [])
+      .filter((id) => this.ledger.others.has(id))
+      .sort((a, b) => a - b);
+    if (ids.length > 0) store.set(WITNESSES, ids.slice(0, MOST_WITNESSES));
+  }
+
   /** Returns whether the token is proven, and throws if it is disproven. */
   #checkProject(listed: readonly Server[], digest: string): boolean {
-    const { owner, nodes } = this.context;
+    const { owner, nodes, store } = this.context;
     const { index, others, instances } = this.ledger;
     if (this.#token?.digest === digest && this.#token.proven) return true;
-    const knows = (id: number): boolean => others.has(id) || index.withId(id) !== undefined;
+    const knows = (id: number): boolean =>
+      others.has(id) || index.withId(id) !== undefined || store.get(WITNESSES).includes(id);
     const verdict = checkProject(listed, { owner, nodes: [...nodes.nodes.values()], knows });
     const unseen = !verdict && this.#token?.digest !== digest && instances.find((it) => it.server);
     if (unseen && !listed.some(({ id }) => knows(id))) {

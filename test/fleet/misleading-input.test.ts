@@ -81,6 +81,14 @@ describe("another project's token", () => {
     expect(world.servers()).toHaveLength(2);
   });
 
+  it("buys nothing after a start with it, although every pool is empty", async () => {
+    const { world, other, writes, use } = await twoProjects({ pools: [pool()] });
+    use(other);
+    await world.crashAndRestart();
+    expect(() => world.provider.increaseSize("workers", 1)).toThrow(/Node static-1 is Ready/);
+    expect(writes()).toEqual([]);
+  });
+
   it("loses no server that is still booting", async () => {
     const options = { staticNodes: 0, project: { bootMs: 10 * MINUTE } };
     const { world, other, writes, use } = await twoProjects({ pools: [pool({ min: 1 })] }, options);
