@@ -168,6 +168,48 @@ tests:
               summary: The last day's bill is over a twentieth of maxMonthlyCost.
               runbook: docs/troubleshooting.md#hetznerautoscalerbilloutrunsceiling
 
+  - name: HetznerAutoscalerBudgetNearlySpent
+    interval: 1m
+    input_series:
+      - series: hetzner_autoscaler_month_spent{pool="web",currency="EUR"}
+        values: 109x2 110x2
+      - series: hetzner_autoscaler_month_spent{pool="db",currency="EUR"}
+        values: 50x5
+      - series: hetzner_autoscaler_budget_monthly{currency="EUR"}
+        values: 200x5
+    alert_rule_test:
+      - alertname: HetznerAutoscalerBudgetNearlySpent
+        eval_time: 2m
+      - alertname: HetznerAutoscalerBudgetNearlySpent
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels:
+              severity: info
+            exp_annotations:
+              summary: 80% of this month's budget is spent.
+              runbook: docs/troubleshooting.md#hetznerautoscalerbudgetnearlyspent
+
+  - name: HetznerAutoscalerBudgetForecastOver
+    interval: 1m
+    input_series:
+      - series: hetzner_autoscaler_month_forecast{pool="web",currency="EUR"}
+        values: 150x2 151x2
+      - series: hetzner_autoscaler_month_forecast{pool="db",currency="EUR"}
+        values: 50x5
+      - series: hetzner_autoscaler_budget_monthly{currency="EUR"}
+        values: 200x5
+    alert_rule_test:
+      - alertname: HetznerAutoscalerBudgetForecastOver
+        eval_time: 2m
+      - alertname: HetznerAutoscalerBudgetForecastOver
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels:
+              severity: warning
+            exp_annotations:
+              summary: The servers of this moment will cost more than this month's budget.
+              runbook: docs/troubleshooting.md#hetznerautoscalerbudgetforecastover
+
   - name: HetznerAutoscalerSoldOut
     interval: 1m
     input_series:

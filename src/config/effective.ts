@@ -1,8 +1,9 @@
 import { ceilingsOf, formatAmount } from "../cost/ceilings.js";
 import type { ScaleDown } from "../model/node-group.js";
 import { formatDuration } from "../units/duration.js";
+import { formatMoney } from "../units/money.js";
 import { formatBytes, formatMillicores } from "../units/quantity.js";
-import type { Config, Pool } from "./model.js";
+import type { Config, Pool, Window } from "./model.js";
 
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {
@@ -23,6 +24,10 @@ export function effectiveConfig(config: Config): object {
     joinTimeout: formatDuration(config.joinTimeoutMs),
     notReadyTimeout: formatDuration(config.notReadyTimeoutMs),
     limits: Object.fromEntries(limits),
+    budget: config.budget && {
+      monthly: formatMoney(config.budget.monthly),
+      reserve: optional(config.budget.reserveMs, formatDuration),
+    },
     recycle: {
       enabled: recycle.enabled,
       maxUnavailable:
@@ -31,11 +36,7 @@ export function effectiveConfig(config: Config): object {
           : `${recycle.maxUnavailable.percent}%`,
       drainTimeout: formatDuration(recycle.drainTimeoutMs),
       maxAge: optional(recycle.maxAgeMs, formatDuration),
-      windows: recycle.windows.map(({ schedule, durationMs, timeZone }) => ({
-        schedule,
-        duration: formatDuration(durationMs),
-        timeZone,
-      })),
+      windows: recycle.windows.map(windowKeys),
     },
     geass: config.geass,
     pools: config.pools.map(effectivePool),
@@ -51,6 +52,7 @@ function effectivePool(pool: Pool): object {
     ...first,
     min: pool.min,
     max: pool.max,
+    schedules: pool.schedules?.map((it) => ({ ...windowKeys(it), min: it.min, max: it.max })),
     fallbacks,
     labels: pool.labels,
     taints: pool.taints,
@@ -69,6 +71,10 @@ function effectivePool(pool: Pool): object {
     },
     hetzner: pool.hetzner,
   };
+}
+
+function windowKeys({ schedule, durationMs, timeZone }: Window): object {
+  return { schedule, duration: formatDuration(durationMs), timeZone };
 }
 
 function scaleDownKeys({ unneededMs, utilizationThreshold }: ScaleDown): object {

@@ -62,7 +62,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     machineConfigs: new Map(),
     lacking: [],
   };
-  const { limits = {}, recycle = {} } = stated;
+  const { limits = {}, budget = {}, recycle = {} } = stated;
   const config: Config = {
     cluster: stated.cluster ?? "",
     enabled: stated.enabled ?? true,
@@ -82,6 +82,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
       maxMemoryBytes: limits.maxMemory,
       maxDiskBytes: limits.maxDisk,
     }),
+    ...(budget.monthly && { budget: { monthly: budget.monthly, reserveMs: budget.reserve } }),
     joinTimeoutMs: stated.joinTimeout ?? 15 * MINUTE,
     notReadyTimeoutMs: stated.notReadyTimeout ?? 20 * MINUTE,
     recycle: defined({

@@ -1,3 +1,4 @@
+import type { Budget } from "../cost/budget.js";
 import type { Identity, Placement } from "../model/identity.js";
 import type { Limits } from "../model/limits.js";
 import type { ExpanderName, ScaleDown } from "../model/node-group.js";
@@ -13,6 +14,7 @@ export interface Config {
   scaleDown: ScaleDown;
   autoscaler: AutoscalerOptions;
   limits: Limits;
+  budget?: Budget;
   joinTimeoutMs: number;
   notReadyTimeoutMs: number;
   recycle: RecycleSettings;
@@ -43,6 +45,9 @@ export interface Window {
   timeZone: string;
 }
 
+/** While its window is open, what it states replaces the pool's own. */
+export type Schedule = Window & Partial<Pick<Pool, "min" | "max">>;
+
 export interface GeassSettings {
   enabled: boolean;
   /** Whether we may write a workload's status to make Geass try again. */
@@ -53,8 +58,10 @@ export interface GeassSettings {
 /** Its labels and taints include those moved out of its machine config. */
 export interface Pool extends Identity {
   name: string;
+  /** As stated. A Snapshot's pools have the sizes that are in force. */
   min: number;
   max: number;
+  schedules?: readonly Schedule[];
   /** The first choice, then the fallbacks in order. */
   offerings: readonly [OfferingSpec, ...OfferingSpec[]];
   /** The pool's own values over the top-level ones. */

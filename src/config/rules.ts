@@ -6,6 +6,7 @@ import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";
 import type { Config, Pool } from "./model.js";
 import type { Place } from "./place.js";
+import { highestMaxOf } from "./schedules.js";
 
 /** The rules that span pools or blocks. */
 export function checkRules(config: Config, ksail: KsailFacts | undefined, root: Place): void {
@@ -18,6 +19,9 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
   for (const [index, name] of expander.entries()) {
     if (expander.indexOf(name) < index)
       root.at("expander", index).fault(`${name} is listed twice; keep one`);
+  }
+  if (root.at("budget", "reserve").stated && !root.at("budget", "monthly").stated) {
+    root.at("budget").fault("needs the key monthly");
   }
   if (geass.retry && !geass.enabled)
     root.at("geass", "retry").warn("does nothing without geass.enabled");
@@ -49,6 +53,7 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
   for (const [index, pool] of pools.entries()) {
     const pin = root.at("pools", index, "talos", "version").or(root.at("talos", "version"));
     checkVersions(pool, pin);
+    checkScheduledMins(pool, config, root.at("pools", index, "schedules"));
   }
 }
 
@@ -64,7 +69,8 @@ function checkCeilings(
   place: Place,
 ): void {
   const { maxNodesTotal = Infinity, serverLimit = Infinity } = limits;
-  const sum = (key: "min" | "max"): number => pools.reduce((total, pool) => total + pool[key], 0);
+  const sum = (key: "min" | "max"): number =>
+    pools.reduce((total, pool) => total + (key === "min" ? pool.min : highestMaxOf(pool)), 0);
   const baseline = ksail ? (ksail.controlPlanes ?? 1) + (ksail.workers ?? 0) : 0;
   for (const [name, ceiling] of Object.entries({ maxNodesTotal, serverLimit })) {
     if (baseline + sum("min") <= ceiling) continue;
@@ -94,6 +100,19 @@ function checkCeilings(
       .warn(
         `the cluster can fill serverLimit of ${serverLimit}, which leaves no slot for a snapshot ` +
           `build; set maxNodesTotal to ${serverLimit - 1} or raise serverLimit`,
+      );
+  }
+}
+
+function checkScheduledMins(pool: Pool, { limits, pools }: Config, place: Place): void {
+  const ceiling = Math.min(limits.maxNodesTotal ?? Infinity, limits.serverLimit ?? Infinity);
+  const others = pools.reduce((sum, it) => sum + (it === pool || it.schedules ? 0 : it.min), 0);
+  for (const [index, { min = 0 }] of (pool.schedules ?? []).entries()) {
+    if (min === 0 || min + others <= ceiling) continue;
+    place
+      .at(index, "min")
+      .fault(
+        `${min} and the other pools' minimums do not fit the limit of ${ceiling}; raise it or lower a min`,
       );
   }
 }

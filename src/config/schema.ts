@@ -89,12 +89,23 @@ const scaleDown = {
   scaleDownUtilizationThreshold: v.share.describe("Below this share of requests a node is idle."),
 };
 
+const scheduledSizes = section({
+  schedule: v.hourlySchedule.describe("When the window opens."),
+  duration: v.duration(MINUTE),
+  timeZone: v.timeZone,
+  min: v.count,
+  max: v.count,
+}).required({ schedule: true, duration: true });
+
 export const poolSchema = section({
   name: v.dnsLabel(63),
   serverType,
   location,
   min: v.count,
   max: v.count,
+  schedules: list(scheduledSizes, 10).describe(
+    "The first window that is open replaces the pool's sizes, as far as it states them.",
+  ),
   fallbacks: list(section({ serverType, location, placement }), 20).describe(
     "Other types or locations, in order, for when the first choice is sold out.",
   ),
@@ -143,6 +154,16 @@ export const configSchema = section({
     maxCores: v.positiveCount,
     maxMemory: v.fleetSize,
     maxDisk: v.fleetSize,
+  }),
+  budget: section({
+    monthly: v.money.describe(
+      "For a calendar month in UTC, net. It stops growth, and removes nothing.",
+    ),
+    reserve: v
+      .duration(0, YEAR)
+      .describe(
+        "How long the fleet is taken to stay when a purchase is judged. Default: to the month's end.",
+      ),
   }),
   talos,
   hetzner,

@@ -3,7 +3,7 @@ import { Cron } from "croner";
 import { z } from "zod";
 import { isLabelKey, isLabelValue } from "../talos/label-syntax.js";
 import { isImageReference } from "../talos/snapshots.js";
-import { formatDuration, parseDuration } from "../units/duration.js";
+import { formatDuration, HOUR, parseDuration } from "../units/duration.js";
 import { parseMoney } from "../units/money.js";
 import { formatBytes, GIB, MIB, parseBytes, parseMillicores } from "../units/quantity.js";
 import { parseVersion } from "../units/version.js";
@@ -215,11 +215,24 @@ export const labelValue = value(
 );
 
 export const schedule = value('a cron schedule that comes round, such as "0 2 * * *"', (text) =>
-  // Croner would take text with a colon for a single date.
-  /^[^:]{1,200}$/.test(text) && attempt(() => new Cron(text).nextRun(new Date(0)))
-    ? text
-    : undefined,
+  cronRunsOf(text, 1).length > 0 ? text : undefined,
 );
+
+/** Every opening of a month is worked out in advance, so they must be few. */
+export const hourlySchedule = value(
+  'a cron schedule that comes round at most once an hour, such as "0 8 * * 1-5"',
+  (text) => {
+    const runs = cronRunsOf(text, 3).map((run) => run.getTime());
+    const sparse = runs.every((at, index) => at - (runs[index - 1] ?? -HOUR) >= HOUR);
+    return runs.length > 0 && sparse ? text : undefined;
+  },
+);
+
+function cronRunsOf(text: string, count: number): Date[] {
+  // Croner would take text with a colon for a single date.
+  if (!/^[^:]{1,200}$/.test(text)) return [];
+  return attempt(() => new Cron(text, { utcOffset: 0 }).nextRuns(count, new Date(0))) ?? [];
+}
 
 export const timeZone = value("a time zone such as Europe/Berlin or UTC", (text) =>
   attempt(() => new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone),

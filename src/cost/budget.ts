@@ -76,12 +76,12 @@ export function roomInBudget(
   price: Price | undefined,
   short: number,
 ): Room {
-  const { budget, now, spent, setAside } = commitment;
+  const { budget, spent, setAside } = commitment;
   if (!price) {
     const reason = "Hetzner names no price for it, so it cannot be bought under budget.monthly";
     return { count: short, limit: "price", reason };
   }
-  const each = costOfBuying(price, now, endOfReserve(budget, now));
+  const each = reserveFor(commitment, price);
   const left = budget.monthly - spent - setAside;
   const affordable = each === 0n ? Infinity : Math.max(0, Number(left / each));
   const needed = affordable === 0 ? ` to ${centsOf(spent + setAside + each, "up")}` : "";
@@ -90,6 +90,11 @@ export function roomInBudget(
     `${centsOf(setAside)} set aside for the servers that stay, and each server adds ` +
     `${centsOf(each)}; raise it${needed}, or lower budget.reserve, to allow more`;
   return { count: short + affordable, limit: "budget", reason };
+}
+
+/** What one more server above a min takes of the budget. */
+export function reserveFor({ budget, now }: Commitment, price: Price | undefined): Money {
+  return costOfBuying(price, now, endOfReserve(budget, now));
 }
 
 function endOfReserve({ reserveMs = Infinity }: Budget, now: number): number {

@@ -1,8 +1,7 @@
-import { HOUR } from "../units/duration.js";
+import { DAY } from "../units/duration.js";
 import type { Money } from "../units/money.js";
 import { billOf, monthStart, type Billable } from "./billing.js";
 
-export const DAY = 24 * HOUR;
 const MONTHS_KEPT = 13;
 /** Twice what a config can hold, since pools that were removed keep their history. */
 const POOLS_KEPT = 400;
@@ -77,7 +76,7 @@ export function spendOf(charges: readonly Charge[]): Spend {
   return new Map([...spend].toSorted(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export function totalsOf(charges: readonly Omit<Charge, "period">[]): ByPool {
+function totalsOf(charges: readonly Charge[]): ByPool {
   const totals = new Map<string, Money>();
   for (const { pool, cost } of charges) totals.set(pool, (totals.get(pool) ?? 0n) + cost);
   return totals;

@@ -24,12 +24,12 @@ const EVICTED: StateKey<z.infer<typeof drains>> = { key: "evicted.v1", schema: d
 
 /**
  * Evicts what it can. Returns what the drain is still waiting for, or undefined if the node is clear.
- * With `last`, the server is deleted if it is.
+ * With `last`, the server is deleted if it is. With `mayStrand`, no later drain waits for its pods.
  */
 export async function drainOnce(
   context: LeaderContext,
   node: Node,
-  { cordonedAt, last }: { cordonedAt: number; last: boolean },
+  { cordonedAt, last, mayStrand }: { cordonedAt: number; last: boolean; mayStrand: boolean },
 ): Promise<string | undefined> {
   const { cluster, clock } = context;
   const all = await cluster.podsOn(node.name);
@@ -46,7 +46,7 @@ export async function drainOnce(
     const volume = node.ready ? await volumeInTheWay(cluster, node, all) : undefined;
     return volume ?? (last ? evict(cluster, pods) : undefined);
   }
-  await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
+  if (!mayStrand) await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
   return (await evict(cluster, leaving)) ?? `pod ${qualifiedName(first)} is still terminating`;
 }
 

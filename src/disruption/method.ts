@@ -22,7 +22,9 @@ export interface Method {
    */
   isValid?(command: Command, input: Input): boolean;
   /** Commands of one allowance share `maxUnavailable`. Without one, any number run at once. */
-  allowance?: "planned" | "repairs";
+  allowance?: "planned" | "repairs" | "schedules";
+  /** Its pool is not meant to shrink, so the budget lets a server follow one that is deleted. */
+  keepsSize?: boolean;
   /** Whether `recycle pause` holds it, and the grace period of a shrinking pool. */
   pausable: boolean;
   /** Whether it starts only inside `recycle.windows`. */

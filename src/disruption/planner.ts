@@ -223,7 +223,7 @@ function launch(
   if (!keys) return undefined;
   const byKey = new Map([...plan.snapshot.groups.values()].map((it) => [groupKey(it), it]));
   const groups = keys.flatMap((key) => byKey.get(key) ?? []);
-  const group = groups.find(({ room }) => room.count > 0);
+  const group = groups.find(({ roomToReplace }) => roomToReplace.count > 0);
   if (unordered && !group) {
     const message = "there is no room for its replacement any more";
     return waiting({ message }, { kind: "store", member });
@@ -232,7 +232,7 @@ function launch(
     unordered && group && ({ kind: "launch", group, replaces: command.nodes.at(-1) } as const);
   // Asking again for what Hetzner has refused is no progress, until it gives a server.
   const refusals = groups
-    .filter((it) => it.room.count || plan.lastRefusal(it))
+    .filter((it) => it.roomToReplace.count || plan.lastRefusal(it))
     .map(plan.lastRefusal);
   if (refusals[0] && !refusals.includes(undefined)) return waiting(cannotBuy(refusals[0]), action);
   return action && moving("replacing", "its replacement is being ordered", action);
@@ -265,7 +265,7 @@ function startRules(plan: Plan): (member: NodeMember, candidate: Disruption) => 
     if (progress && snapshot.at < retryAt(progress, recycle)) return NOT_ITS_TURN;
     if (!allowance) return undefined;
     const left = allowed - underWay.filter((it) => it === allowance).length;
-    if (allowance === "repairs") return left > 0 ? undefined : NOT_ITS_TURN;
+    if (allowance !== "planned") return left > 0 ? undefined : NOT_ITS_TURN;
     if (isAwaited(snapshot, member)) return NOT_ITS_TURN;
     if (windowed && opensAt > snapshot.at) {
       const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";

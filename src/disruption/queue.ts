@@ -1,3 +1,4 @@
+import { allowSuccessor } from "../fleet/budget.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Member, NodeMember } from "../fleet/member.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
@@ -122,12 +123,16 @@ export class Queue {
       this.#tell(it, "Recycling", `${how} ${it.node.name}, because ${command.why}`);
   }
 
-  async #drain({ member, progress }: Action & { kind: "drain" }): Promise<Wait | void> {
+  async #drain({ member, progress, candidate }: Action & { kind: "drain" }): Promise<Wait | void> {
     const { context } = this.fleet;
     const { name } = member.instance;
     const now = context.clock.now();
     const clearSince = this.#clearSince.get(name) ?? now;
-    const round = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS };
+    const round = {
+      cordonedAt: progress.since,
+      last: now - clearSince >= QUIET_MS,
+      mayStrand: candidate.method.allowance === "schedules",
+    };
     // A request that keeps failing has to time out too, or the node would stay cordoned.
     const message = await drainOnce(context, member.node, round).catch(messageOf);
     if (message === undefined) {
@@ -146,11 +151,12 @@ export class Queue {
   }
 
   /** For a drained node, or a server that has none. */
-  #delete({ member, why, method: { failureCode: code } }: Disruption): void {
+  #delete({ member, why, method: { failureCode: code, keepsSize } }: Disruption): void {
     const { instance, node } = member;
     const how = { drained: node !== undefined };
     if (code)
       return this.fleet.abandon(instance, { code, message: why, outOfResources: false }, how);
+    if (keepsSize) allowSuccessor(this.fleet.context.store, this.fleet.snapshot(), instance);
     this.fleet.remove(instance, how);
     this.#tell(member, "Recycled", `Deleting ${instance.name}, because ${why}`);
   }

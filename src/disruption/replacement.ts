@@ -98,10 +98,10 @@ export function replaceOne(old: Replaced, workload: Workload, input: Input): Pro
   const need = dead ? undefined : (whyFloorNeeds(member, input) ?? whyVolumeNeeds(member, input));
   const empty = workload.pods.every(({ deletesAt }) => deletesAt !== undefined);
   if (empty && !need && isAboveMin(member, input)) return { replacements: [] };
-  if (groups.some(({ room }) => room.count > 0)) return { replacements: [groups] };
+  if (groups.some(({ roomToReplace: room }) => room.count > 0)) return { replacements: [groups] };
 
-  const atCeiling = groups.filter(({ room }) => isCeiling(room));
-  const { room } = atCeiling[0] ?? groups[0] ?? {};
+  const atCeiling = groups.filter(({ roomToReplace: room }) => isCeiling(room));
+  const { roomToReplace: room } = atCeiling[0] ?? groups[0] ?? {};
   if (!room) {
     const { location } = member.instance;
     return {

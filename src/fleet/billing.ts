@@ -1,19 +1,19 @@
-import { addBills, billOf, NO_BILL, type Bill, type Billable } from "../cost/billing.js";
 import {
-  addCharges,
-  byMonth,
-  chargesOf,
-  DAY,
-  monthOf,
-  type Charge,
-  type Spend,
-} from "../cost/spend.js";
+  addBills,
+  billOf,
+  monthStart,
+  NO_BILL,
+  type Bill,
+  type Billable,
+} from "../cost/billing.js";
+import { addCharges, byMonth, chargesOf, monthOf, type Charge, type Spend } from "../cost/spend.js";
 import type { Server } from "../hetzner/resources.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import type { Labels } from "../model/node.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import { HOUR, MINUTE, SECOND } from "../units/duration.js";
+import type { StateReader } from "../state/store.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { sumOf, type Money } from "../units/money.js";
 import { BILLS, readBills, readSpend, SPEND, writeBills, writeSpend } from "./bill-records.js";
 import type { Instance } from "./instance.js";
@@ -24,6 +24,20 @@ const ADOPTED_LABEL = `${OUR_DOMAIN}/adopted`;
 
 export function adoptionLabels(now: number): Labels {
   return { [ADOPTED_LABEL]: String(Math.floor(now / SECOND)) };
+}
+
+/** This month's, for a command that reads the record and does not keep it. */
+export function storedSpendOf(
+  state: StateReader,
+  instances: readonly Instance[],
+  now: number,
+): Money {
+  const record = state.get(SPEND);
+  const from = Math.max(record.at + 1, monthStart(now));
+  const since = instances.map(({ server, price }) =>
+    server ? billOf({ createdAt: server.createdAt, price }, from, now + 1).cost : 0n,
+  );
+  return sumOf([...(byMonth(readSpend(record)).get(monthOf(now))?.values() ?? []), ...since]);
 }
 
 /** A server that has started an hour since it was last counted, which was just before `from`. */

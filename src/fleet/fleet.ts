@@ -121,7 +121,7 @@ export class Fleet {
   /** Reserves room for all of them or throws a Refusal. Our controllers call it between CA's loops. */
   order(groupId: string, count: number, purpose: Purpose & { claimed?: boolean } = {}): Instance[] {
     const { owner, random } = this.context;
-    const { offering, launchSpec } = this.checkRoom(groupId, count);
+    const { offering, launchSpec } = this.checkRoom(groupId, count, purpose);
     const { pool } = offering;
     const order = { pool, claimed: false, ...detailsOfOrder(offering, launchSpec), ...purpose };
     this.#loops?.create.wake();
@@ -131,10 +131,10 @@ export class Fleet {
   }
 
   /** Throws the Refusal that an order of this size would get. */
-  checkRoom(groupId: string, count: number): Purchase {
+  checkRoom(groupId: string, count: number, { replaces }: Purpose = {}): Purchase {
     const offering = this.offerings.byId(groupId);
     const room = offering
-      ? roomNow(this.#source(), offering)
+      ? roomNow(this.#source(), offering, { growth: replaces === undefined })
       : this.snapshot().groups.get(groupId)?.room;
     if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
     if (offering?.launchSpec && count <= room.count)
@@ -177,7 +177,7 @@ export class Fleet {
   }
 
   roomAmong(counts: (instance: Instance) => boolean, offering: Offering): Room {
-    return roomNow(this.#source(), offering, counts);
+    return roomNow(this.#source(), offering, { counts });
   }
 
   get backoff(): { failedLately: (pool: Pool) => boolean } {
@@ -246,6 +246,7 @@ export class Fleet {
       nodes: nodes.nodes,
       standstill: this.#standstill(),
       refusals: this.unavailable.refusals,
+      spent: () => this.billing.spentThisMonth,
     };
   }
 
@@ -395,7 +396,7 @@ export class Fleet {
     const offering = this.offerings.of(instance);
     if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = roomNow(this.#source(), offering, sent);
+    const room = roomNow(this.#source(), offering, { counts: sent });
     if (!offering.launchSpec || room.count === 0) throw new Stopped(room);
     return { instance, offering, launchSpec: offering.launchSpec };
   }

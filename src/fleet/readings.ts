@@ -13,6 +13,8 @@ import { loadCatalog, type Catalog } from "../offerings/catalog.js";
 import { resolveOfferings } from "../offerings/offering.js";
 import type { Clock } from "../runtime/clock.js";
 import { stateIn } from "../state/store.js";
+import type { Money } from "../units/money.js";
+import { storedSpendOf } from "./billing.js";
 import { detailsOfServer, type Instance } from "./instance.js";
 import { INTENTS } from "./intents.js";
 import { hasJoined } from "./member.js";
@@ -89,13 +91,9 @@ export function snapshotOf({ servers, uid, stored, ...readings }: Readings): Sna
   const known = { ...readings, owner, nodes, state: stateIn(stored), instances: [] };
   const { ours: instances, others } = sortServers(servers, known);
   const quiet = { slots: [], failures: [], refusals: [], standstill: undefined };
-  return buildSnapshot({
-    ...known,
-    ...quiet,
-    instances,
-    others,
-    offerings: resolveOfferings({ ...known, now: known.at }),
-  });
+  const spent = (): Money => storedSpendOf(known.state, instances, known.at);
+  const offerings = resolveOfferings({ ...known, now: known.at });
+  return buildSnapshot({ ...known, ...quiet, instances, others, offerings, spent });
 }
 
 /** Sends only reads. Whoever may not read the provider's ConfigMap goes without what it has learned. */

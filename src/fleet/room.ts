@@ -1,3 +1,6 @@
+import type { Config } from "../config/model.js";
+import { poolAt } from "../config/schedules.js";
+import { roomInBudget } from "../cost/budget.js";
 import {
   addFootprint,
   footprintOf,
@@ -7,8 +10,9 @@ import {
   type Footprint,
 } from "../cost/ceilings.js";
 import type { Server } from "../hetzner/resources.js";
-import { noRoom, isCeiling, type Limits, type Room } from "../model/limits.js";
+import { isCeiling, noRoom, type Room } from "../model/limits.js";
 import type { Offering } from "../offerings/offering.js";
+import { budgetUsageWith, type BudgetUsage } from "./budget.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
 
 export const SERVERS_PER_NETWORK = 100;
@@ -18,6 +22,8 @@ export interface Usage {
   footprint: Footprint;
   byPool: ReadonlyMap<string, number>;
   byNetwork: ReadonlyMap<number, number>;
+  /** Left out where a purchase replaces a server, since the budget never refuses that. */
+  budget?: BudgetUsage;
 }
 
 /** What is not ours to remove, but takes room all the same. */
@@ -68,8 +74,12 @@ function kindsOf(instances: readonly Counted[]): { like: Counted; count: number 
   return [...byPool.values()].flat();
 }
 
-/** The room that the pool's max, the limits and the network leave for this blueprint's servers. */
-export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
+/** The room that the pool's max, the limits, the network and the budget leave for this offering. */
+export function roomOf(
+  offering: Offering,
+  { config: { limits }, at }: { config: Config; at: number },
+  usage: Usage,
+): Room {
   const { settings, launchSpec, price, problem = "" } = offering;
   if (!launchSpec) return noRoom("settings", problem);
   if (!price && limits.maxMonthlyCost !== undefined) {
@@ -79,10 +89,12 @@ export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
     return noRoom("price", reason);
   }
   const size = usage.byPool.get(settings.name) ?? 0;
+  const { max } = poolAt(settings, at);
+  const whose = max === settings.max ? "its max" : "the max that its schedules give it now";
   const inPool: Room = {
-    count: Math.max(0, settings.max - size),
+    count: Math.max(0, max - size),
     limit: "max",
-    reason: `its max is ${settings.max}, with ${size} in use; raise it to ${Math.max(size, settings.max) + 1} to allow more`,
+    reason: `${whose} is ${max}, with ${size} in use; raise it to ${Math.max(size, max) + 1} to allow more`,
   };
   const each = footprintOf(launchSpec.type, price?.monthly ?? 0n);
   const rooms = roomUnder(limits, usage.footprint, each);
@@ -93,6 +105,8 @@ export function roomOf(offering: Offering, limits: Limits, usage: Usage): Room {
       `has ${attached}; more need a pool on another network`;
     rooms.push({ count: Math.max(0, SERVERS_PER_NETWORK - attached), limit: "network", reason });
   }
+  const { budget } = usage;
+  if (budget) rooms.push(roomInBudget(budget, price, budget.short.get(settings.name) ?? 0));
   return tightest(inPool, ...rooms);
 }
 
@@ -106,6 +120,7 @@ export function usageWith(usage: Usage, offering: Offering | undefined, count: n
     footprint: addFootprint(usage.footprint, footprint, count),
     byPool: plus(usage.byPool, offering.pool),
     byNetwork: plus(usage.byNetwork, networkId),
+    budget: usage.budget && budgetUsageWith(usage.budget, offering, count),
   };
 }
 

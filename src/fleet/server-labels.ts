@@ -18,6 +18,8 @@ export interface Purpose {
   replaces?: string;
   /** Names the Geass demand that it is to meet. */
   demand?: string;
+  /** In words, for the record of purchases. No label keeps it. */
+  boughtFor?: string;
 }
 
 export interface ServerFacts extends Purpose {

@@ -1,4 +1,5 @@
 import type { Config, Pool } from "../config/model.js";
+import { poolAt } from "../config/schedules.js";
 import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
@@ -12,9 +13,11 @@ import { groupIdOf, type Offering } from "../offerings/offering.js";
 import { refusalsFor, type Refused } from "../offerings/unavailable.js";
 import type { StateKey, StateReader } from "../state/store.js";
 import { groupBy } from "../units/group-by.js";
+import type { Money } from "../units/money.js";
+import { budgetUsageOf } from "./budget.js";
 import type { FailedInstance, Instance } from "./instance.js";
 import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
-import { isStarting, isStaying, memberOf, healthyNodesOf, isSurge, type Member } from "./member.js";
+import { healthyNodesOf, isStarting, isStaying, isSurge, memberOf, type Member } from "./member.js";
 import { withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
@@ -26,6 +29,8 @@ export interface Group extends Readonly<SizedGroup> {
   readonly offering: Offering | undefined;
   readonly members: readonly Member[];
   readonly failures: readonly FailedInstance[];
+  /** Its room without the budget, which never refuses a repair, a rollout or a saving. */
+  readonly roomToReplace: Room;
   /** A refusal or a back-off that stops purchases, whatever room the ceilings leave. */
   readonly barrier: Room | undefined;
   /** A recent refusal that no create has disproved since. */
@@ -40,6 +45,7 @@ export interface Snapshot {
   readonly config: Config;
   readonly owner: Owner;
   readonly catalog: Catalog;
+  /** With the sizes that their schedules give them now. */
   readonly pools: ReadonlyMap<string, Pool>;
   readonly offerings: readonly Offering[];
   /** By id, each pool's in the order of choice. */
@@ -75,6 +81,8 @@ export interface SnapshotSource extends Pick<
   slots: readonly string[];
   failures: readonly FailedInstance[];
   refusals: readonly Refused[];
+  /** This month. It is asked only under a budget. */
+  spent: () => Money;
 }
 
 /** The stored state that a Snapshot is built from. */
@@ -101,9 +109,9 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
     neighbours,
     failures,
     ...lookUpIn(members),
-    pools: new Map(config.pools.map((pool) => [pool.name, pool])),
+    pools: new Map(config.pools.map((pool) => [pool.name, poolAt(pool, at)])),
     nodes: new Map(source.nodes),
-    usage: usageOf(instances, neighbours),
+    usage: { ...usageOf(instances, neighbours), budget: budgetUsageOf(source) },
     requiredTags: new Set(needs.requiredTags),
     healthyFloor: needs.healthyFloor,
   };
@@ -112,24 +120,27 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
   return { ...facts, groups: byId, groupsByPool: groupBy(groups, ({ pool }) => pool) };
 }
 
-/** The room for one offering, without the cost of a whole Snapshot. */
+/** The room for one offering, without the cost of a whole Snapshot. The budget limits only growth. */
 export function roomNow(
   source: SnapshotSource,
   offering: Offering,
-  counts: (instance: Instance) => boolean = () => true,
+  {
+    growth = false,
+    counts = () => true,
+  }: { growth?: boolean; counts?: (instance: Instance) => boolean },
 ): Room {
   const usage = usageOf(source.instances.filter(counts), matchWithNeighbours(source).neighbours);
   return (
     source.standstill ??
     setbacksOf(source, offering).barrier ??
-    roomOf(offering, source.config.limits, usage)
+    roomOf(offering, source, growth ? { ...usage, budget: budgetUsageOf(source) } : usage)
   );
 }
 
 /** The room that the group would have at another usage, such as after a planner's earlier purchases. */
-export function roomAt({ standstill, config }: Snapshot, group: Group, usage: Usage): Room {
+export function roomAt(snapshot: Snapshot, group: Group, usage: Usage): Room {
   const { offering, barrier, room } = group;
-  return standstill ?? barrier ?? (offering ? roomOf(offering, config.limits, usage) : room);
+  return snapshot.standstill ?? barrier ?? (offering ? roomOf(offering, snapshot, usage) : room);
 }
 
 /** The usage that there would be if only some of our servers counted. */
@@ -195,9 +206,11 @@ function groupsOf(
       lastRefusal,
       failedToJoin = false,
     } = offering ? setbacksOf(source, offering) : {};
-    const room = offering
-      ? (standstill ?? barrier ?? roomOf(offering, config.limits, usage))
-      : noRoom("removed", `the config no longer lists ${serverType} in ${location} for it`);
+    const roomUnder = (taken: Usage): Room =>
+      offering
+        ? (standstill ?? barrier ?? roomOf(offering, source, taken))
+        : noRoom("removed", `the config no longer lists ${serverType} in ${location} for it`);
+    const room = roomUnder(usage);
     const [own, failures] = [byGroup.get(id) ?? [], failed.get(id) ?? []];
     const targetSize = own.filter(isStaying).length + failures.length;
     const { rank = Infinity, template, flaggedUnavailable = false } = offering ?? {};
@@ -212,6 +225,7 @@ function groupsOf(
       template,
       flaggedUnavailable,
       room,
+      roomToReplace: usage.budget ? roomUnder({ ...usage, budget: undefined }) : room,
       barrier,
       lastRefusal,
       failedToJoin,

@@ -39,7 +39,7 @@ export function buyFor(
     if ("obstacles" in remedy) return `No pool can serve it: ${summaryOf(remedy.obstacles)}`;
 
     const { group, nodeCount } = remedy.option;
-    fleet.order(group.id, nodeCount, { demand: id });
+    fleet.order(group.id, nodeCount, { demand: id, boughtFor: titleOf(workload) });
     receipts.ordered(id);
     if (group.template) supply.expect(group.template, nodeCount);
     const message = `Adding ${nodeCount} to ${group.id} for ${titleOf(workload)} (${remedy.reason})`;

@@ -29,7 +29,7 @@ export interface Room {
   reason: string;
 }
 
-const CEILINGS = [...LIMIT_NAMES, "max", "network"] as const;
+const CEILINGS = [...LIMIT_NAMES, "max", "network", "budget"] as const;
 const SHORTAGES = ["stock", "quota", "price", "budget"] as const;
 type Fault = "settings" | "token" | "hetzner" | "kubernetes" | "backoff" | "removed" | "enabled";
 

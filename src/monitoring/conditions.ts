@@ -13,6 +13,7 @@ import { startLoop } from "../runtime/loop.js";
 import { nodeRef, type DatedEvent, type Event } from "../state/event-recorder.js";
 import { counted, firstFew } from "../units/count.js";
 import { MINUTE, SECOND } from "../units/duration.js";
+import { budgetConditionsOf } from "./month.js";
 
 const NAMES_SHOWN = 5;
 /** By default CA gives up on a drain after some 12 minutes. */
@@ -32,9 +33,13 @@ export function startConditions(fleet: Fleet): void {
 /** The fleet's own are worked out afresh, so that they agree with the figures shown beside them. */
 export function conditionsNow(fleet: Fleet): DatedEvent[] {
   const { recorder, clock } = fleet.context;
-  const told = new Map(recorder.conditionsOf(SOURCE).map((it) => [it.message, it]));
-  const own = conditionsOf(fleet).map((it) => told.get(it.message) ?? { ...it, at: clock.now() });
-  return [...own, ...recorder.conditions.filter((it) => told.get(it.message) !== it)];
+  const keyOf = ({ key, message }: Event): string => key ?? message;
+  const told = new Map(recorder.conditionsOf(SOURCE).map((it) => [keyOf(it), it]));
+  const own = conditionsOf(fleet).map((it) => ({
+    ...it,
+    at: told.get(keyOf(it))?.at ?? clock.now(),
+  }));
+  return [...own, ...recorder.conditions.filter((it) => told.get(keyOf(it)) !== it)];
 }
 
 /** How many servers a pool lacks to reach its min. One that is on its way is not lacking. */
@@ -66,6 +71,7 @@ function conditionsOf(fleet: Fleet): Event[] {
     entries.unshift({ reason: "Standstill", message });
   }
 
+  entries.push(...budgetConditionsOf(snapshot));
   for (const member of snapshot.members) entries.push(...nodeConditionsOf(snapshot, member));
   entries.push(...strayConditionsOf(snapshot, owner), ...renamedConditionsOf(snapshot, owner));
   return entries.map((entry) => ({ warning: true, ...entry }));
@@ -82,15 +88,19 @@ function growthConditionsOf(pool: Pool, groups: readonly Group[]): Event[] {
     const cause = isCeiling(room) ? room.limit : room.reason;
     if (!offering || room.count > 0 || causes.has(cause)) return [];
     causes.add(cause);
+    // The budget's figures move with every hour that a server starts.
+    const key = room.reason.includes("budget.monthly is")
+      ? `${pool.name} ${canGrow} ${cause}`
+      : undefined;
     if (canGrow) {
       const message = `${pool.name} can grow, but not with ${serverType} in ${location}: ${room.reason}`;
       const warning = !isCeiling(room) && room.limit !== "stock";
-      return { reason: "OfferingUnavailable", message, pool: pool.name, warning };
+      return { reason: "OfferingUnavailable", message, key, pool: pool.name, warning };
     }
     const reason = isCeiling(room) ? "CeilingReached" : "PoolStopped";
     const message = `${pool.name} ${state}cannot grow: ${room.reason}`;
     // Reaching its own max is what a pool is for.
-    return { reason, message, pool: pool.name, warning: room.limit !== "max" };
+    return { reason, message, key, pool: pool.name, warning: room.limit !== "max" };
   });
 }
 

@@ -50,13 +50,13 @@ export const READINGS: readonly Reading[] = [
   },
   {
     name: "pool_min_servers",
-    help: "A pool's min.",
+    help: "A pool's min, as its schedules have it now.",
     labels: ["pool"],
     samples: ofPools(({ name, min }) => [[min, name]]),
   },
   {
     name: "pool_max_servers",
-    help: "A pool's max.",
+    help: "A pool's max, as its schedules have it now.",
     labels: ["pool"],
     samples: ofPools(({ name, max }) => [[max, name]]),
   },
@@ -121,6 +121,22 @@ export const READINGS: readonly Reading[] = [
     help: "1 if this month's spend was rebuilt, and may lack servers that were deleted.",
     labels: [],
     samples: ofFleet(({ month }) => [[month.lowerBound]]),
+  },
+  {
+    name: "budget_monthly",
+    help: "budget.monthly, if it is set.",
+    labels: ["currency"],
+    samples: ofFleet(({ month: { budget }, currency }) =>
+      budget ? [[budget.monthly, currency]] : [],
+    ),
+  },
+  {
+    name: "budget_committed",
+    help: "What is spent of it, and set aside for the servers that stay.",
+    labels: ["currency"],
+    samples: ofFleet(({ month: { budget }, currency }) =>
+      budget ? [[budget.committed, currency]] : [],
+    ),
   },
   {
     name: "billed_hours_total",

@@ -7,6 +7,7 @@ import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
 import { LIMIT_NAMES } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
+import { PURCHASES } from "../provisioning/purchases.js";
 import type { DatedEvent } from "../state/event-recorder.js";
 import { SECOND } from "../units/duration.js";
 import { formatMoney, sumOf, type Money } from "../units/money.js";
@@ -60,6 +61,10 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
   const bills = fleet.billing.byPool;
   const pools = [...snapshot.pools.keys(), ...snapshot.usage.byPool.keys(), ...bills.keys()];
   const rollout = store.get(ROLLOUT);
+  const purchases = store.get(PURCHASES);
+  const boughtFor = new Map(
+    purchases.flatMap((it) => it.servers.map((name) => [name, it.boughtFor])),
+  );
   const { standstill } = snapshot;
   const silentSince = hetzner.unansweredSince() ?? Infinity;
   return {
@@ -68,7 +73,9 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
     cost: costOf(members, [...bills.values()]),
     ceilings: ceilingStatusesOf(snapshot),
     pools: [...new Set(pools)].map((name) => poolStatusOf(fleet, name, bills.get(name))),
-    servers: members.map(serverStatusOf).sort((a, b) => a.name.localeCompare(b.name)),
+    servers: members
+      .map((it) => ({ ...serverStatusOf(it), boughtFor: boughtFor.get(it.instance.name) }))
+      .sort((a, b) => a.name.localeCompare(b.name)),
     nodes: nodeCountsOf([...nodes.nodes.values()], members),
     rollout: { state: rollout.state, remaining: rollout.remaining, nodes: rollout.nodes },
     standstill: standstill && { limit: standstill.limit, reason: standstill.reason },
@@ -79,6 +86,7 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
     },
     conditions: conditionsNow(fleet).map(entryStatusOf),
     decisions: recorder.decisions.map(entryStatusOf),
+    purchases: purchases.map((it) => ({ ...it, at: timeOf(it.at) })),
     readAt: {
       servers: timeOf(fleet.inventory.listedAt),
       nodes: timeOf(nodes.confirmedAt),
@@ -103,11 +111,11 @@ function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus 
   };
 }
 
-function ceilingStatusesOf({ config, usage, groups }: Snapshot): CeilingStatus[] {
+function ceilingStatusesOf({ config, usage, groups, pools }: Snapshot): CeilingStatus[] {
   const limits = new Map(ceilingsOf(config.limits).map(({ name, ceiling }) => [name, ceiling]));
   const holdsBack = new Map<string, string[]>(LIMIT_NAMES.map((name) => [name, []]));
   for (const { id, room, offering, price } of groups.values()) {
-    if (room.count > 0 || !offering?.launchSpec || offering.settings.max === 0) continue;
+    if (room.count > 0 || !offering?.launchSpec || pools.get(offering.pool)?.max === 0) continue;
     const each = footprintOf(offering.launchSpec.type, price?.monthly ?? 0n);
     for (const { count, limit } of roomUnder(config.limits, usage.footprint, each)) {
       if (count === 0) holdsBack.get(limit)?.push(id);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { rolloutStatus } from "../disruption/status.js";
 import { LIMIT_NAMES } from "../model/limits.js";
+import { purchase } from "../provisioning/purchases.js";
 
 // What /status serves. The page, the status command and the gauges are all drawn from it.
 
@@ -35,6 +36,8 @@ const period = z.object({
 const month = period.extend({
   /** At its end, if the servers of this moment stay. */
   forecast: decimal,
+  /** `committed` is what is spent, and what is set aside for the servers that stay. */
+  budget: z.object({ monthly: decimal, committed: decimal }).optional(),
   /** When the record was begun, if that was in this month. */
   countedSince: time.optional(),
   pools: z.array(spent.extend({ forecast: decimal })),
@@ -87,6 +90,7 @@ const server = z.object({
   talos: z.string().optional(),
   kubernetes: z.string().optional(),
   monthlyPrice: decimal.optional(),
+  boughtFor: z.string().optional(),
 });
 
 /** The cluster's Nodes of one site and one pair of versions. */
@@ -123,6 +127,7 @@ const fleet = z.object({
   autoscaler: z.object({ lastCalledAt: time.optional(), silentSince: time.optional() }).optional(),
   conditions: z.array(entry),
   decisions: z.array(entry),
+  purchases: z.array(purchase.extend({ at: time })),
   readAt: z.object({ servers: time, nodes: time, catalog: time }),
 });
 

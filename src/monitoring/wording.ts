@@ -1,5 +1,6 @@
 import { counted } from "../units/count.js";
 import { HOUR, MINUTE, SECOND } from "../units/duration.js";
+import { formatMoney, parseMoney } from "../units/money.js";
 import { GIB } from "../units/quantity.js";
 import {
   SERVER_STATES,
@@ -53,6 +54,12 @@ export function monthName(period: string): string {
 export function coverageOf({ lowerBound, countedSince }: MonthStatus): string | undefined {
   if (lowerBound) return "Rebuilt from the living servers, so it may lack deleted ones";
   return countedSince && `Counted since ${countedSince.slice(0, 16).replace("T", " ")} UTC`;
+}
+
+/** Such as `7.02 left for growth`. */
+export function leftOf({ monthly, committed }: NonNullable<MonthStatus["budget"]>): string {
+  const left = (parseMoney(monthly) ?? 0n) - (parseMoney(committed) ?? 0n);
+  return `${left > 0n ? cents(formatMoney(left)) : "nothing"} left for growth`;
 }
 
 /** Such as `87.45 of 150.00 EUR`. */

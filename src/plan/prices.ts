@@ -1,7 +1,12 @@
+import { highestMaxOf } from "../config/schedules.js";
+import { monthStart } from "../cost/billing.js";
+import { costOfMinimums } from "../cost/budget.js";
 import { footprintOf } from "../cost/ceilings.js";
 import { worstCaseOf } from "../cost/worst-case.js";
+import { pricedMinimumsOf } from "../fleet/budget.js";
 import { usageOf } from "../fleet/room.js";
-import { formatMoney } from "../units/money.js";
+import type { Snapshot } from "../fleet/snapshot.js";
+import { centsOf, formatMoney } from "../units/money.js";
 import { printableLines, table } from "../units/printable.js";
 import type { DryRunMarket } from "./market.js";
 import { costOf, nameOf, type Cost, type OfferName } from "./purchases.js";
@@ -17,11 +22,11 @@ interface PriceList {
 
 export function priceListOf(market: DryRunMarket): PriceList {
   const { config, catalog, offerings, neighbours, sandbox } = market.reading;
-  const pools = config.pools.map(({ name, max }) => ({
-    max,
+  const pools = config.pools.map((settings) => ({
+    max: highestMaxOf(settings),
     footprints: offerings.flatMap(({ pool, serverType, price }) => {
       const type = catalog.serverTypes.find((it) => it.name === serverType);
-      return pool === name && type && price ? footprintOf(type, price.monthly) : [];
+      return pool === settings.name && type && price ? footprintOf(type, price.monthly) : [];
     }),
   }));
   const worst = worstCaseOf(pools, config.limits, usageOf([], neighbours).footprint);
@@ -33,6 +38,23 @@ export function priceListOf(market: DryRunMarket): PriceList {
   const { currency } = catalog.pricing;
   const mostMonthly = formatMoney(worst.monthly);
   return { sandbox, currency, groups, mostMonthly, limitedBy: worst.limit };
+}
+
+/** For this calendar month, as if it began with no server. */
+export function budgetWarningsOf({
+  config: { budget },
+  offerings,
+  catalog,
+  at,
+}: Snapshot): string[] {
+  if (!budget) return [];
+  const start = monthStart(at);
+  const cost = costOfMinimums(pricedMinimumsOf(offerings, start), start);
+  if (cost <= budget.monthly) return [];
+  return [
+    `the pools' minimums alone cost ${centsOf(cost, "up")} ${catalog.pricing.currency} a month, which is over ` +
+      `budget.monthly of ${centsOf(budget.monthly)}; they are bought all the same, and nothing else is`,
+  ];
 }
 
 export function describePrices({ groups, currency, mostMonthly, limitedBy }: PriceList): string {

@@ -4,5 +4,7 @@ import type { Group } from "../fleet/snapshot.js";
 export interface Launch {
   group: Group;
   count: number;
+  /** Such as `its min of 2`. */
+  boughtFor: string;
   event: { reason: string; message: string };
 }

@@ -13,6 +13,7 @@ import { sleep } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
 import type { Launch } from "./launch.js";
+import { startPurchases } from "./purchases.js";
 
 /** The servers that the pools lack for their min, which CA does not buy by default. */
 export function planMinimums(snapshot: Snapshot): Launch[] {
@@ -23,8 +24,9 @@ export function planMinimums(snapshot: Snapshot): Launch[] {
     for (const group of lacking > 0 ? inOrderOfChoice(groupsOfPool(snapshot, name)) : []) {
       const count = lacking && Math.min(lacking, roomAt(snapshot, group, usage).count);
       if (count === 0) continue;
-      const message = `Adding ${count} to ${group.id} to keep its min of ${min}`;
-      launches.push({ group, count, event: { reason: "KeepMinimum", message } });
+      const boughtFor = `its min of ${min}`;
+      const message = `Adding ${count} to ${group.id} to keep ${boughtFor}`;
+      launches.push({ group, count, boughtFor, event: { reason: "KeepMinimum", message } });
       usage = usageWith(usage, group.offering, count);
       lacking -= count;
     }
@@ -52,8 +54,8 @@ const PLANNERS: readonly ((snapshot: Snapshot) => Launch[])[] = [planMinimums];
 export function startMinimums(fleet: Fleet): void {
   const { context } = fleet;
 
-  function launch({ group, count, event }: Launch): void {
-    fleet.order(group.id, count);
+  function launch({ group, count, boughtFor, event }: Launch): void {
+    fleet.order(group.id, count, { boughtFor });
     context.recorder.record({ ...event, pool: group.pool });
   }
 
@@ -68,4 +70,5 @@ export function startMinimums(fleet: Fleet): void {
   const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
   const loop = startLoop(context, { name: "provisioning", ...timing, pass });
   fleet.onChange(() => loop.wake());
+  startPurchases(fleet);
 }

@@ -16,6 +16,8 @@ export interface Event {
   message: string;
   warning?: boolean;
   pool?: string;
+  /** What makes a condition the same one, if the figures in its message move. Default: the message. */
+  key?: string;
   /** Default: the provider's ConfigMap. */
   subject?: ObjectRef;
 }
@@ -68,11 +70,12 @@ export class EventRecorder {
     const before = this.#conditions.get(source);
     const after = new Map<string, DatedEvent & { toldAt: number }>();
     for (const entry of entries) {
-      if (after.has(entry.message)) continue;
-      const { at, toldAt } = before?.get(entry.message) ?? { at: now, toldAt: -Infinity };
+      const { key = entry.message } = entry;
+      if (after.has(key)) continue;
+      const { at, toldAt } = before?.get(key) ?? { at: now, toldAt: -Infinity };
       const due = now - toldAt >= REMIND_AFTER_MS;
       if (due) this.#tell(entry);
-      after.set(entry.message, { ...entry, at, toldAt: due ? now : toldAt });
+      after.set(key, { ...entry, at, toldAt: due ? now : toldAt });
     }
     this.#conditions.set(source, after);
   }

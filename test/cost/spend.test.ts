@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
-import { addCharges, byMonth, chargesOf, DAY } from "../../src/cost/spend.js";
+import { addCharges, byMonth, chargesOf } from "../../src/cost/spend.js";
 import { readSpend, SPEND, writeSpend } from "../../src/fleet/bill-records.js";
+import { DAY } from "../../src/units/duration.js";
 import { formatMoney, parseMoney, sumOf } from "../../src/units/money.js";
 
 const price = { hourly: parseMoney("0.0264"), monthly: parseMoney("16.49") };

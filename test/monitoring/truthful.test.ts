@@ -33,6 +33,15 @@ describe("while Hetzner fails", () => {
     expect((await look(world)).texts.join()).not.toMatch(/not answered/);
   });
 
+  it("prices whose read timed out are not called fresh", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    world.project.loseReplies({ route: "GET /pricing", hang: true, times: Infinity });
+    await world.pass(20 * MINUTE);
+    const { texts } = await look(world);
+    expect(texts).toEqual(both(/prices could not be read for 20m/));
+    expect(texts[0]).toMatch(/prices 20m ago/);
+  });
+
   it("one refused request is no reason for a warning", async () => {
     const world = await startWorld({ pools: [pool()] });
     world.project.failRequests({ route: "POST /servers", code: "invalid_input" });

@@ -54,7 +54,7 @@ groups:
           runbook: docs/troubleshooting.md#hetznerautoscalerpoolstopped
 
       - alert: HetznerAutoscalerCeilingReached
-        expr: hetzner_autoscaler_pool_blocked{limit=~"max.+|serverLimit|network"} == 1
+        expr: hetzner_autoscaler_pool_blocked{limit=~"max.+|serverLimit|network|budget"} == 1
         for: 30m
         labels:
           severity: warning
@@ -82,6 +82,22 @@ groups:
         annotations:
           summary: The last day's bill is over a twentieth of maxMonthlyCost.
           runbook: docs/troubleshooting.md#hetznerautoscalerbilloutrunsceiling
+
+      - alert: HetznerAutoscalerBudgetNearlySpent
+        expr: sum(hetzner_autoscaler_month_spent) / max(hetzner_autoscaler_budget_monthly) >= 0.8
+        labels:
+          severity: info
+        annotations:
+          summary: 80% of this month's budget is spent.
+          runbook: docs/troubleshooting.md#hetznerautoscalerbudgetnearlyspent
+
+      - alert: HetznerAutoscalerBudgetForecastOver
+        expr: sum(hetzner_autoscaler_month_forecast) > max(hetzner_autoscaler_budget_monthly)
+        labels:
+          severity: warning
+        annotations:
+          summary: The servers of this moment will cost more than this month's budget.
+          runbook: docs/troubleshooting.md#hetznerautoscalerbudgetforecastover
 
       - alert: HetznerAutoscalerSoldOut
         expr: min by (pool) (hetzner_autoscaler_group_sold_out) == 1

@@ -10,7 +10,7 @@ import { loadWith, readPods } from "../../plan/load.js";
 import type { PodSet } from "../../plan/manifests.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { pendingBatchesOf } from "../../plan/pending.js";
-import { describePrices, priceListOf } from "../../plan/prices.js";
+import { budgetWarningsOf, describePrices, priceListOf } from "../../plan/prices.js";
 import { progress } from "../../runtime/log.js";
 import { planFor } from "../../scheduling/plan.js";
 import { Simulator } from "../../scheduling/simulator.js";
@@ -52,6 +52,7 @@ export async function plan(options: PlanOptions): Promise<void> {
   const market = await DryRunMarket.read({ config, sandbox, live, requiredTags });
   const mistyped = market.reading.offerings.filter(({ template }) => !template);
   if (mistyped.length > 0) process.exitCode = 1;
+  for (const warning of budgetWarningsOf(market.reading)) progress(`warning: ${warning}`);
   if (!filename && !pending) return report(options, priceListOf(market), describePrices);
 
   const { pods, claims } = opened ? await readPods(opened) : { pods: [], claims: new Map() };

@@ -4,6 +4,7 @@ import {
   cents,
   coverageOf,
   lastCallOf,
+  leftOf,
   monthName,
   noticesOf,
   RUN_RATE_NOTE,
@@ -32,11 +33,14 @@ function summary(status: LeaderStatus): string {
   const left = rollout.remaining > 0 ? `, ${counted(rollout.remaining, "server")} to go` : "";
   const hours = counted(cost.billedHours, "started hour");
   const spent = `${month.lowerBound ? "at least " : ""}${cents(month.spent)} ${currency}`;
-  const coverage = coverageOf(month);
+  const [coverage, budget] = [coverageOf(month), month.budget];
   const lines = block(undefined, [
     ["Cluster:", `${cluster}, with ${counted(servers.length, "autoscaled server")}`],
     ["Spent:", `${spent} in ${monthName(month.period)}${coverage ? `. ${coverage}` : ""}`],
     ["Forecast:", `${cents(month.forecast)} ${currency}, if the servers of this moment stay`],
+    ...(budget
+      ? [["Budget:", `${cents(budget.monthly)} ${currency}, with ${leftOf(budget)}`]]
+      : []),
     ["Run rate:", `${cents(cost.monthly)} ${currency} a month, ${cost.hourly} an hour`],
     ["Billed:", `${cents(cost.billed)} ${currency} for ${hours}, deleted servers included`],
     ["Rollout:", rollout.state + left],
@@ -88,6 +92,14 @@ function tablesOf(status: LeaderStatus): string[] {
     .filter(({ period }) => period < month.period)
     .toReversed()
     .map((it) => [it.period, `${it.lowerBound ? "at least " : ""}${cents(it.spent)}`]);
+  const purchases = status.purchases
+    .slice(0, DECISIONS_SHOWN)
+    .map((it) => [
+      it.pool,
+      ageOf(it.at, status),
+      `${it.count} ${it.serverType} in ${it.location}`,
+      it.boughtFor,
+    ]);
   return [
     block(["THIS MONTH", "SPENT", "FORECAST"], thisMonth),
     block(["EARLIER MONTH", "SPENT"], earlier),
@@ -97,6 +109,7 @@ function tablesOf(status: LeaderStatus): string[] {
     block(["SERVER", "TYPE", "LOCATION", "STATE", "TALOS", "KUBERNETES", "AGE"], servers),
     block(["RECYCLING", "STEP", "WHY", "NOW"], rollout),
     block(["IN THE WAY", "AGE", "WHY"], status.conditions.map(entry)),
+    block(["PURCHASE", "AGE", "SERVERS", "BOUGHT FOR"], purchases),
     block(["DECISION", "AGE", "WHAT"], status.decisions.slice(0, DECISIONS_SHOWN).map(entry)),
   ];
 }

@@ -6,6 +6,7 @@ import type { Config } from "../../config/model.js";
 import { ceilingsOf, formatAmount } from "../../cost/ceilings.js";
 import { offeringId } from "../../model/ids.js";
 import { progress } from "../../runtime/log.js";
+import { formatMoney } from "../../units/money.js";
 import { table } from "../../units/printable.js";
 import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { report, type OutputOptions } from "../output.js";
@@ -15,7 +16,7 @@ export interface ValidateOptions extends ConfigOptions, OutputOptions {
   withoutSecrets?: boolean;
 }
 
-export function validate(options: ValidateOptions): void {
+export async function validate(options: ValidateOptions): Promise<void> {
   const { values, withoutSecrets } = options;
   try {
     const { config, ...loaded } = loadConfig({
@@ -23,7 +24,7 @@ export function validate(options: ValidateOptions): void {
       ...(values ? inputOfValues(values, process.env) : configInputOf(options)),
       ...(withoutSecrets && { skipsSecret: () => true }),
     });
-    const warnings = [...loaded.warnings, ...adviceOn(config)];
+    const warnings = [...loaded.warnings, ...adviceOn(config), ...(await priceWarningsOf(config))];
     for (const warning of warnings) progress(`warning: ${warning}`);
     report(options, { ...effectiveConfig(config), valid: true, warnings }, () => summarize(config));
   } catch (error) {
@@ -34,7 +35,24 @@ export function validate(options: ValidateOptions): void {
   }
 }
 
-function summarize({ cluster, limits, pools }: Config): string {
+/** By the sandbox's prices, since this command reads nothing from Hetzner. */
+async function priceWarningsOf(config: Config): Promise<string[]> {
+  if (!config.budget) return [];
+  // Loaded late, so that other configs do not wait for it.
+  const [{ DryRunMarket }, { budgetWarningsOf }] = await Promise.all([
+    import("../../plan/market.js"),
+    import("../../plan/prices.js"),
+  ]);
+  const market = await DryRunMarket.read({
+    config,
+    sandbox: true,
+    live: undefined,
+    requiredTags: [],
+  });
+  return budgetWarningsOf(market.reading);
+}
+
+function summarize({ cluster, limits, budget, pools }: Config): string {
   const ceilings = ceilingsOf(limits).map(
     ({ name, ceiling }) => `${name} ${formatAmount(name, ceiling)}`,
   );
@@ -52,6 +70,7 @@ function summarize({ cluster, limits, pools }: Config): string {
   return [
     `The configuration of ${cluster} is valid.`,
     `Limits: ${ceilings.join(", ") || "none"}`,
+    ...(budget ? [`Budget: ${formatMoney(budget.monthly)} a month`] : []),
     ...(rows.length > 0 ? ["", table([header, ...rows])] : []),
   ].join("\n");
 }

@@ -16,6 +16,7 @@ import { joinedMembers, replaceOne } from "../replacement.js";
 export const drift: Method = {
   name: "outdated",
   allowance: "planned",
+  keepsSize: true,
   pausable: true,
   windowed: true,
 

@@ -1,9 +1,11 @@
+import { highestMaxOf } from "../../config/schedules.js";
 import { isStaying, type Member } from "../../fleet/member.js";
 import { isSurge, type Snapshot } from "../../fleet/snapshot.js";
 import { entryOf } from "../../model/stored.js";
 import { counted } from "../../units/count.js";
 import { MINUTE } from "../../units/duration.js";
-import type { Method, Wait } from "../method.js";
+import { groupBy } from "../../units/group-by.js";
+import type { Candidate, Input, Method, Wait } from "../method.js";
 import { inOrderOfGoing, whyFloorNeeds, whyVolumeNeeds } from "../replacement.js";
 
 /** Time to undo a slip in the config. */
@@ -20,12 +22,7 @@ export const surplus: Method = {
   windowed: false,
 
   candidates: (input) =>
-    oversizePools(input.snapshot, input.shrinking).flatMap(({ members, max, why }) =>
-      inOrderOfGoing(
-        members.map((member) => ({ member, why })),
-        input,
-      ).slice(0, members.length - max),
-    ),
+    oversizePools(input.snapshot, input.shrinking).flatMap((it) => surplusOf(it, input)),
 
   propose(member, _, input) {
     const { location, pool } = member.instance;
@@ -50,16 +47,31 @@ export interface OversizePool {
   grace: Wait | undefined;
 }
 
-export function oversizePools(snapshot: Snapshot, known: Shrinking): OversizePool[] {
-  const byPool = new Map<string, Member[]>();
-  for (const member of snapshot.members.filter((it) => isStaying(it) && !isSurge(snapshot, it))) {
-    const members = byPool.get(member.instance.pool) ?? [];
-    byPool.set(member.instance.pool, members);
-    members.push(member);
-  }
-  return [...byPool].flatMap(([pool, members]) => {
+export function surplusOf(
+  { members, max, why }: Pick<OversizePool, "members" | "max" | "why">,
+  input: Input,
+): Candidate[] {
+  const candidates = members.map((member) => ({ member, why }));
+  return inOrderOfGoing(candidates, input).slice(0, members.length - max);
+}
+
+/** `scheduled` if the pool may be this large at some time, so that no edit has made it too large. */
+export function poolsOverMax(
+  snapshot: Snapshot,
+): (Pick<OversizePool, "pool" | "members" | "max"> & { scheduled: boolean })[] {
+  const lasting = snapshot.members.filter((it) => isStaying(it) && !isSurge(snapshot, it));
+  return [...groupBy(lasting, ({ instance }) => instance.pool)].flatMap(([pool, members]) => {
     const max = snapshot.pools.get(pool)?.max ?? 0;
     if (members.length <= max) return [];
+    const stated = snapshot.config.pools.find(({ name }) => name === pool);
+    return { pool, members, max, scheduled: !!stated && members.length <= highestMaxOf(stated) };
+  });
+}
+
+/** Those that an edit of the config has left too large. */
+export function oversizePools(snapshot: Snapshot, known: Shrinking): OversizePool[] {
+  return poolsOverMax(snapshot).flatMap(({ pool, members, max, scheduled }) => {
+    if (scheduled) return [];
     const why = snapshot.pools.has(pool)
       ? `the max of pool ${pool} is now ${max}`
       : `pool ${pool} is no longer in the config`;

@@ -9,6 +9,7 @@ export const unhealthy: Method = {
   name: "unhealthy",
   // Not the rollout's, which may be waiting for the very node that died.
   allowance: "repairs",
+  keepsSize: true,
   pausable: true,
   windowed: false,
 

@@ -1,5 +1,6 @@
 import { monthStart } from "../../cost/billing.js";
-import { DAY, dayOf } from "../../cost/spend.js";
+import { dayOf } from "../../cost/spend.js";
+import { DAY } from "../../units/duration.js";
 import type { LeaderStatus, PeriodStatus } from "../status.js";
 import { cents, monthName } from "../wording.js";
 import { html, type Html } from "./html.js";

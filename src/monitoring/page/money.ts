@@ -2,9 +2,7 @@ import type { LimitName } from "../../model/limits.js";
 import type { CeilingStatus, LeaderStatus, PoolStatus } from "../status.js";
 import { cents, RUN_RATE_NOTE, statesOf, STOCK_WORDS, useOf } from "../wording.js";
 import { html, type Html } from "./html.js";
-import { badge, bar, card, empty, table } from "./parts.js";
-
-const NEARLY_FULL = 0.8;
+import { badge, bar, card, empty, NEARLY_FULL, table } from "./parts.js";
 
 /** In the order shown. */
 const CEILING_TITLES: Record<LimitName, string> = {

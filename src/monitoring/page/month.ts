@@ -1,10 +1,11 @@
 import { counted, firstFew } from "../../units/count.js";
 import type { LeaderStatus } from "../status.js";
-import { cents, coverageOf, monthName } from "../wording.js";
+import { ageOf, cents, coverageOf, leftOf, monthName } from "../wording.js";
 import { html, type Content, type Html } from "./html.js";
-import { card, table } from "./parts.js";
+import { bar, card, NEARLY_FULL, table } from "./parts.js";
 
 const POOLS_SHOWN = 5;
+const PURCHASES_SHOWN = 5;
 
 export function headlines(status: LeaderStatus): Html {
   const { month, cost, currency, servers } = status;
@@ -14,8 +15,40 @@ export function headlines(status: LeaderStatus): Html {
   return html`<div class="columns headlines">
     ${headline(`Spent in ${monthName(month.period)}`, spent, currency, coverageOf(month) ?? "Every started hour, deleted servers included")}
     ${headline("Forecast", cents(month.forecast), currency, "At the month's end, if the servers of this moment stay")}
+    ${budget(status)}
     ${headline("Run rate", cents(cost.monthly), `${currency} a month`, `${cost.hourly} ${currency} an hour for ${fleet}`)}
   </div>`;
+}
+
+function budget({ month, currency }: LeaderStatus): Content {
+  if (!month.budget) return false;
+  const [spent, monthly] = [Number(month.spent), Number(month.budget.monthly)];
+  const nearly = spent >= NEARLY_FULL * monthly ? "warn" : "plain";
+  const over = Number(month.forecast) > monthly;
+  const detail = html`${bar("Budget spent", spent, monthly, over ? "bad" : nearly)}
+    <p>${Math.floor((100 * spent) / monthly)}% spent, ${leftOf(month.budget)}</p>
+    ${over && html`<p class="bad toned">The forecast is over it</p>`}`;
+  return headline("Budget", cents(month.budget.monthly), currency, detail);
+}
+
+export function purchases(status: LeaderStatus): Content {
+  const rows = status.purchases.slice(0, PURCHASES_SHOWN).map(
+    ({ at, pool, count, serverType, location, boughtFor }) =>
+      html`<li>
+        <time class="muted" datetime="${at}" title="${at}">${ageOf(at, status)} ago</time>
+        <b>${pool}</b>
+        <span>${count} ${serverType} in ${location}, for ${boughtFor}</span>
+      </li>`,
+  );
+  return (
+    rows.length > 0 &&
+    card(
+      "Recent purchases",
+      html`<ul class="entries">
+        ${rows}
+      </ul>`,
+    )
+  );
 }
 
 function headline(name: string, figure: Content, unit: string, detail: Content): Html {

@@ -4,7 +4,7 @@ import { decisions, nodesBySite, obstacles, rollout } from "./activity.js";
 import { spendByDay } from "./chart.js";
 import { html, type Html } from "./html.js";
 import { ceilings, costByPool } from "./money.js";
-import { earlierMonths, headlines } from "./month.js";
+import { earlierMonths, headlines, purchases } from "./month.js";
 import { STYLE } from "./style.js";
 
 const REFRESH_SECONDS = 15;
@@ -43,7 +43,7 @@ function fleet(status: LeaderStatus): Html {
   return html`${headlines(status)} ${spendByDay(status)} ${ceilings(status)} ${costByPool(status)}
     ${obstacles(status)}
     <div class="columns">${nodesBySite(status)} ${rollout(status)}</div>
-    ${decisions(status)} ${earlierMonths(status)}`;
+    ${purchases(status)} ${decisions(status)} ${earlierMonths(status)}`;
 }
 
 function freshness(status: LeaderStatus): string {

@@ -2,6 +2,9 @@ import { html, type Content, type Html } from "./html.js";
 
 export type Tone = "plain" | "good" | "warn" | "bad";
 
+/** From this share on, a bar is amber. */
+export const NEARLY_FULL = 0.8;
+
 /** `name` is both its heading and its name for a screen reader. */
 export function card(name: string, content: Content, aside?: Content): Html {
   return html`<section aria-label="${name}">
