@@ -5,13 +5,20 @@ import { isSurge, type Group, type Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { offeringId } from "../model/ids.js";
 import { OUR_DOMAIN } from "../model/names.js";
-import type { Node } from "../model/node.js";
+import type { Node, Taint } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
 
 /** An operator asks for the node to be replaced. The value says when. */
 export const REQUEST_ANNOTATION = `${OUR_DOMAIN}/recycle-requested`;
 const COMMAND_ANNOTATION = `${OUR_DOMAIN}/recycle-command.v1`;
 const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+/** The scheduler takes a node with it only if no other will do. */
+export const STEERING_TAINT: Taint = {
+  key: `${OUR_DOMAIN}/emptying`,
+  value: "",
+  effect: "PreferNoSchedule",
+};
 
 const commandSchema = z.object({
   method: z.string(),
@@ -32,6 +39,8 @@ const progressSchema = z.object({
   began: z.number(),
   /** The cluster had three healthy nodes then, so it has to keep three. */
   keepThree: z.boolean(),
+  /** The drain waits for Jobs to finish, and its time begins when they have. */
+  awaitsJobs: z.boolean().optional(),
   /** What blocked the drain. */
   obstacle: z.string().optional(),
   /** We did these, and so we undo them. */

@@ -82,7 +82,7 @@ export class DisruptionController {
     if (value !== this.#ping.value) {
       this.#ping = { ...this.#ping, value, seenAt: clock.now() };
       offerings.refresh();
-    } else if (offerings.readAt >= this.#ping.seenAt) this.#ping.answered = value;
+    } else if (offerings.triedAt >= this.#ping.seenAt) this.#ping.answered = value;
 
     this.#known.stranded = await strandedPods(context);
     this.#startClocks(this.fleet.snapshot());
@@ -120,7 +120,7 @@ export class DisruptionController {
   /** The plan for the fleet as it is at this moment. Undefined while more has to be read first. */
   #freshPlan(): Plan | undefined {
     const { fleet } = this;
-    const { config, nodes, store } = fleet.context;
+    const { config, store } = fleet.context;
     const snapshot = fleet.snapshot();
     // The image that a new config asks for may simply not have been listed yet.
     if (!fleet.offerings.upToDate || snapshot.config !== config.current) return undefined;
@@ -129,14 +129,9 @@ export class DisruptionController {
         ...this.#known,
         ...(this.#details ?? { apiServerVersion: "", withVolumes: new Set() }),
         snapshot,
-        nodes: nodes.nodes,
-        healthy: healthyNodesOf(nodes.nodes),
+        healthy: healthyNodesOf(snapshot.nodes),
         shrinking: store.get(SHRINKING),
         buildProblem: this.buildProblem,
-        lastRefusal: ({ offering }) => offering && fleet.unavailable.lastRefusal(offering),
-        roomWithout: ({ instance }, { offering }) =>
-          offering ? fleet.roomAmong(({ name }) => name !== instance.name, offering).count : 0,
-        failedToJoin: (pool) => fleet.backoff.failedLately(pool),
       });
     }
     return this.#details || this.#plan.candidates.size === 0 ? this.#plan : undefined;
@@ -145,7 +140,7 @@ export class DisruptionController {
   #report(plan: Plan): RolloutStatus["state"] {
     const { store, recorder } = this.fleet.context;
     const { snapshot, paused } = plan;
-    const leaving = this.#queue.withResults(plan).filter((it) => it.candidate || !it.action);
+    const leaving = this.#queue.withResults(plan).filter((it) => it.inRollout);
     if (isMoving(leaving, snapshot)) this.#movedAt = snapshot.at;
     const stalled = snapshot.at - this.#movedAt >= snapshot.config.recycle.drainTimeoutMs;
     const { conditions, ...rollout } = describeRollout(leaving, { paused, stalled });

@@ -1,26 +1,43 @@
 import { z } from "zod";
 import type { Cluster } from "../kubernetes/cluster.js";
-import type { Node, Taint } from "../model/node.js";
+import type { Node } from "../model/node.js";
 import { staysWithNode, type Pod } from "../model/pod.js";
 import { messageOf } from "../runtime/log.js";
-import { tolerates } from "../scheduling/fit.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { StateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
+import type { Method } from "./method.js";
 import { progressOf } from "./command.js";
-import { covers, podsToSeeOff, protectionOf, qualifiedName } from "./evictable.js";
+import {
+  covers,
+  isAwaitedJob,
+  podsToSeeOff,
+  protectionOf,
+  qualifiedName,
+  toleratesCordon,
+} from "./evictable.js";
 import type { Input } from "./method.js";
 
-const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
 /** The API server dates pods by its own clock. */
 const CLOCK_SKEW_MS = MINUTE;
+
+/** The scheduler takes far less, and CA would soon buy a node for the pod. */
+const STRANDED_AFTER_MS = 5 * SECOND;
 
 const drains = z.array(
   z.object({ node: z.string(), since: z.number(), owners: z.record(z.string(), z.number()) }),
 );
 
+type Drain = z.infer<typeof drains>[number];
+
 /** The controllers, by UID, whose pods a drain has evicted, and how many each had waiting before. */
-const EVICTED: StateKey<z.infer<typeof drains>> = { key: "evicted.v1", schema: drains, empty: [] };
+const EVICTED: StateKey<Drain[]> = { key: "evicted.v1", schema: drains, empty: [] };
+
+export interface DrainObstacle {
+  message: string;
+  /** A Job is waited for however long it takes. What is final is not waited for at all. */
+  kind?: "job" | "final";
+}
 
 /**
  * Evicts what it can. Returns what the drain is still waiting for, or undefined if the node is clear.
@@ -29,31 +46,69 @@ const EVICTED: StateKey<z.infer<typeof drains>> = { key: "evicted.v1", schema: d
 export async function drainOnce(
   context: LeaderContext,
   node: Node,
-  { cordonedAt, last, mayStrand }: { cordonedAt: number; last: boolean; mayStrand: boolean },
-): Promise<string | undefined> {
+  { cordonedAt, last, method }: { cordonedAt: number; last: boolean; method: Method },
+): Promise<DrainObstacle | undefined> {
   const { cluster, clock } = context;
   const all = await cluster.podsOn(node.name);
   const pods = podsToSeeOff(node, all, clock.now());
-  const protection = protectionOf(node, pods);
-  if (protection) return protection;
+  const obstacle = method.optional
+    ? await reasonToStay(context, node, pods)
+    : reasonToWait(node, pods);
+  if (obstacle) return obstacle;
 
   // A pod that tolerates the cordon can come back for ever. It is evicted once more, at the end.
-  const returned = (pod: Pod): boolean =>
-    pod.createdAt + SECOND > cordonedAt && tolerates(pod.tolerations, CORDON);
-  const leaving = pods.filter((pod) => !returned(pod));
+  const leaving = pods.filter((it) => it.createdAt + SECOND <= cordonedAt || !toleratesCordon(it));
   const [first] = leaving;
-  if (!first) {
-    const volume = node.ready ? await volumeInTheWay(cluster, node, all) : undefined;
-    return volume ?? (last ? evict(cluster, pods) : undefined);
+  let message;
+  if (first) {
+    if (!method.mayStrand)
+      await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
+    message = (await evict(cluster, leaving)) ?? `pod ${qualifiedName(first)} is still terminating`;
+  } else {
+    if (node.ready) message = await volumeInTheWay(cluster, node, all);
+    if (last) message ??= await evict(cluster, pods);
   }
-  if (!mayStrand) await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
-  return (await evict(cluster, leaving)) ?? `pod ${qualifiedName(first)} is still terminating`;
+  return message === undefined ? undefined : { message };
 }
 
-/** Tries every pod, and explains the first refusal. */
+function reasonToWait(node: Node, pods: readonly Pod[]): DrainObstacle | undefined {
+  const message = protectionOf(
+    node,
+    pods.filter((pod) => !isAwaitedJob(pod, node)),
+  );
+  if (message) return { message };
+  const job = pods.find((pod) => isAwaitedJob(pod, node));
+  return (
+    job && { message: `it waits for the Job of pod ${qualifiedName(job)} to finish`, kind: "job" }
+  );
+}
+
+async function reasonToStay(
+  { store, cluster, clock }: LeaderContext,
+  node: Node,
+  pods: readonly Pod[],
+): Promise<DrainObstacle | undefined> {
+  const job = pods.find((pod) => pod.controller?.kind === "Job" && pod.deletesAt === undefined);
+  const message = job ? `pod ${qualifiedName(job)} belongs to a Job` : protectionOf(node, pods);
+  if (message) return { message, kind: "final" };
+  const drain = store.get(EVICTED).find((it) => it.node === node.name);
+  const pod = drain && strandedBy(drain, await cluster.unscheduledPods());
+  if (!pod) return undefined;
+  const final = clock.now() - pod.createdAt >= STRANDED_AFTER_MS;
+  return {
+    message: `pod ${qualifiedName(pod)} has no node to run on`,
+    kind: final ? "final" : undefined,
+  };
+}
+
+/** Tries every pod, the largest first since it has the fewest places to go. Explains the first refusal. */
 async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | undefined> {
   let refusal: string | undefined;
-  for (const pod of pods.filter(({ deletesAt }) => deletesAt === undefined)) {
+  const bySize = pods.toSorted(
+    ({ requests: a }, { requests: b }) =>
+      b.millicores - a.millicores || b.memoryBytes - a.memoryBytes,
+  );
+  for (const pod of bySize.filter(({ deletesAt }) => deletesAt === undefined)) {
     // An admission webhook refuses with an error of its own choice.
     const result = await cluster.evict(pod).catch(messageOf);
     if (typeof result === "string")
@@ -115,22 +170,25 @@ export async function strandedPods({
   const ended = all.filter(({ node }) => progressOf(nodes.nodes.get(node))?.step !== "draining");
   if (ended.length === 0) return [];
   const pending = await cluster.unscheduledPods();
-  const stranded = ended.flatMap(({ node, since, owners }) => {
-    // A replica that was waiting already may take the new room, and then nothing is worse than it was.
-    const pod = Object.entries(owners)
-      .flatMap(([uid, before]) => {
-        const waiting = ownedBy(uid, pending);
-        return waiting.length > before ? waiting : [];
-      })
-      .find(({ createdAt }) => createdAt >= since - CLOCK_SKEW_MS);
-    const moved = pod && `pod ${qualifiedName(pod)}, which moved off ${node}`;
-    return moved ? { message: `${moved}, has no node to run on yet`, from: node } : [];
+  const stranded = ended.flatMap((drain) => {
+    const pod = strandedBy(drain, pending);
+    const moved = pod && `pod ${qualifiedName(pod)}, which moved off ${drain.node}`;
+    return moved ? { message: `${moved}, has no node to run on yet`, from: drain.node } : [];
   });
   const open = all.filter(
     (it) => !ended.includes(it) || stranded.some(({ from }) => from === it.node),
   );
   store.set(EVICTED, open);
   return stranded;
+}
+
+/** A replica that was waiting already may take the new room, and then nothing is worse than it was. */
+function strandedBy({ since, owners }: Drain, pending: readonly Pod[]): Pod | undefined {
+  return Object.entries(owners)
+    .flatMap(([uid, before]) =>
+      ownedBy(uid, pending).length > before ? ownedBy(uid, pending) : [],
+    )
+    .find(({ createdAt }) => createdAt >= since - CLOCK_SKEW_MS);
 }
 
 function ownedBy(uid: string, pods: readonly Pod[]): Pod[] {

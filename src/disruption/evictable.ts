@@ -1,10 +1,13 @@
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import { HOLD_ANNOTATION, SCALE_DOWN_DISABLED } from "../model/names.js";
-import type { Node } from "../model/node.js";
+import type { Node, Taint } from "../model/node.js";
 import { isWorkload, meets, type Pod } from "../model/pod.js";
+import { tolerates } from "../scheduling/fit.js";
 import { counted } from "../units/count.js";
 
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
 
 export const qualifiedName = ({ namespace, name }: { namespace: string; name: string }): string =>
   `${namespace}/${name}`;
@@ -17,6 +20,16 @@ export function podsToSeeOff(node: Node, pods: readonly Pod[], now: number): Pod
 
 export function isKeptByUser({ annotations }: Node): boolean {
   return annotations[SCALE_DOWN_DISABLED] === "true" && !(HOLD_ANNOTATION in annotations);
+}
+
+export function toleratesCordon({ tolerations }: Pod): boolean {
+  return tolerates(tolerations, CORDON);
+}
+
+/** Such a pod may not be evicted, but it ends by itself, and a cordon keeps the next one away. */
+export function isAwaitedJob(pod: Pod, { ready }: Node): boolean {
+  const kept = pod.annotations[SAFE_TO_EVICT] === "false" && pod.deletesAt === undefined;
+  return kept && pod.controller?.kind === "Job" && ready === true && !toleratesCordon(pod);
 }
 
 /** What somebody has marked as not to be moved. We wait for it, and evict nothing meanwhile. */

@@ -1,8 +1,6 @@
-import type { Pool } from "../config/model.js";
 import type { Member, NodeMember } from "../fleet/member.js";
 import type { Group, Snapshot } from "../fleet/snapshot.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
-import type { Room } from "../model/limits.js";
 import type { Node } from "../model/node.js";
 import type { Pod } from "../model/pod.js";
 import type { Command } from "./command.js";
@@ -29,6 +27,13 @@ export interface Method {
   pausable: boolean;
   /** Whether it starts only inside `recycle.windows`. */
   windowed: boolean;
+  /**
+   * Its nodes could as well stay. They are no part of a rollout, new pods are steered away from them,
+   * and a drain is given up at the first pod that may not move or finds no other node.
+   */
+  optional?: boolean;
+  /** Its evicted pods may stay Pending without holding up the next node. */
+  mayStrand?: boolean;
   /** If set, CA is shown a failed instance with this code in the server's place. */
   failureCode?: string;
 }
@@ -38,6 +43,8 @@ export interface Candidate {
   why: string;
   /** While this stands nothing starts, and what has started is undone. */
   wait?: Wait;
+  /** New pods should prefer other nodes from now on, whether or not a command starts. */
+  steer?: boolean;
 }
 
 export interface Proposal {
@@ -68,7 +75,6 @@ export interface Workload {
 /** All that the methods and the planner know. */
 export interface Input {
   snapshot: Snapshot;
-  nodes: ReadonlyMap<string, Node>;
   /** Ready, not cordoned, and not being removed by CA. */
   healthy: readonly Node[];
   paused: boolean;
@@ -84,7 +90,4 @@ export interface Input {
   deletingSince: ReadonlyMap<string, number>;
   /** Why the pool's missing snapshot is not on its way. */
   buildProblem: (pool: string) => string | undefined;
-  lastRefusal: (group: Group) => Room | undefined;
-  roomWithout: (member: Member, group: Group) => number;
-  failedToJoin: (pool: Pool) => boolean;
 }

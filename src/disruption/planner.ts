@@ -1,4 +1,3 @@
-import type { RecycleSettings } from "../config/model.js";
 import type { Instance } from "../fleet/instance.js";
 import {
   hasNode,
@@ -7,24 +6,23 @@ import {
   type Member,
   type NodeMember,
 } from "../fleet/member.js";
-import { isSurge, type Group, type Snapshot } from "../fleet/snapshot.js";
+import type { Group } from "../fleet/snapshot.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import { CA_DELETING_TAINT } from "../model/names.js";
-import { hasTaint, isHealthy } from "../model/node.js";
+import { hasTaint, isHealthy, type Node, type Taint } from "../model/node.js";
 import type { Pod } from "../model/pod.js";
-import { HOUR, MINUTE } from "../units/duration.js";
+import { MINUTE } from "../units/duration.js";
 import {
   groupKey,
-  isAwaited,
   isClosed,
   isUnderWay,
   progressOf,
+  STEERING_TAINT,
   stillMissing,
   type Command,
   type Progress,
 } from "./command.js";
-import { budgetInTheWay, podsToSeeOff, protectionOf } from "./evictable.js";
-import type { Candidate, Input, Method, Wait, Workload } from "./method.js";
+import type { Candidate, Input, Method, Wait } from "./method.js";
 import { METHODS } from "./methods/index.js";
 import { oversizePools } from "./methods/surplus.js";
 import {
@@ -33,23 +31,24 @@ import {
   HEALTHY_FLOOR,
   inOrderOfGoing,
   isWorking,
-  lastingHealthy,
   replacementGroups,
 } from "./replacement.js";
+import {
+  NOT_ITS_TURN,
+  planStart,
+  replacementsFor,
+  retryAt,
+  startRules,
+  type Start,
+} from "./start.js";
 import type { NodeStatus } from "./status.js";
-import { nextOpening } from "./windows.js";
 
-const SHORTEST_REST_MS = MINUTE;
-const LONGEST_REST_MS = HOUR;
 const SLOWEST_DELETE_MS = 5 * MINUTE;
 
-const NOT_ITS_TURN: Wait = { message: "it waits for its turn", temporary: true };
 const DELETING = moving("deleting", "its server is being deleted");
 
 /** A candidate, with the method that it belongs to. */
 export type Disruption = Candidate & { method: Method };
-
-type Start = { members: NodeMember[]; progress: Progress; command: Command } | Wait;
 
 export type Action =
   /** Its turn has come, and what runs on it decides the rest. */
@@ -57,6 +56,7 @@ export type Action =
   | { kind: "launch"; group: Group; replaces: string | undefined }
   /** Without progress, the node goes back to work. */
   | { kind: "store"; member: NodeMember; progress?: Progress }
+  | { kind: "steer"; node: Node; taints: Taint[] }
   | { kind: "drain"; member: NodeMember; progress: Progress; candidate: Disruption }
   | { kind: "delete"; candidate: Disruption }
   /** Makes an ordinary node of a replacement. */
@@ -66,7 +66,7 @@ export type Action =
 type Step = Wait & { step: NodeStatus["step"]; action?: Action };
 
 /** Without a candidate, the server stays after all or is being deleted already. */
-export type Decision = Step & { member: Member; candidate?: Disruption };
+export type Decision = Step & { member: Member; candidate?: Disruption; inRollout: boolean };
 
 /** Both maps are by server name, and the candidates are in their order of going. */
 type Planning = Input & { candidates: ReadonlyMap<string, Disruption> };
@@ -77,17 +77,41 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
   const decisions = new Map<string, Decision>();
   const plan = { ...input, candidates: findCandidates(input, methods), decisions };
   for (const member of input.snapshot.members) {
-    const step = !plan.candidates.has(member.instance.name) && tidyUp(member, plan);
-    if (step) decisions.set(member.instance.name, { ...step, member });
+    if (plan.candidates.has(member.instance.name)) continue;
+    const action = steer(member, false);
+    const step = action ? waiting(NOT_ITS_TURN, action) : tidyUp(member, plan);
+    if (!step) continue;
+    const method = methods.find(({ name }) => name === progressOf(member.node)?.command?.method);
+    const inRollout = !step.action && !method?.optional;
+    decisions.set(member.instance.name, { ...step, member, inRollout });
   }
-  const queue = startRules(plan);
+  const waitToStart = startRules(plan);
+  function queue(member: NodeMember, candidate: Disruption): Step {
+    const wait = waitToStart(member, candidate.method);
+    if (wait) return waiting(wait);
+    return waiting(NOT_ITS_TURN, {
+      kind: "start",
+      member,
+      plan: (pods, budgets) => planStart(member, candidate, { pods, budgets }, plan),
+    });
+  }
   for (const [name, candidate] of plan.candidates) {
-    const { member, wait } = candidate;
+    const { member, wait, method } = candidate;
     let step: Step = wait ? waiting(wait) : { ...DELETING, action: { kind: "delete", candidate } };
     if (hasNode(member)) step = resume(member, candidate, plan) ?? queue(member, candidate);
-    decisions.set(name, { ...step, member, candidate });
+    const steered = candidate.steer || (method.optional && isUnderWay(member.node));
+    const action = steer(member, steered === true) ?? step.action;
+    decisions.set(name, { ...step, action, member, candidate, inRollout: !method.optional });
   }
   return plan;
+}
+
+function steer(member: Member, wanted: boolean): Action | undefined {
+  const { node } = member;
+  if (!node || !isStaying(member) || hasTaint(node, STEERING_TAINT.key) === wanted)
+    return undefined;
+  const others = node.taints.filter(({ key }) => key !== STEERING_TAINT.key);
+  return { kind: "steer", node, taints: wanted ? [...others, STEERING_TAINT] : others };
 }
 
 function moving(step: Step["step"], message: string, action?: Action): Step {
@@ -113,17 +137,21 @@ function findCandidates(input: Input, methods: readonly Method[]): Map<string, D
   }
   for (const method of methods) {
     const stored = snapshot.members.flatMap((member): Candidate | [] => {
-      const command = method.isValid && progressOf(member.node)?.command;
-      const valid = command?.method === method.name && method.isValid?.(command, input);
-      return valid ? { member, why: command.why } : [];
+      const progress = method.isValid && progressOf(member.node);
+      if (progress?.command?.method !== method.name) return [];
+      const kept =
+        progress.step === "blocked"
+          ? snapshot.at < retryAt(progress, method, snapshot.config.recycle)
+          : method.isValid?.(progress.command, input);
+      return kept ? { member, why: progress.command.why } : [];
     });
-    for (const { member, why, wait } of [...stored, ...method.candidates(input)]) {
+    for (const candidate of [...stored, ...method.candidates(input)]) {
+      const { member } = candidate;
       if (!isStaying(member) || found.has(member.instance.name)) continue;
       found.set(member.instance.name, {
-        member,
-        why,
+        ...candidate,
         method,
-        wait: waitFor(member, method) ?? wait,
+        wait: waitFor(member, method) ?? candidate.wait,
       });
     }
   }
@@ -232,107 +260,8 @@ function launch(
     unordered && group && ({ kind: "launch", group, replaces: command.nodes.at(-1) } as const);
   // Asking again for what Hetzner has refused is no progress, until it gives a server.
   const refusals = groups
-    .filter((it) => it.roomToReplace.count || plan.lastRefusal(it))
-    .map(plan.lastRefusal);
+    .filter((it) => it.roomToReplace.count || it.lastRefusal)
+    .map((it) => it.lastRefusal);
   if (refusals[0] && !refusals.includes(undefined)) return waiting(cannotBuy(refusals[0]), action);
   return action && moving("replacing", "its replacement is being ordered", action);
-}
-
-/** One from an earlier attempt serves too, unless it has to go itself. */
-function replacementsFor(old: string | undefined, { snapshot, candidates }: Plan): Member[] {
-  const began = progressOf(snapshot.member(old)?.node)?.began ?? Infinity;
-  return snapshot.members.filter((member) => {
-    const { replaces, name, server } = member.instance;
-    if (replaces !== old || !isStaying(member)) return false;
-    return !candidates.has(name) || (server?.createdAt ?? 0) >= began;
-  });
-}
-
-/** Whose turn has come, whatever runs on it. */
-function startRules(plan: Plan): (member: NodeMember, candidate: Disruption) => Step {
-  const { snapshot, candidates, stranded } = plan;
-  const { recycle } = snapshot.config;
-  // A command drains one node at a time, so it counts once.
-  const underWay = snapshot.members.flatMap(({ instance: { name }, node }) => {
-    if (!isUnderWay(node) || (progressOf(node)?.command?.nodes.at(-1) ?? name) !== name) return [];
-    return candidates.has(name) ? candidates.get(name)?.method.allowance : "planned";
-  });
-  const allowed = maxUnavailable(recycle, snapshot);
-  const opensAt = nextOpening(recycle.windows, snapshot.at);
-
-  function waitFor(member: NodeMember, { allowance, windowed }: Method): Wait | undefined {
-    const progress = progressOf(member.node);
-    if (progress && snapshot.at < retryAt(progress, recycle)) return NOT_ITS_TURN;
-    if (!allowance) return undefined;
-    const left = allowed - underWay.filter((it) => it === allowance).length;
-    if (allowance !== "planned") return left > 0 ? undefined : NOT_ITS_TURN;
-    if (isAwaited(snapshot, member)) return NOT_ITS_TURN;
-    if (windowed && opensAt > snapshot.at) {
-      const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";
-      return { message: `the next of recycle.windows opens ${when}`, temporary: true };
-    }
-    // A drain whose pods have no node yet still takes its place.
-    return left > stranded.length ? undefined : (stranded[0] ?? NOT_ITS_TURN);
-  }
-
-  return (member, candidate) => {
-    const wait = waitFor(member, candidate.method);
-    if (wait) return waiting(wait);
-    return waiting(NOT_ITS_TURN, {
-      kind: "start",
-      member,
-      plan: (pods, budgets) => start(member, candidate, { pods, budgets }, plan),
-    });
-  };
-}
-
-/** A percentage is of our working nodes, without the surge, and is rounded up. */
-function maxUnavailable({ maxUnavailable }: RecycleSettings, snapshot: Snapshot): number {
-  if ("count" in maxUnavailable) return maxUnavailable.count;
-  const size = snapshot.members.filter((it) => it.joined && !isSurge(snapshot, it)).length;
-  return Math.max(1, Math.ceil((size * maxUnavailable.percent) / 100));
-}
-
-/**
- * A blocked node rests for as long as it was tried before its last drain, so that an obstacle that
- * stays does not keep it cordoned. After that it still waits for the budgets, up to the longest rest.
- */
-function retryAt({ since, began }: Progress, { drainTimeoutMs }: RecycleSettings): number {
-  const restMs = Math.min(LONGEST_REST_MS, since - began - drainTimeoutMs);
-  return since + Math.max(restMs, Math.min(SHORTEST_REST_MS, drainTimeoutMs));
-}
-
-/** Turns the method's proposal into a command. */
-function start(
-  member: NodeMember,
-  { method, why }: Disruption,
-  { pods: all, budgets }: Omit<Workload, "replacements">,
-  plan: Plan,
-): Start {
-  const { at, members: fleet } = plan.snapshot;
-  const before = progressOf(member.node);
-  const pods = podsToSeeOff(member.node, all, at);
-  // Once a drain has timed out, none starts against a budget that is known to be spent. But some
-  // budgets open only for a cordoned node, so after the longest rest it is tried regardless.
-  const anyBlocked = fleet.some(({ node }) => progressOf(node)?.step === "blocked");
-  const heedBudgets = anyBlocked && at - (before?.since ?? Infinity) < LONGEST_REST_MS;
-  const spent = heedBudgets && budgetInTheWay(pods, budgets, { atOnce: false });
-  const message = protectionOf(member.node, pods) ?? spent;
-  if (message) return { message };
-
-  const earlier = replacementsFor(member.instance.name, plan);
-  const proposal = method.propose(member, { pods, budgets, replacements: earlier }, plan);
-  if ("message" in proposal) return proposal;
-  const members = [...(proposal.others ?? []), member];
-  const nodes = members.map(({ instance }) => instance.name);
-  if (nodes.some((name) => plan.decisions.get(name)?.action?.kind !== "start")) return NOT_ITS_TURN;
-
-  const replacements = proposal.replacements.map((groups) => groups.map(groupKey));
-  const command = { method: method.name, why, nodes, replacements };
-  const step = nodes.length > 1 || replacements.length > 0 ? "replacing" : "draining";
-  // A replacement from an earlier attempt is not one of the three: it stands in for the node.
-  const twice = earlier.some(isWorking) && isHealthy(member.node);
-  const keepThree = lastingHealthy(plan) - Number(twice) >= HEALTHY_FLOOR;
-  const progress: Progress = { step, since: at, began: before?.began ?? at, keepThree, command };
-  return { members, command, progress };
 }

@@ -7,7 +7,7 @@ import { messageOf } from "../runtime/log.js";
 import { nodeRef } from "../state/event-recorder.js";
 import { formatDuration, SECOND } from "../units/duration.js";
 import { changeTo, progressOf, type Progress } from "./command.js";
-import { drainOnce } from "./drain.js";
+import { drainOnce, type DrainObstacle } from "./drain.js";
 import type { Wait } from "./method.js";
 import type { Action, Decision, Disruption, Plan } from "./planner.js";
 
@@ -100,6 +100,10 @@ export class Queue {
       case "store":
         await this.#store(action.member, action.progress);
         return;
+      case "steer":
+        if (await fleet.context.cluster.changeNode(action.node, { taints: action.taints }))
+          this.hurry();
+        return;
       case "drain":
         return this.#drain(action);
       case "delete":
@@ -125,29 +129,42 @@ export class Queue {
 
   async #drain({ member, progress, candidate }: Action & { kind: "drain" }): Promise<Wait | void> {
     const { context } = this.fleet;
-    const { name } = member.instance;
+    const { node, instance } = member;
+    const { method } = candidate;
     const now = context.clock.now();
-    const clearSince = this.#clearSince.get(name) ?? now;
-    const round = {
-      cordonedAt: progress.since,
-      last: now - clearSince >= QUIET_MS,
-      mayStrand: candidate.method.allowance === "schedules",
-    };
+    const clearSince = this.#clearSince.get(instance.name) ?? now;
+    const round = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS, method };
     // A request that keeps failing has to time out too, or the node would stay cordoned.
-    const message = await drainOnce(context, member.node, round).catch(messageOf);
-    if (message === undefined) {
-      this.#clearSince.set(name, clearSince);
+    const found = await drainOnce(context, node, round).catch((error: unknown): DrainObstacle => ({
+      message: messageOf(error),
+    }));
+    if (!found) {
+      this.#clearSince.set(instance.name, clearSince);
       // A Node that has changed meanwhile may have been open to pods.
-      const fresh = this.#confirm(name, "drain");
-      if (round.last && fresh?.member.node === member.node) this.#delete(fresh.candidate);
+      const fresh = this.#confirm(instance.name, "drain");
+      if (round.last && fresh?.member.node === node) this.#delete(fresh.candidate);
       return { message: "it is empty", temporary: true };
     }
-    this.#clearSince.delete(name);
+    this.#clearSince.delete(instance.name);
+    const { message, kind } = found;
+    const awaitsJobs = kind === "job" || undefined;
     const { drainTimeoutMs } = context.config.current.recycle;
-    if (now - progress.since < drainTimeoutMs) return { message, temporary: true };
-    const obstacle = `its drain was given up after ${formatDuration(drainTimeoutMs)}: ${message}`;
-    await this.#store(member, { ...progress, step: "blocked", since: now, obstacle });
-    return { message: obstacle };
+    const overdue = !awaitsJobs && now - progress.since >= drainTimeoutMs;
+    if (awaitsJobs !== progress.awaitsJobs) {
+      await this.#store(member, { ...progress, awaitsJobs, since: now });
+    } else if (overdue || kind === "final") {
+      const after = overdue ? ` after ${formatDuration(drainTimeoutMs)}` : "";
+      const obstacle = `its drain was given up${after}: ${message}`;
+      const stored = await this.#store(member, {
+        ...progress,
+        step: "blocked",
+        since: now,
+        obstacle,
+      });
+      if (stored && method.optional)
+        this.#tell(member, "RecyclingStopped", `${node.name} stays, since ${obstacle}`);
+    }
+    return { message, temporary: true };
   }
 
   /** For a drained node, or a server that has none. */

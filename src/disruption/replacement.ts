@@ -6,6 +6,8 @@ import {
   groupsOfPool,
   isSurge,
   membersOfPool,
+  roomAt,
+  usageAmong,
   type Group,
   type Snapshot,
 } from "../fleet/snapshot.js";
@@ -14,7 +16,7 @@ import { CONTROL_PLANE_LABEL, CSI_LOCATION_LABEL } from "../model/names.js";
 import { isHealthy, type Node } from "../model/node.js";
 import { inOrderOfChoice } from "../provisioning/minimums.js";
 import { isAwaited, isUnderWay } from "./command.js";
-import { budgetInTheWay, isKeptByUser } from "./evictable.js";
+import { budgetInTheWay, isAwaitedJob, isKeptByUser } from "./evictable.js";
 import type { Candidate, Input, Proposal, Wait, Workload } from "./method.js";
 
 export const HEALTHY_FLOOR = 3;
@@ -114,7 +116,11 @@ export function replaceOne(old: Replaced, workload: Workload, input: Input): Pro
   const risk =
     need ??
     whyNoServerWouldFollow(old, atCeiling, input) ??
-    budgetInTheWay(workload.pods, workload.budgets, { atOnce: true });
+    budgetInTheWay(
+      workload.pods.filter((pod) => !isAwaitedJob(pod, member.node)),
+      workload.budgets,
+      { atOnce: true },
+    );
   if (!risk) return { replacements: [] };
   return { message: `it needs one spare slot (${room.reason}), because ${risk}` };
 }
@@ -146,17 +152,17 @@ function whyTooSoon({ member, dead }: Replaced, { snapshot }: Input): string | u
 function whyNoServerWouldFollow(
   { member, dead }: Replaced,
   groups: readonly Group[],
-  input: Input,
+  { snapshot }: Input,
 ): string | undefined {
-  const pool = input.snapshot.pools.get(member.instance.pool);
-  if (pool && input.failedToJoin(pool)) return "the pool's last new server failed to join";
+  if (groups.some((it) => it.failedToJoin)) return "the pool's last new server failed to join";
+  const usage = usageAmong(snapshot, ({ name }) => name !== member.instance.name);
   const doubts = groups.map((group) => {
-    if (input.roomWithout(member, group) === 0) return "deleting it first would not make room";
+    if (roomAt(snapshot, group, usage).count === 0) return "deleting it first would not make room";
     // The flag can be wrong for weeks, which is too long to keep a dead node.
     if (group.flaggedUnavailable && !dead) {
       return `Hetzner flags ${group.serverType} as unavailable in ${group.location}`;
     }
-    return input.lastRefusal(group)?.reason;
+    return group.lastRefusal?.reason;
   });
   return doubts.includes(undefined) ? undefined : doubts[0];
 }

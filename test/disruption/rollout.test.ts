@@ -184,6 +184,25 @@ describe("a drain that cannot go on", () => {
     await world.until(isDone, 2 * MINUTE);
   });
 
+  it("cordons a node for its Jobs, waits however long they take, and then gets its full time", async () => {
+    const { world, names, seen, change, cordoned, isDone } = await rolloutWorld({ size: 1 });
+    const job = { owner: { kind: "Job", name: "ci", uid: "ci" }, annotations: unsafe };
+    const ci = await create(world.api, pod("ci", { ...job, spec: { nodeName: names[0] } }));
+    change();
+    await world.pass(20 * MINUTE);
+    expect([cordoned().length, seen.fewestPods, world.rollout().state]).toEqual([1, 1, "running"]);
+    expect(details(world)).toBe("it waits for the Job of pod default/ci to finish");
+
+    await setBudget(world, 0);
+    world.process.kill();
+    await world.api.request("DELETE", pathOf(ci));
+    await world.start();
+    await world.pass(10 * MINUTE);
+    expect([cordoned().length, world.events("RecyclingBlocked")]).toEqual([1, []]);
+    await setBudget(world, 1);
+    await world.until(isDone, MINUTE);
+  });
+
   it("waits for a node with the user's scale-down-disabled, and takes the others", async () => {
     const { world, names, seen, change } = await rolloutWorld();
     const annotations = { [SCALE_DOWN_DISABLED]: "true" };

@@ -9,6 +9,7 @@ import { poolsOverMax, surplusOf } from "./surplus.js";
 export const scheduled: Method = {
   name: "scheduled",
   allowance: "schedules",
+  mayStrand: true,
   pausable: true,
   windowed: false,
 

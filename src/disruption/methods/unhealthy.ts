@@ -1,6 +1,7 @@
+import type { Snapshot } from "../../fleet/snapshot.js";
 import { formatDuration } from "../../units/duration.js";
 import { REQUEST_ANNOTATION } from "../command.js";
-import type { Input, Method, Wait } from "../method.js";
+import type { Method, Wait } from "../method.js";
 import { joinedMembers, replaceOne } from "../replacement.js";
 import { waitForControlPlane } from "./drift.js";
 
@@ -17,7 +18,7 @@ export const unhealthy: Method = {
     const { snapshot } = input;
     const { notReadyTimeoutMs } = snapshot.config;
     const why = `it has been NotReady for over ${formatDuration(notReadyTimeoutMs)}`;
-    const commonFault = waitForCommonFault(input);
+    const commonFault = waitForCommonFault(snapshot);
     return joinedMembers(snapshot).flatMap(({ member, pool }) => {
       const { ready, readyChangedAt, annotations } = member.node;
       if (ready || snapshot.at - readyChangedAt < notReadyTimeoutMs) return [];
@@ -31,9 +32,9 @@ export const unhealthy: Method = {
 };
 
 /** When many nodes fail together the fault is elsewhere, and new ones would fail too. */
-function waitForCommonFault({ snapshot, nodes }: Input): Wait | undefined {
+function waitForCommonFault(snapshot: Snapshot): Wait | undefined {
   const starting = new Set(snapshot.members.map(({ node, joined }) => !joined && node?.name));
-  const settled = [...nodes.values()].filter(({ name }) => !starting.has(name));
+  const settled = [...snapshot.nodes.values()].filter(({ name }) => !starting.has(name));
   const notReady = settled.filter(({ ready }) => !ready).length;
   if (notReady * 5 <= settled.length) return undefined;
   return {
