@@ -1,7 +1,6 @@
 import { DisruptionController } from "../disruption/controller.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { startGeass } from "../geass/controller.js";
-import { buildTroubleOf } from "../images/controller.js";
 import { startConditions } from "../monitoring/conditions.js";
 import { startCapacities } from "../nodes/capacities.js";
 import { startOrphanNodes } from "../nodes/orphans.js";
@@ -14,7 +13,7 @@ export function startControllers(fleet: Fleet): void {
   startGeass(fleet);
   startNodeSync(fleet);
   startMinimums(fleet);
-  new DisruptionController(fleet, (pool) => buildTroubleOf(fleet, pool));
+  new DisruptionController(fleet);
   startOrphanNodes(fleet);
   startCapacities(fleet);
   startConditions(fleet);

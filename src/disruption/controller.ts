@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Fleet } from "../fleet/fleet.js";
 import { isStarting, isStaying, type Member } from "../fleet/member.js";
 import { healthyNodesOf, type Snapshot } from "../fleet/snapshot.js";
+import { BUILD_PROBLEMS } from "../images/controller.js";
 import { entryOf } from "../model/stored.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
 import { during } from "../state/leader-context.js";
@@ -37,10 +38,7 @@ export class DisruptionController {
   #movedAt: number;
   #cancelTimer = (): void => {};
 
-  constructor(
-    private readonly fleet: Fleet,
-    private readonly buildProblem: Input["buildProblem"],
-  ) {
+  constructor(private readonly fleet: Fleet) {
     const { context } = fleet;
     const wake = (): void => this.#loop.wake();
     const timing = { intervalMs: IDLE_MS, gapMs: SECOND / 10 };
@@ -131,7 +129,7 @@ export class DisruptionController {
         snapshot,
         healthy: healthyNodesOf(snapshot.nodes),
         shrinking: store.get(SHRINKING),
-        buildProblem: this.buildProblem,
+        buildProblems: store.get(BUILD_PROBLEMS),
       });
     }
     return this.#details || this.#plan.candidates.size === 0 ? this.#plan : undefined;

@@ -88,6 +88,6 @@ export interface Input {
   /** By server: since when this leader has seen it wait for its Node, or for its delete. */
   startingSince: ReadonlyMap<string, number>;
   deletingSince: ReadonlyMap<string, number>;
-  /** Why the pool's missing snapshot is not on its way. */
-  buildProblem: (pool: string) => string | undefined;
+  /** Why missing snapshots are not on their way. */
+  buildProblems: readonly { pool?: string; message: string }[];
 }

@@ -9,7 +9,7 @@ import {
 import type { Group } from "../fleet/snapshot.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import { CA_DELETING_TAINT } from "../model/names.js";
-import { hasTaint, isHealthy, type Node, type Taint } from "../model/node.js";
+import { hasTaint, HEALTHY_FLOOR, isHealthy, type Node, type Taint } from "../model/node.js";
 import type { Pod } from "../model/pod.js";
 import { MINUTE } from "../units/duration.js";
 import {
@@ -28,7 +28,6 @@ import { oversizePools } from "./methods/surplus.js";
 import {
   BELOW_FLOOR,
   cannotBuy,
-  HEALTHY_FLOOR,
   inOrderOfGoing,
   isWorking,
   replacementGroups,

@@ -13,13 +13,12 @@ import {
 } from "../fleet/snapshot.js";
 import type { Room } from "../model/limits.js";
 import { CONTROL_PLANE_LABEL, CSI_LOCATION_LABEL } from "../model/names.js";
-import { isHealthy, type Node } from "../model/node.js";
+import { HEALTHY_FLOOR, isHealthy, type Node } from "../model/node.js";
 import { inOrderOfChoice } from "../provisioning/minimums.js";
 import { isAwaited, isUnderWay } from "./command.js";
 import { budgetInTheWay, isAwaitedJob, isKeptByUser } from "./evictable.js";
 import type { Candidate, Input, Proposal, Wait, Workload } from "./method.js";
 
-export const HEALTHY_FLOOR = 3;
 export const BELOW_FLOOR = "the cluster would be left with fewer than three healthy nodes";
 
 /** The working or once working nodes of the pools that the config has. */

@@ -2,7 +2,7 @@
 import type { RecycleSettings } from "../config/model.js";
 import { isStaying, isSurge, type Member, type NodeMember } from "../fleet/member.js";
 import type { Snapshot } from "../fleet/snapshot.js";
-import { isHealthy } from "../model/node.js";
+import { HEALTHY_FLOOR, isHealthy } from "../model/node.js";
 import { HOUR, MINUTE } from "../units/duration.js";
 import {
   groupKey,
@@ -15,7 +15,7 @@ import {
 import { budgetInTheWay, isAwaitedJob, podsToSeeOff, protectionOf } from "./evictable.js";
 import type { Method, Wait, Workload } from "./method.js";
 import type { Disruption, Plan } from "./planner.js";
-import { HEALTHY_FLOOR, isWorking, lastingHealthy } from "./replacement.js";
+import { isWorking, lastingHealthy } from "./replacement.js";
 import { nextOpening } from "./windows.js";
 
 const SHORTEST_REST_MS = MINUTE;

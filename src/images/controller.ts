@@ -38,10 +38,25 @@ const ATTEMPTS: StateKey<Record<string, Attempts>> = {
   empty: {},
 };
 
+const problemSchema = z.object({
+  reason: z.string(),
+  pool: z.string().optional(),
+  message: z.string(),
+});
+type Problem = z.infer<typeof problemSchema>;
+
+/** Why missing snapshots are not on their way: a build has failed or cannot start. */
+export const BUILD_PROBLEMS: StateKey<Problem[]> = {
+  key: "snapshot-problems.v1",
+  schema: z.array(problemSchema),
+  empty: [],
+};
+
 /** Builds the missing snapshots of pools with `talos.buildSnapshots`, one at a time. */
 export class ImageBuilder {
   readonly #stopped = new AbortController();
   #building: Promise<void> | undefined;
+  #underWay: Event | undefined;
 
   constructor(
     private readonly fleet: Fleet,
@@ -50,12 +65,16 @@ export class ImageBuilder {
     const pass = (): Promise<void> => this.#pass();
     startLoop(fleet.context, { name: "building snapshots", intervalMs: 30 * SECOND, pass });
     // The edit may be the cure, and an old failure must not go on blocking the rollout.
-    const { recorder, config } = fleet.context;
-    const forgetTroubles = (): void => {
-      const underWay = recorder.conditionsOf("snapshots").filter(({ warning }) => !warning);
-      recorder.setConditions("snapshots", underWay);
-    };
-    during(fleet.context, config.onChange(forgetTroubles));
+    const forget = (): void => this.#publish([], this.#underWay);
+    during(fleet.context, fleet.context.config.onChange(forget));
+  }
+
+  #publish(problems: Problem[], underWay?: Event): void {
+    const { store, recorder } = this.fleet.context;
+    this.#underWay = underWay;
+    store.set(BUILD_PROBLEMS, problems);
+    const warnings = problems.map((it): Event => ({ ...it, warning: true }));
+    recorder.setConditions("snapshots", warnings.concat(underWay ?? []));
   }
 
   /** Gives a running build a moment to remove its builder. What stays goes at the next start. */
@@ -69,12 +88,12 @@ export class ImageBuilder {
 
   async #pass(): Promise<void> {
     const { fleet } = this;
-    const { recorder, store, clock } = fleet.context;
-    if (fleet.snapshot().standstill) return recorder.setConditions("snapshots", []);
+    const { store, clock } = fleet.context;
+    if (fleet.snapshot().standstill) return this.#publish([]);
     if (!fleet.offerings.upToDate) return;
     await this.#sweep().catch((error: unknown) => {
       const message = `What a snapshot build left cannot be removed: ${messageOf(error)}`;
-      recorder.setConditions("snapshots", [{ reason: "BuilderLeft", message, warning: true }]);
+      this.#publish([{ reason: "BuilderLeft", message }]);
       throw error;
     });
 
@@ -87,13 +106,9 @@ export class ImageBuilder {
       if (!last || last.notBefore <= clock.now()) due.push(order);
       else if (last.error !== undefined) conditions.push(pauseOf(order, last));
     }
-    const setConditions = (...more: Event[]): void => {
-      const warnings = conditions.map((entry) => ({ ...entry, warning: true }));
-      recorder.setConditions("snapshots", [...warnings, ...more]);
-    };
     const [next] = due;
-    if (!next) return setConditions();
-    await this.#buildIfRoom(next, setConditions);
+    if (!next) return this.#publish(conditions);
+    await this.#buildIfRoom(next, conditions);
   }
 
   #ordersGiven(images: readonly Image[]): Orders {
@@ -118,10 +133,7 @@ export class ImageBuilder {
     await inventory.refresh(0);
   }
 
-  async #buildIfRoom(
-    order: SnapshotOrder,
-    setConditions: (...more: Event[]) => void,
-  ): Promise<void> {
+  async #buildIfRoom(order: SnapshotOrder, problems: Problem[]): Promise<void> {
     const { fleet } = this;
     const { hetzner, owner, random } = fleet.context;
     const name = builderName(owner, random);
@@ -137,16 +149,16 @@ export class ImageBuilder {
       const { orders } = this.#ordersGiven(await hetzner.listImages(["snapshot"]));
       if (orders.some(({ key }) => key === order.key) && !this.#stopped.signal.aborted) {
         const message = `Building a snapshot of ${describeOrder(order)} on server ${name}`;
-        setConditions({ ...about, reason: "SnapshotBuilding", message });
+        this.#publish(problems, { ...about, reason: "SnapshotBuilding", message });
         await (this.#building = this.#build(order, name, reserve));
-        setConditions();
+        this.#publish(problems);
         await fleet.inventory.refresh(0);
       }
       fleet.offerings.refresh();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       const message = `The build of ${describeOrder(order)} waits for a free slot: ${error.message}`;
-      setConditions({ ...about, reason: "SnapshotWaiting", message, warning: true });
+      this.#publish([...problems, { ...about, reason: "SnapshotWaiting", message }]);
     } finally {
       release();
     }
@@ -188,12 +200,6 @@ export class ImageBuilder {
       pause(messageOf(error));
     }
   }
-}
-
-/** Why a missing snapshot is not on its way, if a build has failed or cannot start. */
-export function buildTroubleOf({ context }: Fleet, pool: string): string | undefined {
-  const troubles = context.recorder.conditionsOf("snapshots").filter(({ warning }) => warning);
-  return (troubles.find((it) => it.pool === pool) ?? troubles[0])?.message;
 }
 
 function pauseOf(order: SnapshotOrder, { notBefore, error }: Attempts): Event {

@@ -80,6 +80,9 @@ export interface Node extends NodeShape {
   osImage: string;
 }
 
+/** High availability needs this many healthy nodes, so a cluster that has them keeps them. */
+export const HEALTHY_FLOOR = 3;
+
 export function isHealthy(node: Node): boolean {
   return node.ready === true && !node.cordoned;
 }

@@ -6,7 +6,7 @@ import { buildSnapshot } from "../../src/fleet/snapshot.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
 import { podOf } from "../../src/kubernetes/pods.js";
 import { CSI_LOCATION_LABEL } from "../../src/model/names.js";
-import { offeringsOf } from "../../src/offerings/learned.js";
+import { resolveOfferings } from "../../src/offerings/offering.js";
 import { stateIn } from "../../src/state/store.js";
 import { HOUR } from "../../src/units/duration.js";
 import { node as nodeObject, pod } from "../support/cluster.js";
@@ -21,7 +21,7 @@ world.process.kill();
 
 export const NOW = at;
 
-function nodeNamed(name, { annotations = {}, progress = undefined, ...more } = {}) {
+function nodeNamed(name, { annotations = {}, progress, ...more } = {}) {
   const plain = {
     ...nodeOf(nodeObject(name, { labels: { [CSI_LOCATION_LABEL]: "fsn1" } })),
     annotations: annotations ? { [JOINED_ANNOTATION]: "", ...annotations } : {},
@@ -64,7 +64,11 @@ export function inputWith(servers, { document = {}, settings = {}, statics = 3, 
   const known = { at: NOW, config, owner, catalog, nodes, state: stateIn({}), instances };
   const quiet = { others: [], slots: [], failures: [], refusals: [], standstill: more.standstill };
   return {
-    snapshot: buildSnapshot({ ...known, ...quiet, offerings: offeringsOf(known) }),
+    snapshot: buildSnapshot({
+      ...known,
+      ...quiet,
+      offerings: resolveOfferings({ ...known, now: NOW }),
+    }),
     healthy: healthyNodesOf(nodes),
     paused: false,
     apiServerVersion: "v1.34.3",
@@ -73,7 +77,7 @@ export function inputWith(servers, { document = {}, settings = {}, statics = 3, 
     shrinking: {},
     startingSince: new Map(entries.map(([name]) => [name, NOW - HOUR])),
     deletingSince: new Map(),
-    buildProblem: () => undefined,
+    buildProblems: [],
     ...more,
   };
 }

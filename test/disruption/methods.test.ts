@@ -99,7 +99,7 @@ describe("drift", () => {
     [/^a: its pool no longer lists cx43 in fsn1$/, {}, { settings: { location: "nbg1" } }],
     [/^a: recycle.enabled is false$/, old, { document: { recycle: { enabled: false } } }],
     [/^a: its new snapshot is being built$/, {}, { document: unbuilt }],
-    [/^a: it failed$/, {}, { document: unbuilt, buildProblem: () => "it failed" }],
+    [/^a: it failed$/, {}, { document: unbuilt, buildProblems: [{ message: "it failed" }] }],
     [/^$/, {}, {}],
     [/^$/, { record: {} }, {}],
   ])("names %s for %j", (expected, a, options) => {

@@ -34,14 +34,16 @@ export const drift: Method = {
 };
 
 /** A new server would be no better than the old one, or there could be none. */
-function waitForPool(pool: Pool, { snapshot, buildProblem }: Input): Wait | undefined {
+function waitForPool(pool: Pool, { snapshot, buildProblems }: Input): Wait | undefined {
   if (!snapshot.config.recycle.enabled) {
     return { message: "recycle.enabled is false", temporary: true, paused: true };
   }
   const offerings = groupsOfPool(snapshot, pool.name).flatMap((group) => group.offering ?? []);
   const missing = offerings.find(({ missingSnapshot }) => missingSnapshot)?.missingSnapshot;
   if (missing) {
-    const message = pool.talos.buildSnapshots ? buildProblem(pool.name) : missing.problem;
+    // Builds run one at a time, so another pool's trouble can be in the way too.
+    const problem = buildProblems.find((it) => it.pool === pool.name) ?? buildProblems[0];
+    const message = pool.talos.buildSnapshots ? problem?.message : missing.problem;
     return message ? { message } : { message: "its new snapshot is being built", temporary: true };
   }
   if (offerings.some(({ launchSpec }) => launchSpec)) return undefined;

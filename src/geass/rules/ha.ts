@@ -1,7 +1,7 @@
-import { isHealthy, type Node } from "../../model/node.js";
+import { HEALTHY_FLOOR, isHealthy, type Node } from "../../model/node.js";
 import { clusterOf, type GeassCluster } from "./platform.js";
 
-export const HA_NODES = 3;
+export const HA_NODES = HEALTHY_FLOOR;
 
 /** The Ready message of a database that waits for HA readiness. */
 export const HA_WAIT = "High availability requires a cluster with at least three healthy nodes";
