@@ -31,6 +31,18 @@ provider accepts. Templates return only text, so mappings and lists come back as
 {{- regexReplaceAll "[^a-z0-9]" (lower (toString .)) "" -}}
 {{- end -}}
 
+{{/* From a list of the config and folded keys. Not empty if a pool or one of its schedules has one of them. */}}
+{{- define "hetzner-autoscaler.config.inAnyPool" -}}
+{{- $keys := rest . -}}
+{{- range $stated := (first .).pools -}}
+  {{- $pool := include "hetzner-autoscaler.config.section" $stated | fromJson -}}
+  {{- range prepend ($pool.schedules | default list) $pool -}}
+    {{- $section := include "hetzner-autoscaler.config.section" . | fromJson -}}
+    {{- range $keys }}{{ if get $section . }}true{{ end }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* "true" or "false". An absent value is false. */}}
 {{- define "hetzner-autoscaler.config.toggle" -}}
 {{- regexMatch "^(true|t|yes|y|on|enabled|1)$" (toString . | trim | lower) -}}

@@ -1,4 +1,7 @@
-{{- $geass := include "hetzner-autoscaler.config.section" (include "hetzner-autoscaler.config.root" . | fromJson).geass | fromJson -}}
+{{- $config := include "hetzner-autoscaler.config.root" . | fromJson -}}
+{{- $geass := include "hetzner-autoscaler.config.section" $config.geass | fromJson -}}
+{{- $savings := include "hetzner-autoscaler.config.section" $config.savings | fromJson -}}
+{{- $saves := eq (include "hetzner-autoscaler.config.toggle" $savings.enabled) "true" -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -29,6 +32,21 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [list]
+  {{- if or $saves (include "hetzner-autoscaler.config.inAnyPool" (list $config "servertypes" "locations" "spare")) }}
+  # To tell where each pod would fit.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [watch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, storageclasses]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  {{- end }}
   {{- if eq (include "hetzner-autoscaler.config.toggle" $geass.enabled) "true" }}
   - apiGroups: [geass.geass.dev]
     resources: [geassapps, geassdatabases, geassprojects, geassclusters, geassorganizations]
