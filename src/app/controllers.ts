@@ -1,5 +1,7 @@
 import { DisruptionController } from "../disruption/controller.js";
+import { startTrials } from "../doctor/trial/controller.js";
 import type { Fleet } from "../fleet/fleet.js";
+import { isTrial } from "../fleet/member.js";
 import { startGeass } from "../geass/controller.js";
 import { startConditions } from "../monitoring/conditions.js";
 import { startCapacities } from "../nodes/capacities.js";
@@ -16,5 +18,12 @@ export function startControllers(fleet: Fleet): void {
   new DisruptionController(fleet);
   startOrphanNodes(fleet);
   startCapacities(fleet);
+  startTrials(fleet);
   startConditions(fleet);
+}
+
+/** For `doctor --launch` while no provider serves. It leaves every other server and Node alone. */
+export function startTrialControllers(fleet: Fleet): void {
+  startNodeSync(fleet, isTrial);
+  startTrials(fleet);
 }

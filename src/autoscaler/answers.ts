@@ -1,6 +1,6 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { recordJoinFailure } from "../fleet/join-backoff.js";
-import { isStarting, isStaying, type Member } from "../fleet/member.js";
+import { isStarting, isStaying, isTrial, type Member } from "../fleet/member.js";
 import { groupOfInstance, nodesBySite, type Snapshot } from "../fleet/snapshot.js";
 import {
   nameInPlaceholder,
@@ -67,6 +67,7 @@ function increaseSize(fleet: Fleet, groupId: string, delta: number): void {
   // From 1.36 CA does not count on servers that it did not ask for, and would buy them twice.
   const claimed = (fleet.snapshot().groups.get(groupId)?.members ?? [])
     .filter((member) => isStarting(member) && !member.instance.claimed && !member.instance.joined)
+    .filter(({ instance }) => !isTrial(instance))
     .slice(0, delta);
   fleet.order(groupId, delta - claimed.length, { claimed: true });
   for (const { instance } of claimed) fleet.claim(instance);

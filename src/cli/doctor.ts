@@ -6,11 +6,22 @@ import type { DoctorOptions } from "./run/doctor.js";
 
 export function addDoctorCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("doctor")))
-    .description("check the config against the Hetzner project and the cluster; changes nothing")
+    .description(
+      "check the config against the Hetzner project and the cluster; only --launch changes anything",
+    )
     .option("--service-account <name>", "whose permissions to check", "hetzner-autoscaler")
     .addOption(
       new Option("--as-caller", "check your own permissions instead").conflicts("serviceAccount"),
     )
+    .option(
+      "--launch <pool>",
+      "instead buy one server, check it against its template, and delete it",
+    )
+    .option("--yes", "let --launch buy")
     .addOption(outputOption())
-    .action(async (options: DoctorOptions) => (await import("./run/doctor.js")).doctor(options));
+    .action(async (options: DoctorOptions) =>
+      options.launch === undefined
+        ? (await import("./run/doctor.js")).doctor(options)
+        : (await import("./run/doctor-launch.js")).launch(options.launch, options),
+    );
 }

@@ -14,7 +14,7 @@ import { addStatusCommand } from "./status.js";
 import { addTeardownCommand } from "./teardown.js";
 import { addValidateCommand } from "./validate.js";
 
-const VERSION = (
+export const VERSION = (
   JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
     version: string;
   }

@@ -1,5 +1,6 @@
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Server, ServerRequest } from "../hetzner/resources.js";
+import { TRIAL_TAINT } from "../model/names.js";
 import type { Owner } from "../model/server.js";
 import type { LaunchSpec, Offering } from "../offerings/offering.js";
 import { sleep } from "../runtime/clock.js";
@@ -7,6 +8,7 @@ import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { retryThroughOutage } from "./bring-up.js";
 import type { Instance } from "./instance.js";
+import { isTrial } from "./member.js";
 import { isOwnedBy, serverLabels } from "./server-labels.js";
 
 /** How long a create that got no answer may still take effect. */
@@ -33,7 +35,7 @@ export function requestOf(
     location,
     image: launchSpec.image.id,
     labels: { ...settings.hetzner.serverLabels, ...serverLabels(owner, instance) },
-    userData: launchSpec.userData(name),
+    userData: launchSpec.userData(name, isTrial(instance) ? [TRIAL_TAINT] : []),
     start: !attachLater,
     networkIds: network && !attachLater ? [network.id] : [],
     // Firewalls filter only the public interface, and Hetzner refuses them for a server without one.

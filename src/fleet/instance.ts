@@ -56,6 +56,7 @@ export function instanceOf(fields: Instance): Instance {
     location: fields.location,
     replaces: fields.replaces,
     demand: fields.demand,
+    expiresAt: fields.expiresAt,
     boughtFor: fields.boughtFor,
     phase: fields.phase,
     server: fields.server,

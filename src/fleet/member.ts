@@ -2,6 +2,7 @@ import {
   CA_DELETING_TAINT,
   OUR_DOMAIN,
   STARTUP_TAINT,
+  TRIAL_TAINT,
   UNINITIALIZED_TAINT,
 } from "../model/names.js";
 import { hasTaint, isHealthy, type Node } from "../model/node.js";
@@ -40,6 +41,10 @@ export function hasJoined(node: Node): boolean {
   return node.ready === true && node.providerID !== "" && !starting;
 }
 
+export function isTrial({ expiresAt }: Instance): boolean {
+  return expiresAt !== undefined;
+}
+
 export function isStaying({ instance }: Member): boolean {
   return instance.phase !== "deleting";
 }
@@ -52,18 +57,20 @@ export function hasNode(member: Member): member is NodeMember {
   return member.node !== undefined;
 }
 
-/** Whether it stands beside a server that it is about to replace. */
+/** Whether it stands beside a server that it is about to replace, or is only on trial. */
 export function isSurge(
   { member }: { member: (name: string | undefined) => Member | undefined },
   { instance }: Member,
 ): boolean {
+  if (isTrial(instance)) return true;
   const old = member(instance.replaces);
   return old?.node !== undefined && isStaying(old) && RECYCLE_ANNOTATION in old.node.annotations;
 }
 
-/** Ready, not cordoned, and not being removed by CA. */
+/** Ready, not cordoned, not on trial, and not being removed by CA. */
 export function healthyNodesOf(nodes: ReadonlyMap<string, Node>): Node[] {
   return [...nodes.values()].filter(
-    (node) => isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT),
+    (node) =>
+      isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT) && !hasTaint(node, TRIAL_TAINT.key),
   );
 }

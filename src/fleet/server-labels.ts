@@ -3,6 +3,7 @@ import * as names from "../model/names.js";
 import type { Price } from "../model/node-group.js";
 import type { Labels } from "../model/node.js";
 import { RECORD_FIELDS, type BuildRecord, type Owner } from "../model/server.js";
+import { SECOND } from "../units/duration.js";
 import { formatMoney, parseMoney } from "../units/money.js";
 
 // Server labels are stored state: every later release has to read what is written here.
@@ -18,6 +19,8 @@ export interface Purpose {
   replaces?: string;
   /** Names the Geass demand that it is to meet. */
   demand?: string;
+  /** It is the trial server of `doctor --launch`, and must be gone by then. In whole seconds. */
+  expiresAt?: number;
   /** In words, for the record of purchases. No label keeps it. */
   boughtFor?: string;
 }
@@ -51,7 +54,7 @@ export function isOfEarlierName(owner: Owner, resource: Labelled): boolean {
 }
 
 export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
-  const { pool, record, price, replaces, demand, claimed } = facts;
+  const { pool, record, price, replaces, demand, expiresAt, claimed } = facts;
   const values = {
     format: FORMAT,
     ...record,
@@ -60,6 +63,7 @@ export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
     "ordered-by": claimed === false ? "provider" : undefined,
     replaces,
     demand,
+    expires: expiresAt === undefined ? undefined : String(expiresAt / SECOND),
   };
   const labels: Record<string, string> = {
     ...ownerLabels(owner),
@@ -91,5 +95,6 @@ export function serverFactsOf(owner: Owner, server: Labelled): ServerFacts | und
     claimed: read("ordered-by") !== "provider",
     replaces: read("replaces"),
     demand: read("demand"),
+    expiresAt: Number(read("expires")) * SECOND || undefined,
   };
 }

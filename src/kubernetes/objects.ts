@@ -22,6 +22,7 @@ export interface Condition {
   type: string;
   status: string;
   lastTransitionTime?: string;
+  message?: string;
 }
 
 export interface TaintObject {

@@ -23,6 +23,12 @@ export const STARTUP_TAINT_PREFIX = "startup-taint.cluster-autoscaler.kubernetes
 export const STARTUP_TAINT = `${STARTUP_TAINT_PREFIX}${OUR_DOMAIN}`;
 /** The kubelet sets it, and a CCM lifts it in the write that sets region and zone. */
 export const UNINITIALIZED_TAINT = "node.cloudprovider.kubernetes.io/uninitialized";
+/** Keeps pods off the server of `doctor --launch`. CA leaves this prefix out of its templates. */
+export const TRIAL_TAINT = {
+  key: `status-taint.cluster-autoscaler.kubernetes.io/${OUR_DOMAIN}-trial`,
+  value: "",
+  effect: "NoSchedule",
+} as const;
 export const CA_DELETING_TAINT = "ToBeDeletedByClusterAutoscaler";
 export const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 

@@ -1,4 +1,5 @@
 import type { Fleet } from "../fleet/fleet.js";
+import type { Instance } from "../fleet/instance.js";
 import { hasNode, isStarting, isStaying, type NodeMember } from "../fleet/member.js";
 import type { Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
@@ -23,7 +24,10 @@ const WRITES_PER_PASS = 20;
 const GAP_MS = 50;
 
 /** Gives each of our Nodes its pool's placement, labels and taints, and keeps them so. */
-export function startNodeSync(fleet: Fleet): void {
+export function startNodeSync(
+  fleet: Fleet,
+  concerns: (it: Instance) => boolean = () => true,
+): void {
   const { context } = fleet;
   let sweep = { at: -Infinity, offerings: fleet.offerings.current };
   /** Nodes that are right, and whether they were held then. A changed Node is a new object. */
@@ -39,7 +43,9 @@ export function startNodeSync(fleet: Fleet): void {
       storeRegisteredKeys(context.store, snapshot);
     }
     context.recorder.setConditions("node sync", repeats.warnings(snapshot.at));
-    const members = snapshot.members.filter(hasNode).filter(isStaying);
+    const members = snapshot.members
+      .filter(hasNode)
+      .filter((it) => isStaying(it) && concerns(it.instance));
     const writes: Promise<void>[] = [];
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(snapshot, member);

@@ -1,10 +1,10 @@
 import type { Pool } from "../config/model.js";
 import { isAwaited, isUnderWay } from "../disruption/command.js";
-import { JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
+import { isTrial, JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
 import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import { identityOf, type Identity, type Placement } from "../model/identity.js";
 import { networkZoneOf } from "../model/locations.js";
-import { REGION_LABEL, STARTUP_TAINT, ZONE_LABEL } from "../model/names.js";
+import { REGION_LABEL, STARTUP_TAINT, TRIAL_TAINT, ZONE_LABEL } from "../model/names.js";
 import { hasTaint } from "../model/node.js";
 import { MINUTE } from "../units/duration.js";
 import { appliedTo } from "./change.js";
@@ -21,6 +21,8 @@ export function identityOfMember(
   requiredTags: ReadonlySet<string>,
 ): Identity | undefined {
   const offering = groupOfInstance(snapshot, member.instance)?.offering;
+  if (offering && isTrial(member.instance))
+    return { ...offering.identity, taints: [...offering.identity.taints, TRIAL_TAINT] };
   if (offering) return offering.identity;
   const pool = snapshot.pools.get(member.instance.pool);
   const { node } = member;
@@ -46,7 +48,7 @@ function leftoverPlacementOf(pool: Pool, { instance, node }: NodeMember): Placem
 /** Whether CA's scale-down has to keep away from the node. */
 export function isHeld(snapshot: Snapshot, member: NodeMember): boolean {
   const { instance, node } = member;
-  if (isUnderWay(node) || isAwaited(snapshot, member)) return true;
+  if (isTrial(instance) || isUnderWay(node) || isAwaited(snapshot, member)) return true;
   if (instance.demand === undefined) return false;
   const joinedAt = Date.parse(node.annotations[JOINED_ANNOTATION] ?? "") || snapshot.at;
   return snapshot.at < joinedAt + DEMAND_HOLD_MS;

@@ -4,6 +4,7 @@ import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { identityOf, registrationOf, type Identity } from "../model/identity.js";
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
 import type { NodeGroup } from "../model/node-group.js";
+import type { Taint } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
 import { stateIn, type StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
@@ -17,7 +18,7 @@ export interface LaunchSpec extends Attachments {
   type: ServerType;
   image: Image;
   record: BuildRecord;
-  userData: (serverName: string) => string;
+  userData: (serverName: string, moreTaints?: readonly Taint[]) => string;
 }
 
 /** One offering of one pool, resolved against the catalog. It has a launch spec or a problem. */
@@ -130,8 +131,9 @@ function resolveLaunchSpec(
     config: machineConfig.digest,
     network: networkDigestOf(attachments),
   };
-  const userData = (name: string): string =>
-    machineConfig.render({ ...registrationOf(identity), name, kubernetesVersion });
+  const { labels, taints } = registrationOf(identity);
+  const userData: LaunchSpec["userData"] = (name, more = []) =>
+    machineConfig.render({ labels, taints: [...taints, ...more], name, kubernetesVersion });
   return { launchSpec: { ...attachments, type, image, record, userData }, missingSnapshot };
 }
 

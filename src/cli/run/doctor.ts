@@ -11,6 +11,8 @@ import { report, type OutputOptions } from "../output.js";
 export interface DoctorOptions extends ConfigOptions, ClusterOptions, OutputOptions {
   serviceAccount: string;
   asCaller?: boolean;
+  launch?: string;
+  yes?: boolean;
 }
 
 const MARKS = { ok: "ok", skipped: "skip", warning: "WARN", failure: "FAIL" };

@@ -32,7 +32,7 @@ export const unjoined: Method = {
   propose: () => ({ replacements: [] }),
 };
 
-function likelyCauses({ node }: Member): string {
+export function likelyCauses({ node }: Member): string {
   if (!node) {
     return (
       "It has no Node. Likely causes: the machine config is invalid or belongs to another cluster; " +
