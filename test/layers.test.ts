@@ -49,3 +49,14 @@ it("lint keeps a command's work out of the file with its flags", async () => {
   ];
   expect(await refusedAmong(imports)).toEqual(["src/cli/eager.ts", "src/cli/heavy.ts"]);
 });
+
+it("lint keeps clocks and clients out of the planners", async () => {
+  const imports = [
+    ["src/disruption/methods/timed.ts", "../../runtime/clock.js"],
+    ["src/disruption/planner.ts", "../hetzner/api.js"],
+    ["src/nodes/change.ts", "../state/leader-context.js"],
+    ["src/provisioning/minimums.ts", "../fleet/fleet.js"],
+  ];
+  const executor = ["src/disruption/queue.ts", "../fleet/fleet.js"];
+  expect(await refusedAmong([...imports, executor])).toEqual(imports.map(([file]) => file));
+});

@@ -7,14 +7,14 @@ import { startConditions } from "../monitoring/conditions.js";
 import { startCapacities } from "../nodes/capacities.js";
 import { startOrphanNodes } from "../nodes/orphans.js";
 import { startNodeSync } from "../nodes/sync.js";
-import { startMinimums } from "../provisioning/minimums.js";
+import { startProvisioner } from "../provisioning/provisioner.js";
 
 /** They run until the fleet's term ends. */
 export function startControllers(fleet: Fleet): void {
   // First, so that node sync knows the tags that Geass requires.
   startGeass(fleet);
   startNodeSync(fleet);
-  startMinimums(fleet);
+  startProvisioner(fleet);
   new DisruptionController(fleet);
   startOrphanNodes(fleet);
   startCapacities(fleet);
