@@ -2,9 +2,8 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { findProgram } from "../support/programs.js";
-import { document } from "../support/talos.js";
 import { pool, startWorld } from "../support/world.js";
-import { busyWorld, serve, statusIn } from "./scene.js";
+import { busyWorld, monthWorld, serve, statusIn } from "./scene.js";
 
 const executablePath = findProgram("chromium");
 /** Without these, Chromium calls home as it starts. */
@@ -20,10 +19,11 @@ const HOSTILE = `<img src=x onerror="document.title='owned'"></td>&amp;'`;
 
 describe.skipIf(!executablePath)("the status page in Chromium", () => {
   let browser;
-  let busy;
+  let busy, month;
   beforeAll(async () => {
     browser = await chromium.launch({ executablePath, args: OFFLINE });
     busy = statusIn(await busyWorld());
+    month = statusIn(await monthWorld());
   });
   afterAll(() => browser?.close());
 
@@ -60,12 +60,36 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     expect(traffic).toEqual([`${url}/`]);
   });
 
+  it("leads with the month, and draws each day to scale", async () => {
+    const { page, card, textOf } = await open(month);
+    const { spent, forecast } = month.month;
+    const headings = await page.getByRole("heading", { level: 2 }).allTextContents();
+    expect(headings.slice(0, 3)).toEqual(["Spent in December 2026", "Forecast", "Budget"]);
+    expect(await textOf(card(headings[0]))).toContain(`${Number(spent).toFixed(2)} EUR`);
+    expect(await textOf(card("Forecast"))).toContain(`${Number(forecast).toFixed(2)} EUR`);
+    expect(await textOf(card("Budget"))).toContain(`200.00 EUR ${Math.floor(spent / 2)}% spent`);
+
+    const highest = Math.max(...month.spend.days.map((day) => Number(day.spent)));
+    for (const day of [month.spend.days[1], month.spend.days.at(-5)]) {
+      const column = page.getByRole("img", { name: day.period });
+      const share = await column.evaluate(
+        (it) =>
+          [...it.children].reduce((sum, part) => sum + part.offsetHeight, 0) / it.offsetHeight,
+      );
+      expect(share).toBeCloseTo(day.spent / highest, 1);
+      expect(await column.locator("i").count()).toBe(day.pools.length);
+    }
+    expect(await textOf(card("Recent purchases"))).toContain("for Job default/transcode (2 pods)");
+    expect(await textOf(card("Earlier months"))).toContain("November 2026");
+  });
+
   it.each([
     ["light", 1040],
     ["dark", 1040],
     ["light", 360],
+    ["dark", 360],
   ])("is legible in the %s theme, and fits %i pixels", async (colorScheme, width) => {
-    const { page } = await open(busy, { colorScheme, width });
+    const { page } = await open(month, { colorScheme, width });
     const { overflow, paper, inks } = await page.evaluate(() => ({
       overflow: document.documentElement.scrollWidth - innerWidth,
       paper: getComputedStyle(document.querySelector("section")).backgroundColor,

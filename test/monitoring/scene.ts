@@ -3,7 +3,8 @@ import { startHttp } from "../../src/monitoring/http.js";
 import { Metrics } from "../../src/monitoring/metrics.js";
 import { statusOf } from "../../src/monitoring/status-of.js";
 import { silentLog } from "../../src/runtime/log.js";
-import { HOUR, MINUTE } from "../../src/units/duration.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
+import { create, pathOf, pod } from "../support/cluster.js";
 import { pool, startWorld, type World } from "../support/world.js";
 
 export function statusIn(world: World) {
@@ -44,6 +45,43 @@ export async function busyWorld() {
   await world.until(() => world.rollout().remaining === 2);
   await world.until(() => world.servers("general").length === 5);
   await world.until(() => statusIn(world).conditions.some((it) => it.pool === "database"));
+  world.provider.refresh();
+  return world;
+}
+
+/** Six weeks under a budget, with a batch on most days, up to the middle of a Kubernetes upgrade. */
+export async function monthWorld() {
+  const placement = { region: "eu" };
+  const documentWith = (kubernetesVersion) => ({
+    budget: { monthly: 200, reserve: "48h" },
+    limits: { maxMonthlyCost: 300, maxNodesTotal: 20, maxCores: 160 },
+    pools: [
+      pool({ name: "general", min: 3, max: 8, placement, talos: { kubernetesVersion } }),
+      pool({ name: "batch", serverType: "cx53", location: "hel1", max: 6, placement }),
+      pool({ name: "database", serverType: "ccx13", location: "nbg1", min: 1, max: 3, placement }),
+    ],
+  });
+  const world = await startWorld(documentWith("v1.34.3"), { startAt: Date.UTC(2026, 10, 8, 9) });
+  const owner = { kind: "Job", name: "transcode", uid: "1" };
+  const jobs = [1, 2, 3, 4, 5].map((it) => pod(`transcode-${it}`, { cpu: "12", owner }));
+  for (const size of [0, 2, 1, 0, 3, 4, 1, 0, 2, 5, 3, 0, 1, 2]) {
+    await world.pass(MINUTE);
+    for (const { metadata } of world.pods()) {
+      await world.api.request("DELETE", pathOf({ ...jobs[0], metadata }));
+    }
+    world.provider.deleteNodes("batch", world.poolNodes("batch"));
+    await world.pass(MINUTE);
+    await create(world.api, ...jobs.slice(0, size));
+    if (size > 0) await world.grow("batch", size);
+    // Days pass quickly only while no provider runs. The servers are billed all the same.
+    world.process.kill();
+    await world.pass(70 * HOUR);
+    await world.start();
+  }
+  world.edit(documentWith("v1.35.2"));
+  await world.until(() => world.rollout().remaining === 3);
+  await world.until(() => world.rollout().remaining === 2);
+  await world.pass(15 * SECOND);
   world.provider.refresh();
   return world;
 }

@@ -10,13 +10,13 @@ const PURCHASES_SHOWN = 5;
 export function headlines(status: LeaderStatus): Html {
   const { month, cost, currency, servers } = status;
   const ready = servers.filter(({ state }) => state === "ready").length;
-  const fleet = `${counted(servers.length, "autoscaled server")}, ${ready} ready`;
+  const fleet = `${counted(servers.length, "server")}, ${ready} ready`;
   const spent = html`${month.lowerBound && html`<small>at least</small>`} ${cents(month.spent)}`;
   return html`<div class="columns headlines">
     ${headline(`Spent in ${monthName(month.period)}`, spent, currency, coverageOf(month) ?? "Every started hour, deleted servers included")}
     ${headline("Forecast", cents(month.forecast), currency, "At the month's end, if the servers of this moment stay")}
     ${budget(status)}
-    ${headline("Run rate", cents(cost.monthly), `${currency} a month`, `${cost.hourly} ${currency} an hour for ${fleet}`)}
+    ${headline("Run rate", cents(cost.monthly), currency, `a month, or ${cost.hourly} an hour, for ${fleet}`)}
   </div>`;
 }
 
