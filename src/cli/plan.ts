@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { addPlanningOptions, FILES, FILES_HELP } from "./planning-options.js";
 import type { PlanOptions } from "./run/plan.js";
 
@@ -7,8 +7,16 @@ export function addPlanCommand(program: Command): void {
     .command("plan")
     .description("estimate what would be bought for some pods; without any, list the prices")
     .option(FILES, FILES_HELP)
-    .option("--pending", "plan for the cluster's Pending pods");
-  addPlanningOptions(command).action(async (options: PlanOptions) =>
-    (await import("./run/plan.js")).plan(options),
-  );
+    .option("--pending", "plan for the cluster's Pending pods")
+    .addOption(
+      new Option("--changes", "say what this config would do to the running fleet").conflicts([
+        "filename",
+        "pending",
+        "sandbox",
+      ]),
+    );
+  addPlanningOptions(command).action(async (options: PlanOptions & { changes?: boolean }) => {
+    if (options.changes) return (await import("./run/plan-changes.js")).planChanges(options);
+    return (await import("./run/plan.js")).plan(options);
+  });
 }

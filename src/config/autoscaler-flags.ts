@@ -35,6 +35,16 @@ const KNOWN_TO_CA = /^(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io
 
 /** There is no ceiling among them: CA learns of those through each group's maximum size. */
 export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): string[] {
+  return flagValuesOf(config, wiring).flatMap(([name, values]) =>
+    values.map((it) => `--${name}=${it}`),
+  );
+}
+
+/** Every flag that a config can set, with no value where this one does not. */
+export function flagValuesOf(
+  config: Config,
+  wiring: Partial<Wiring> = {},
+): [name: string, values: string[]][] {
   const { cloudConfig, expanderUrl, expanderCert } = { ...DEFAULT_WIRING, ...wiring };
   const { scaleDown, autoscaler } = config;
   const chain = config.expander.flatMap((name) => BUILT_IN[name]);
@@ -56,16 +66,12 @@ export function autoscalerFlags(config: Config, wiring: Partial<Wiring> = {}): s
     "ignore-daemonsets-utilization": autoscaler.ignoreDaemonSetsUtilization || undefined,
     "skip-nodes-with-local-storage": autoscaler.skipNodesWithLocalStorage,
     "skip-nodes-with-system-pods": autoscaler.skipNodesWithSystemPods,
-    ...(autoscaler.capacityBuffers && {
-      "capacity-buffer-controller-enabled": true,
-      "capacity-buffer-pod-injection-enabled": true,
-      // The buffer controller cannot write a status in protobuf.
-      "kube-api-content-type": "application/json",
-    }),
+    "capacity-buffer-controller-enabled": autoscaler.capacityBuffers || undefined,
+    "capacity-buffer-pod-injection-enabled": autoscaler.capacityBuffers || undefined,
+    // The buffer controller cannot write a status in protobuf.
+    "kube-api-content-type": autoscaler.capacityBuffers ? "application/json" : undefined,
   };
-  return Object.entries(flags).flatMap(([name, values]) =>
-    [values ?? []].flat().map((value) => `--${name}=${value}`),
-  );
+  return Object.entries(flags).map(([name, values]) => [name, [values ?? []].flat().map(String)]);
 }
 
 /** The start-up taints of the pools' worker configs, less those that CA knows of in any case. */

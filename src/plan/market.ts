@@ -8,7 +8,7 @@ import type { HetznerApi } from "../hetzner/api.js";
 import type { Cluster } from "../kubernetes/cluster.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
-import type { Node, NodeShape } from "../model/node.js";
+import type { NodeShape } from "../model/node.js";
 import { NEEDS } from "../offerings/learned.js";
 import { planMinimums } from "../provisioning/minimums.js";
 import { systemClock as clock } from "../runtime/clock.js";
@@ -22,8 +22,9 @@ interface MarketSource {
   config: Config;
   sandbox: boolean | undefined;
   /** Without a cluster, the only nodes that count are our own servers. */
-  live: { cluster: Cluster; nodes: readonly Node[] } | undefined;
-  requiredTags: readonly string[];
+  live: { cluster: Cluster } | undefined;
+  /** Default: those that the provider has stored. */
+  requiredTags?: readonly string[];
 }
 
 interface Reading extends Snapshot {
@@ -55,8 +56,9 @@ export class DryRunMarket implements Market {
     const { config, live } = source;
     const { hetzner, sandbox } = hetznerOf(source);
     const readings = await takeReadings(config, { hetzner, cluster: live?.cluster, clock });
-    const requiredTags = config.geass.enabled ? source.requiredTags : [];
-    const needs = JSON.stringify({ ...valueIn(readings.stored, NEEDS), requiredTags });
+    const stored = valueIn(readings.stored, NEEDS);
+    const requiredTags = config.geass.enabled ? (source.requiredTags ?? stored.requiredTags) : [];
+    const needs = JSON.stringify({ ...stored, requiredTags });
     const snapshot = snapshotOf({
       ...readings,
       stored: { ...readings.stored, [NEEDS.key]: needs },

@@ -50,6 +50,9 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
   const seen = { mostServers: 0 };
   project.onServer(() => (seen.mostServers = Math.max(seen.mostServers, project.servers().length)));
 
+  const runWith = (more, ...args) =>
+    runCommand([...args, `--kubeconfig=${controlPlane.kubeconfig}`], more);
+
   /** Calls back with every state that the objects of a resource go through. */
   function watch(path, see) {
     const objects = new Map();
@@ -114,7 +117,8 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
         env,
       ),
     /** A command as the cluster's administrator. */
-    run: (...args) => runCommand([...args, `--kubeconfig=${controlPlane.kubeconfig}`]),
+    run: (...args) => runWith({}, ...args),
+    runWith,
   };
 }
 

@@ -58,7 +58,8 @@ export async function plan(options: PlanOptions): Promise<void> {
   const { pods, claims } = opened ? await readPods(opened) : { pods: [], claims: new Map() };
   const podSets = [...files.podSets, ...geassPodsOf(await workloadsOf(files, geass), platform)];
   const { daemons } = await loadWith(files, opened, pods);
-  function planAt(size: "count" | "maxCount", untouched: DryRunMarket): PlanReport {
+  function planAt(size: "count" | "maxCount"): PlanReport {
+    const untouched = new DryRunMarket(market.reading);
     const batches = [
       ...podSets.flatMap((it) => withPlannedVolumes({ ...it, count: it[size] }, claims)),
       ...(pending ? pendingBatchesOf(pods) : []),
@@ -69,11 +70,9 @@ export async function plan(options: PlanOptions): Promise<void> {
     return planReportOf(planned, batches, untouched, opened !== undefined);
   }
 
-  const most = podSets.some((it) => it.maxCount > it.count)
-    ? planAt("maxCount", await DryRunMarket.read({ config, sandbox, live, requiredTags }))
-    : null;
+  const most = podSets.some((it) => it.maxCount > it.count) ? planAt("maxCount") : null;
   const result = {
-    ...planAt("count", market),
+    ...planAt("count"),
     complete: files.uncounted.length === 0,
     uncounted: files.uncounted,
     atMaxReplicas: most && {

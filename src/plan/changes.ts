@@ -1,0 +1,188 @@
+// What a config would do to the running fleet, by the planners that `serve` would run on it.
+import { protectionOf } from "../disruption/evictable.js";
+import type { Input } from "../disruption/method.js";
+import { drift } from "../disruption/methods/drift.js";
+import { surplus } from "../disruption/methods/surplus.js";
+import { planDisruption, type Disruption } from "../disruption/planner.js";
+import { replacementGroups } from "../disruption/replacement.js";
+import type { Controller } from "../doctor/controllers.js";
+import { flagDifferences, isOurAutoscaler, type FlagDifference } from "../doctor/running-flags.js";
+import { hasNode, healthyNodesOf, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
+import { isOfEarlierName } from "../fleet/server-labels.js";
+import type { Snapshot } from "../fleet/snapshot.js";
+import type { Workloads } from "../kubernetes/workloads.js";
+import type { Identity } from "../model/identity.js";
+import type { Price } from "../model/node-group.js";
+import { taintText } from "../model/node.js";
+import { isWorkload } from "../model/pod.js";
+import { appliedTo } from "../nodes/change.js";
+import { complianceChanges, homelessAfter } from "../nodes/placement-warnings.js";
+import { identityOfMember } from "../nodes/wanted.js";
+import { planMinimums } from "../provisioning/minimums.js";
+import { podsByNode } from "../scheduling/simulator.js";
+import { counted } from "../units/count.js";
+import { formatMoney, sumOf } from "../units/money.js";
+
+export interface Running
+  extends
+    Pick<Input, "apiServerVersion" | "withVolumes" | "paused">,
+    Pick<Workloads, "pods" | "budgets"> {
+  /** The fleet as it is, under the new config. */
+  snapshot: Snapshot;
+  controllers: readonly Controller[];
+}
+
+interface Departure {
+  node: string;
+  pool: string;
+  why: string;
+  /** Those that would be evicted. */
+  pods: number;
+  /** What would hold it back at first. */
+  waits: string | null;
+}
+
+export interface Changes {
+  currency: string;
+  replaced: (Departure & { by: string | null })[];
+  drained: Departure[];
+  /** Labels as `key=value`, and taints as `key=value:effect`. */
+  relabelled: { node: string; pool: string; added: string[]; removed: string[] }[];
+  bought: { group: string; nodes: number; why: string }[];
+  /** The run rate. */
+  monthly: { before: string; after: string; change: string };
+  /** `restarts` is null if no pod runs a cluster-autoscaler. */
+  autoscaler: { restarts: boolean | null; flags: FlagDifference[] };
+  warnings: string[];
+  /** What would keep the config from working. */
+  problems: string[];
+}
+
+export function changesOf(running: Running): Changes {
+  const { snapshot } = running;
+  const input = inputOf(running);
+  const { candidates } = planDisruption(input, [surplus, drift]);
+  const byNode = podsByNode(running.pods.filter(isWorkload));
+  const leaving = [...candidates.values()].map((candidate) => {
+    const { member, method } = candidate;
+    const groups = method === drift && hasNode(member) ? replacementGroups(member, input) : [];
+    const successor = groups.find(({ room }) => room.count > 0) ?? groups[0];
+    const pods = byNode.get(member.node?.name ?? "") ?? [];
+    const departure = departureOf(candidate, { pods, budgets: running.budgets }, input);
+    return { method, successor, departure };
+  });
+  const present = snapshot.members.filter((it) => isStaying(it) && !isSurge(snapshot, it));
+  const staying = present.filter(({ instance }) => !candidates.has(instance.name));
+  const launches = planMinimums(snapshot);
+  const edits = snapshot.members
+    .filter(hasNode)
+    .filter(isStaying)
+    .flatMap((it) => editOf(snapshot, it) ?? []);
+
+  const before = monthlyOf(present.map(({ instance }) => instance));
+  const after = monthlyOf([
+    ...staying.map(({ instance }) => instance),
+    ...leaving.flatMap(({ successor }) => successor ?? []),
+    ...launches.flatMap(({ group, count }) => Array.from({ length: count }, () => group)),
+  ]);
+  const autoscaler = running.controllers.find(isOurAutoscaler);
+  const flags = autoscaler ? flagDifferences(snapshot.config, autoscaler) : [];
+  const nodes = [...snapshot.nodes.values()];
+  return {
+    currency: snapshot.catalog.pricing.currency,
+    replaced: leaving
+      .filter((it) => it.method === drift)
+      .map((it) => ({ ...it.departure, by: it.successor?.id ?? null })),
+    drained: leaving.filter((it) => it.method === surplus).map((it) => it.departure),
+    relabelled: edits.map(({ nodeName: node, pool, added, removed }) => ({
+      node,
+      pool,
+      added,
+      removed,
+    })),
+    bought: launches.map(({ group, count, event }) => ({
+      group: group.id,
+      nodes: count,
+      why: event.message,
+    })),
+    monthly: {
+      before: formatMoney(before),
+      after: formatMoney(after),
+      change: after < before ? `-${formatMoney(before - after)}` : formatMoney(after - before),
+    },
+    autoscaler: { restarts: autoscaler ? flags.length > 0 : null, flags },
+    warnings: edits.flatMap((edit) => [
+      ...homelessAfter(edit, nodes, snapshot.requiredTags),
+      ...(byNode.has(edit.nodeName) ? complianceChanges(edit) : []),
+    ]),
+    problems: problemsOf(snapshot),
+  };
+}
+
+/** That of a provider which has just loaded the config, and has nothing under way. */
+function inputOf({ snapshot, apiServerVersion, withVolumes, paused }: Running): Input {
+  return {
+    snapshot,
+    apiServerVersion,
+    withVolumes,
+    paused,
+    healthy: healthyNodesOf(snapshot.nodes),
+    stranded: [],
+    shrinking: {},
+    startingSince: new Map(),
+    deletingSince: new Map(),
+    buildProblems: [],
+  };
+}
+
+function departureOf(
+  { member, method, why, wait }: Disruption,
+  workload: Pick<Workloads, "pods" | "budgets">,
+  input: Input,
+): Departure {
+  const { instance, node } = member;
+  const proposal =
+    hasNode(member) && method.propose(member, { ...workload, replacements: [] }, input);
+  const waits = [
+    wait?.message,
+    node && protectionOf(node, workload.pods),
+    proposal && "message" in proposal && proposal.message,
+  ].filter(Boolean);
+  const about = { node: node?.name ?? instance.name, pool: instance.pool };
+  return { ...about, why, pods: workload.pods.length, waits: waits.join("; ") || null };
+}
+
+function editOf(snapshot: Snapshot, member: NodeMember) {
+  const before = appliedTo(member.node);
+  const after = identityOfMember(snapshot, member, snapshot.requiredTags);
+  if (!before || !after) return undefined;
+  const [added, removed] = [onlyIn(after, before), onlyIn(before, after)];
+  if (added.length + removed.length === 0) return undefined;
+  return { nodeName: member.node.name, pool: member.instance.pool, before, after, added, removed };
+}
+
+function onlyIn(one: Identity, other: Identity): string[] {
+  const wordsOf = ({ labels, taints }: Identity): string[] => [
+    ...Object.entries(labels).map(([key, value]) => `${key}=${value}`),
+    ...taints.map(taintText),
+  ];
+  const known = new Set(wordsOf(other));
+  return wordsOf(one).filter((word) => !known.has(word));
+}
+
+function monthlyOf(servers: readonly { price: Price | undefined }[]): bigint {
+  return sumOf(servers.map(({ price }) => price?.monthly ?? 0n));
+}
+
+function problemsOf({ groupsByPool, pools, neighbours, owner }: Snapshot): string[] {
+  const stopped = [...pools.values()].flatMap(({ name, talos }) => {
+    const offerings = groupsByPool.get(name)?.flatMap(({ offering }) => offering ?? []) ?? [];
+    const works = offerings.some(
+      (it) => it.launchSpec ?? (talos.buildSnapshots && it.missingSnapshot),
+    );
+    return works ? [] : `Pool ${name} could buy no server: ${offerings[0]?.problem}`;
+  });
+  const left = neighbours.servers.filter((server) => isOfEarlierName(owner, server)).length;
+  const renamed = `Under the name ${owner.cluster}, this cluster's ${counted(left, "server")} would be in no pool`;
+  return left > 0 ? [...stopped, renamed] : stopped;
+}
