@@ -25,13 +25,14 @@ export function billOf(server: Billable, from: number, until: number): Bill {
   const { createdAt, price: { hourly = 0n, monthly = 0n } = {} } = server;
   const startedBefore = (time: number): number => Math.max(0, Math.ceil((time - createdAt) / HOUR));
   const bill = { ...NO_BILL };
-  for (let start = Math.max(from, createdAt); start < until; start = monthStart(start, 1)) {
-    const earlierMonths = startedBefore(monthStart(start));
+  for (let start = Math.max(from, createdAt); start < until; start = monthAround(start).end) {
+    const month = monthAround(start);
+    const earlierMonths = startedBefore(month.start);
     const invoicedBy = (time: number): Money => {
       const cost = hourly * BigInt(startedBefore(time) - earlierMonths);
       return cost < monthly ? cost : monthly;
     };
-    const end = Math.min(until, monthStart(start, 1));
+    const end = Math.min(until, month.end);
     bill.hours += startedBefore(end) - startedBefore(start);
     bill.cost += invoicedBy(end) - invoicedBy(start);
   }
@@ -66,4 +67,12 @@ export function addBills(a: Bill, b: Bill): Bill {
 export function monthStart(time: number, monthsLater = 0): number {
   const date = new Date(time);
   return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + monthsLater);
+}
+
+let lastMonth = { start: 0, end: 0 };
+
+/** A budget asks for the same month thousands of times in a row, and dates are slow. */
+function monthAround(time: number): { start: number; end: number } {
+  if (time >= lastMonth.start && time < lastMonth.end) return lastMonth;
+  return (lastMonth = { start: monthStart(time), end: monthStart(time, 1) });
 }

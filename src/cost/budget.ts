@@ -41,6 +41,11 @@ export interface Commitment {
   setAside: Money;
 }
 
+interface Span {
+  from: number;
+  until: number;
+}
+
 /** What a holding adds to the bill if it stays until then. */
 export function costUntil({ server, price }: Holding, now: number, until: number): Money {
   if (!server) return costOfBuying(price, now, until);
@@ -117,13 +122,20 @@ function costOfMinimum(
     .toSorted((a, b) => Number(b.cost - a.cost));
 
   function costOfPlace(place: number): Money {
+    const spans = spansNeeding(place, steps, monthEnd);
     const { holding } = dearestFirst[place - 1] ?? {};
-    const costs = spansNeeding(place, steps, monthEnd).map(({ from, until }) => {
-      if (!holding || from > reservedUntil) return costOfBuying(price, Math.max(now, from), until);
-      const longer = costUntil(holding, now, until) - costUntil(holding, now, reservedUntil);
-      return longer > 0n ? longer : 0n;
-    });
-    return sumOf(costs);
+    const bought = ({ from, until }: Span): Money =>
+      costOfBuying(price, Math.max(now, from), until);
+    if (!holding) return sumOf(spans.map(bought));
+    const costIfItStays = (time: number): Money => {
+      const end = Math.max(time, spans.findLast(({ from }) => from <= time)?.until ?? time);
+      return (
+        costUntil(holding, now, end) + sumOf(spans.filter(({ from }) => from > time).map(bought))
+      );
+    };
+    // Going between two windows can be dearer than staying, since a new server has a new cap.
+    const [staying, going] = [costIfItStays(reservedUntil), costIfItStays(now)];
+    return (staying > going ? staying : going) - costUntil(holding, now, reservedUntil);
   }
 
   const held = Math.min(most, holdings.length);
@@ -139,12 +151,8 @@ function costOfMinimum(
 }
 
 /** The stretches of time in which the min is at least this. */
-function spansNeeding(
-  place: number,
-  steps: Minimum["steps"],
-  end: number,
-): { from: number; until: number }[] {
-  const spans: { from: number; until: number }[] = [];
+function spansNeeding(place: number, steps: Minimum["steps"], end: number): Span[] {
+  const spans: Span[] = [];
   for (const [index, { from, min }] of steps.entries()) {
     if (min < place) continue;
     const until = steps[index + 1]?.from ?? end;

@@ -49,6 +49,11 @@ it.each([
     { holdings: [server(0)], mins: steps([0, 0], [10, 1], [20, 0]), reserveHours: 5 },
     14,
   ],
+  [
+    "a window that a free server may not stay for",
+    { holdings: [server(620)], mins: steps([0, 0], [10, 1], [20, 0]) },
+    10,
+  ],
   ["a million servers, at once", { mins: steps([0, 1e6]) }, 1e8],
 ])("sets aside %s", (_, month, expected) => {
   expect(formatMoney(commitment(month).setAside)).toBe(`${expected}.00`);
