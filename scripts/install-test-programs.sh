@@ -12,6 +12,7 @@ conda_forge=(
   kube-apiserver:kubernetes-server=1.34.3
   kube-controller-manager:kubernetes-server=1.34.3
   kube-scheduler:kubernetes-server=1.34.3
+  kubelet:kubernetes-node=1.34.3
   kubectl:kubernetes-client=1.34.3
   talosctl:talosctl=1.12.6
   helm:kubernetes-helm=4.2.0
@@ -29,18 +30,22 @@ install_from_conda_forge() {
   micromamba install --yes --quiet --prefix "$tools" --channel conda-forge "${packages[@]}"
 }
 
-# conda-forge's Prometheus has no promtool. Debian's is only unpacked: installing would start a server.
-unpack_promtool() (
+# Takes a program from the first of some Debian packages. Installing one would start a server.
+unpack() (
+  program="$1"
   scratch="$(mktemp -d)"
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch" || exit
-  apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus 2>/dev/null || exit
-  dpkg-deb --extract ./*.deb . && install -D usr/bin/promtool "$tools/bin/promtool"
+  for package in "${@:2}"; do apt-get download -qq "$package" 2>/dev/null && break; done
+  dpkg-deb --extract ./*.deb . && install -D "usr/bin/$program" "$tools/bin/$program"
 )
 
 if has micromamba; then
   install_from_conda_forge >&2 || true
-  if ! has promtool && has apt-get; then unpack_promtool || true; fi
+  # conda-forge's Prometheus has no promtool.
+  if ! has promtool && has apt-get; then unpack promtool promtool prometheus || true; fi
+  # Only root can run the kubelet's test, which says so itself when it has to skip.
+  if ((EUID == 0)) && ! has containerd && has apt-get; then unpack containerd containerd || true; fi
 fi
 
 missing=()

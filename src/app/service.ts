@@ -2,6 +2,7 @@ import { parseAddress } from "../autoscaler/grpc/address.js";
 import type { TlsFiles } from "../autoscaler/grpc/certificates.js";
 import { startExpanderServer } from "../autoscaler/grpc/expander-server.js";
 import { startProviderServer } from "../autoscaler/grpc/provider-server.js";
+import { adviceOn } from "../config/advice.js";
 import type { ConfigInput } from "../config/input.js";
 import type { ConfigSource } from "../config/model.js";
 import { watchConfig } from "../config/watch.js";
@@ -72,6 +73,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       configFault = fault;
       metrics.onReload(ok);
     });
+    for (const advice of adviceOn(config.current)) log.warn({}, advice);
     const { kube, hetzner, imager } = await options.connect(config, scope);
     const grpc = { clock, log, provider: () => leadership?.provider, onCall: metrics.onGrpcCall };
     const { listen, tls, allowPlaintext } = options;

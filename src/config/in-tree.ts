@@ -56,6 +56,10 @@ export function readInTree(loading: Loading): InTreeSettings {
   const poolOf = (name: string): Tree | undefined => looseChild(json, "nodeConfigs", name);
   const firewall = variable("HCLOUD_FIREWALL");
   const sshKey = variable("HCLOUD_SSH_KEY");
+  for (const [name, why] of Object.entries(unreadVariables(variable))) {
+    const stated = variable(name);
+    if (stated && why) findings.warn(stated.at, `is not read: ${why}`);
+  }
 
   function poolLayer(pool: Tree, stated: Tree): Data {
     const entry = poolOf(textOf(child(pool, "name")) ?? "");
@@ -120,6 +124,21 @@ export function readInTree(loading: Loading): InTreeSettings {
       return { bytes: decodeBase64(shared) ?? Buffer.from(shared), source: "HCLOUD_CLOUD_INIT" };
     },
     identity,
+  };
+}
+
+/** With the reason, where there is one. Each other variable of the in-tree provider has its effect. */
+function unreadVariables(
+  variable: (name: string) => Tree | undefined,
+): Record<string, string | undefined> {
+  const [json, overruled] = ["HCLOUD_CLUSTER_CONFIG", "HCLOUD_CLUSTER_CONFIG_FILE"].filter(
+    variable,
+  );
+  return {
+    HCLOUD_SERVER_CREATION_TIMEOUT:
+      "it limits only the wait for Hetzner, and joinTimeout limits the whole wait for a Node; set that instead",
+    HCLOUD_CLOUD_INIT: json && `${json} takes its place; remove it`,
+    HCLOUD_CLUSTER_CONFIG_FILE: overruled && `${json} takes its place; remove one`,
   };
 }
 

@@ -49,6 +49,24 @@ describe("validate", () => {
     ]);
   });
 
+  it("warns of each variable of the in-tree provider that has no effect", async () => {
+    const env = {
+      HCLOUD_SERVER_CREATION_TIMEOUT: "10",
+      HCLOUD_CLOUD_INIT: "aHVzaA==",
+      HCLOUD_CLUSTER_CONFIG: "{}",
+      HCLOUD_CLUSTER_CONFIG_FILE: "cluster.json",
+    };
+    const { status, stderr } = await validate({ hetzner: KEYED, pools: [pool()] }, {}, env);
+    expect([status, stderr.trim().split("\n")]).toEqual([
+      0,
+      [
+        /HCLOUD_SERVER_CREATION_TIMEOUT: is not read: .*joinTimeout/,
+        /HCLOUD_CLOUD_INIT: is not read: HCLOUD_CLUSTER_CONFIG takes/,
+        /HCLOUD_CLUSTER_CONFIG_FILE: is not read: HCLOUD_CLUSTER_CONFIG takes/,
+      ].map((pattern) => expect.stringMatching(pattern)),
+    ]);
+  });
+
   it("says what to do about firewalls, expanders and resources that cannot be had", async () => {
     const pools = [
       pool({ name: "five", hetzner: { firewalls: "a,b,c,d,e,e" } }),
@@ -129,6 +147,7 @@ describe("serve", () => {
       .poll(() => serve.logs().find(({ msg }) => msg.includes("the last good one stays"))?.error)
       .toContain("cannot join without");
     expect(await instances()).toEqual(before);
+    expect(serve.output.stderr).toContain("Hetzner mails a root password");
   });
 });
 
