@@ -78,9 +78,9 @@ export function hugePageBytes(extended: Resources["extended"] = {}): number {
   return pages.reduce((sum, [, bytes]) => sum + bytes, 0);
 }
 
-/** The kubelet multiplies by a 32-bit float, which can come out a little above the exact share. */
+/** The kubelet reads the percentage, and divides it, as a 32-bit float. */
 function shareOf(total: number, { share }: { share: number }): number {
-  return Math.ceil(total * Math.max(share, Math.fround(share)));
+  return Math.floor(total * Math.fround(Math.fround(share * 100) / 100));
 }
 
 function wholeKib(bytes: number): number {

@@ -1,17 +1,22 @@
 import { OUR_DOMAIN } from "./names.js";
 
-const MAX_NAME_LENGTH = 63;
+export const MAX_NAME_LENGTH = 63;
 const SUFFIX_LENGTH = 8;
 /** No vowels, so that no word forms by chance. */
 const ALPHABET = "bcdfghjklmnpqrstvwxz0123456789";
 const PLACEHOLDER_PREFIX = `${OUR_DOMAIN}://`;
 
-/** A DNS label. The suffix is long enough that a name does not come up twice. */
-export function randomName(stem: string, random: () => number): string {
+/** Long enough that a name does not come up twice. */
+export function randomSuffix(random: () => number): string {
   const letter = (): string => ALPHABET.charAt(Math.floor(random() * ALPHABET.length));
-  const suffix = Array.from({ length: SUFFIX_LENGTH }, letter).join("");
+  return Array.from({ length: SUFFIX_LENGTH }, letter).join("");
+}
+
+/** A DNS label. */
+export function randomName(stem: string, random: () => number): string {
   const label = stem.toLowerCase().replaceAll(/[^a-z0-9]+/g, "-");
-  return `${label.slice(0, MAX_NAME_LENGTH - SUFFIX_LENGTH - 1).replace(/-$/, "")}-${suffix}`;
+  const fitting = label.slice(0, MAX_NAME_LENGTH - SUFFIX_LENGTH - 1).replace(/-$/, "");
+  return `${fitting}-${randomSuffix(random)}`;
 }
 
 export interface OfferingKey {
