@@ -151,7 +151,10 @@ describe("the in-tree provider's settings", () => {
       firewalls: ["outer"],
       spread: true,
     });
-    expect(warnings).toEqual([expect.stringContaining("placementGroup")]);
+    expect(warnings).toEqual([
+      expect.stringContaining("HCLOUD_CLOUD_INIT: is not read"),
+      expect.stringContaining("placementGroup"),
+    ]);
   });
 
   it("move labels and taints to where a worker can set them", () => {
