@@ -55,7 +55,11 @@ export async function createLeaderContext(
     requestTimeoutMs,
     mayWrite: (durationMs) => lease.validFor(durationMs + marginMs),
   });
-  const first = { config: config.current, catalog: await loadCatalog(hetzner, config.current) };
+  const first = {
+    config: config.current,
+    token: hetzner.tokenDigest(),
+    catalog: await loadCatalog(hetzner, config.current),
+  };
   const clock = setBy(hetzner, surroundings.clock);
   const scope = { clock, log, signal };
   const kube = writingOnlyIf(() => !signal.aborted && lease.validFor(0), surroundings.kube);

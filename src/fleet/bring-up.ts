@@ -1,4 +1,5 @@
 import { HetznerError } from "../hetzner/errors.js";
+import { hasCode } from "../hetzner/failures.js";
 import type { Action, Server } from "../hetzner/resources.js";
 import type { LaunchSpec } from "../offerings/offering.js";
 import { sleep } from "../runtime/clock.js";
@@ -26,7 +27,17 @@ interface BringUp {
  * step is read off Hetzner's own record, so it can be taken up at any point. It sets no deadline:
  * a slow boot is not a failure, and the join timeout catches an endless one.
  */
-export async function bringUp(
+export async function bringUp(context: LeaderContext, job: BringUp): Promise<void> {
+  try {
+    await start(context, job);
+  } catch (error) {
+    // Otherwise a 404 is about the network, and so is the fault of the pool's settings.
+    const isGone = hasCode(error, "not_found") && !(await context.hetzner.getServer(job.server.id));
+    throw isGone ? new Error("someone else has deleted it", { cause: error }) : error;
+  }
+}
+
+async function start(
   context: LeaderContext,
   { server, pool, launchSpec, signal, ...job }: BringUp,
 ): Promise<void> {

@@ -33,7 +33,7 @@ export interface Listing {
   gone: readonly number[];
   /** Hetzner can accept a delete and then fail to carry it out. */
   survivors: readonly Server[];
-  /** It follows a list that failed. */
+  /** It follows a list that failed, or is the first with a new token. */
   recovered: boolean;
 }
 
@@ -158,7 +158,8 @@ export class Inventory {
       else if (server) servers.push(server);
       else gone.push(id);
     }
-    return { servers, gone, survivors, recovered: this.#error !== undefined };
+    const rotated = this.#token !== undefined && !this.isTokenChecked;
+    return { servers, gone, survivors, recovered: this.#error !== undefined || rotated };
   }
 }
 

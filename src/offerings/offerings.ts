@@ -1,4 +1,5 @@
 import type { Config } from "../config/model.js";
+import { HetznerError } from "../hetzner/errors.js";
 import { sameOffering, type OfferingKey } from "../model/ids.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
@@ -13,10 +14,11 @@ const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
 const REFRESH_WHILE_UNRESOLVED_MS = 2 * MINUTE;
 
-/** A catalog, and the config that it was read for. */
+/** A catalog, the config that it was read for, and the digest of the token that it was read with. */
 export interface FirstCatalog {
   catalog: Catalog;
   config: Config;
+  token: string;
 }
 
 interface Resolved {
@@ -72,9 +74,13 @@ export class Offerings {
     return this.#read.triedAt;
   }
 
-  /** False just after a reload, when the config may name things that the catalog has not seen. */
+  /**
+   * False just after a reload, when the config may name things that the catalog has not seen, and
+   * after a new token, since the last one may have shown another project's snapshots and networks.
+   */
   get upToDate(): boolean {
-    return this.#read.config === this.context.config.current;
+    const { config, hetzner } = this.context;
+    return this.#read.config === config.current && this.#read.token === hetzner.tokenDigest();
   }
 
   /** The same array until one of its inputs changes. */
@@ -129,13 +135,19 @@ export class Offerings {
 
   async #readCatalog(): Promise<void> {
     const { hetzner, clock, log } = this.context;
-    const config = this.context.config.current;
+    const [config, digest] = [this.context.config.current, hetzner.tokenDigest()];
     this.#wanted = false;
     const errors: unknown[] = [];
     const onError = (error: unknown): void => void errors.push(error);
     const catalog = await loadCatalog(hetzner, config, { catalog: this.catalog, onError });
     const [triedAt, whole] = [clock.now(), errors.length === 0];
     if (!whole) log.warn({ error: messageOf(errors[0]) }, "keeping part of the last catalog");
-    this.#read = { catalog, config, triedAt, wholeAt: whole ? triedAt : this.#read.wholeAt };
+    // A token that is refused stops everything anyway, and that has to be reported.
+    const token = errors.every(isRefusedToken) ? digest : this.#read.token;
+    this.#read = { catalog, config, token, triedAt, wholeAt: whole ? triedAt : this.#read.wholeAt };
   }
+}
+
+function isRefusedToken(error: unknown): boolean {
+  return error instanceof HetznerError && error.errorClass === "credentials";
 }

@@ -89,6 +89,17 @@ describe("another project's token", () => {
     expect(writes()).toEqual([]);
   });
 
+  it("buys nothing from that project's catalog once the right token is back", async () => {
+    const { world, other, use } = await twoProjects({ pools: [pool()] });
+    use(other);
+    await world.crashAndRestart();
+    use(world.project);
+    world.project.failRequests({ route: "GET /images", status: 502, times: 20 });
+    await world.until(() => world.provider.group("workers").room.count > 0);
+    await world.grow("workers", 1);
+    expect(world.events("CreateFailed")).toEqual([]);
+  });
+
   it("loses no server that is still booting", async () => {
     const options = { staticNodes: 0, project: { bootMs: 10 * MINUTE } };
     const { world, other, writes, use } = await twoProjects({ pools: [pool({ min: 1 })] }, options);
@@ -199,4 +210,18 @@ it("removes a deleted Node that a restore of etcd has brought back", async () =>
   world.api.compact();
   world.process.kube.setFault(undefined);
   await world.until(() => world.poolNodes().length === 1, MINUTE);
+});
+
+it("does not blame a pool's settings for a server that is deleted by hand while it starts", async () => {
+  const hetzner = { network: "net", subnet: "10.0.1.0/24" };
+  const world = await startWorld({ pools: [pool({ hetzner })] });
+  const route = "POST /servers/{id}/actions/attach_to_network";
+  const lift = world.project.failRequests({ route, status: 502, times: Infinity });
+  world.provider.increaseSize("workers", 1);
+  await world.until(() => world.project.requests(route).length > 0);
+  world.project.remove(world.servers()[0].id);
+  lift();
+  await world.until(() => world.events("ServerGivenUp").length > 0, MINUTE);
+  expect(world.events("ServerGivenUp")[0]).toMatch(/someone else has deleted it/);
+  expect(world.provider.group("workers").room).toMatchObject({ limit: "max" });
 });
