@@ -1,3 +1,4 @@
+import { workerConfig } from "../support/config.js";
 import type { Dice } from "./dice.js";
 
 /** Small ceilings and short timeouts, so that a few minutes run into all of them. */
@@ -8,8 +9,32 @@ export function firstDocument(dice: Dice) {
     recycle: { drainTimeout: "2m", maxUnavailable: dice.pick([1, 1, 2]) },
     talos: { version: "v1.12.1" },
     limits: limitsOf(dice),
-    pools: [placedPool(dice), plainPool(dice)],
+    pools: poolsOf(dice),
   };
+}
+
+/** Each gives its nodes other sizes. */
+const MACHINES = [
+  {},
+  { sysctls: { "vm.nr_hugepages": "256" } },
+  { kubelet: { extraConfig: { maxPods: 40, kubeReserved: { cpu: "200m", memory: "1Gi" } } } },
+];
+
+export function workerConfigOf(dice: Dice, ccm: string) {
+  const machine = dice.pick(MACHINES);
+  if (ccm !== "none") return workerConfig({ machine });
+  const kubelet = { ...machine.kubelet, extraArgs: undefined };
+  const cluster = { externalCloudProvider: undefined };
+  return workerConfig({ machine: { ...machine, kubelet }, cluster });
+}
+
+function poolsOf(dice: Dice) {
+  return [placedPool(dice), plainPool(dice), ...(dice.chance(0.2) ? [brokenPool(dice)] : [])];
+}
+
+/** It can never grow, and that must not concern the others. */
+function brokenPool(dice: Dice) {
+  return { name: "broken", serverType: "cx34", location: "fsn1", min: dice.between(0, 1), max: 2 };
 }
 
 function limitsOf(dice: Dice) {
@@ -32,6 +57,7 @@ function placedPool(dice: Dice) {
     max: dice.between(1, 5),
     fallbacks: [{ location: "nbg1" }],
     placement: { region: "eu", tags: dice.pick([[], ["compute"]]) },
+    taints: [{ key: "dedicated", value: "web", effect: "NoSchedule" }],
     hetzner: { network: "net", subnet: "10.0.1.0/24" },
   };
 }
@@ -50,7 +76,7 @@ function plainPool(dice: Dice) {
 export const EDITS = {
   "change the version": (dice) => ({ talos: { version: `v1.12.${dice.between(1, 3)}` } }),
   "change the limits": (dice) => ({ limits: limitsOf(dice) }),
-  "change the pools": (dice) => ({ pools: [placedPool(dice), plainPool(dice)] }),
+  "change the pools": (dice) => ({ pools: poolsOf(dice) }),
   "remove a pool": (dice) => ({ pools: [placedPool(dice)] }),
   "switch it off or on": (dice) => ({ enabled: dice.chance(0.6) }),
 };

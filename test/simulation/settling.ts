@@ -1,10 +1,12 @@
 import type { Run } from "./run.js";
+import { differenceFrom } from "./templates.js";
+import { POOL } from "./truth.js";
 
 /** What is still in motion or left over. A rollout may rest at a ceiling, if it says so. */
-export function unrest({ world, promises }: Run): string | undefined {
+export function unrest({ world, truth }: Run): string | undefined {
   const { provider } = world;
   if (!provider) return "no provider leads";
-  const servers = world.servers().filter((server) => promises.isOurs(server));
+  const servers = truth.ourServers();
   const nodes = world.poolNodes();
   const listOf = (all) => all.sort().join();
   const real = listOf(servers.map(({ id }) => `hcloud://${id}`));
@@ -18,33 +20,36 @@ export function unrest({ world, promises }: Run): string | undefined {
     if (world.project.placementGroups().some(({ id }) => !used.has(id))) return "a group is empty";
   }
   // While the provider is switched off, a Node whose server is gone stays as it is.
-  const alive = nodes.filter((node) => servers.some(({ name }) => name === node.name));
+  const alive = nodes.filter((node) => truth.serverOf(node) && !truth.isStaleTwin(node));
   return alive.some(({ cordoned }) => cordoned) ? "a node is cordoned" : undefined;
 }
 
 /** What is not yet as the config says. */
 export function unfinished(run: Run): string | undefined {
-  const { world, promises } = run;
+  const { world, truth } = run;
   const { config, provider } = world;
   const motion = unrest(run);
   if (motion) return motion;
   if (world.rollout().state !== "idle") return `recycling is ${world.rollout().state}`;
   if (world.pods().some(({ spec }) => !spec.nodeName)) return "a pod is Pending";
-  const servers = world.servers().filter((server) => promises.isOurs(server));
-  for (const { name, talosVersion } of servers) {
-    const node = world.node(name);
+  const servers = truth.ourServers();
+  for (const server of servers) {
+    const { name, talosVersion } = server;
+    const [node] = truth.nodesOf(server);
     const group = node && provider.groupOf(node);
     const pool = config.pools.find((it) => it.name === group?.pool);
     if (!group?.template || talosVersion !== pool?.talos.version) return `${name} is outdated`;
-    const { "kubernetes.io/hostname": _, ...labels } = group.template.labels;
-    const placed = Object.entries(labels).every(([key, value]) => node.labels[key] === value);
-    if (!node.ready || !placed) return `${name} is not as its template says`;
+    const difference = node.ready ? differenceFrom(group.template, node) : "being Ready";
+    if (difference) return `${name} and its template differ in ${difference}`;
     if (Object.keys(node.annotations).some((key) => /recycle|scale-down/.test(key))) {
       return `${name} is still marked`;
     }
   }
-  const sizeOf = (pool) =>
-    servers.filter(({ labels }) => labels["hcloud/node-group"] === pool).length;
-  const wrong = config.pools.find(({ name, min, max }) => sizeOf(name) < min || sizeOf(name) > max);
-  return wrong && `pool ${wrong.name} has the wrong size`;
+  for (const { name, min, max } of config.pools.filter((it) => it.name !== "broken")) {
+    const size = servers.filter(({ labels }) => labels[POOL] === name).length;
+    if (size < min || size > max) return `pool ${name} has the wrong size`;
+    const { room } = provider.group(name);
+    if (room.count !== max - size) return `pool ${name} cannot reach its max: ${room.reason}`;
+  }
+  return undefined;
 }

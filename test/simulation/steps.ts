@@ -6,8 +6,10 @@ import { isWorkload } from "../../src/model/pod.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { scale } from "../support/cluster.js";
 import { madeUpNode } from "../support/stand-in-autoscaler.js";
+import { increase } from "./answers.js";
 import { EDITS } from "./documents.js";
 import type { Run } from "./run.js";
+import { POOL, twinNameOf } from "./truth.js";
 
 const CREATE = "POST /servers";
 const WRITES = [
@@ -26,43 +28,46 @@ const ERRORS = [
 ];
 
 const AUTOSCALER = {
-  "CA asks for servers"({ world: { provider }, dice, promises }: Run) {
-    provider?.refresh();
-    // Calls for several groups, with no pause in which anything could be created.
-    return provider?.groups().map(({ id }) => {
-      const { maxSize, targetSize } = provider.group(id);
-      const delta = dice.chance(0.5) ? maxSize - targetSize : dice.between(0, 4);
-      if (delta > 0) promises.increase(id, delta, maxSize - targetSize);
-      return `${id}+${delta}`;
+  "CA asks for servers"(run: Run) {
+    // Every copy that thinks it leads is asked, with no pause in which anything could be created.
+    return run.providers().flatMap((provider) => {
+      provider.refresh();
+      return provider.groups().map(({ id }) => {
+        const { maxSize, targetSize } = provider.group(id);
+        const delta = run.dice.chance(0.5) ? maxSize - targetSize : run.dice.between(0, 4);
+        if (delta > 0) increase(run, provider, id, delta);
+        return `${id}+${delta}`;
+      });
     });
   },
 
-  async "CA drains a node and deletes it"({ world, dice }: Run) {
+  async "CA drains a node and deletes it"(run: Run) {
+    const { world, dice, truth } = run;
     const isFree = (it) => !it.annotations[SCALE_DOWN_DISABLED] && !hasTaint(it, CA_DELETING_TAINT);
-    const node = dice.pick(world.poolNodes().filter(isFree));
+    const free = world.poolNodes().filter(isFree);
+    const node = free.find((it) => truth.isStaleTwin(it)) ?? dice.pick(free);
     const group = node && world.provider?.groupOf(node);
     if (!group || group.targetSize <= group.minSize) return undefined;
     const taint = { key: CA_DELETING_TAINT, value: "1", effect: "NoSchedule" } as const;
     await world.cluster.changeNode(node, { taints: [...node.taints, taint] });
     for (const pod of await world.cluster.podsOn(node.name)) await world.cluster.evict(pod);
     await world.pass(2 * SECOND);
-    const drained = !(await world.cluster.podsOn(node.name)).some(isWorkload);
-    if (drained) world.provider?.deleteNodes(group.id, [node]);
+    // Pods never finish terminating on a Node whose kubelet is gone, and CA does not wait for ever.
+    const pods = await world.cluster.podsOn(node.name);
+    const drained = truth.isStaleTwin(node) || !pods.some(isWorkload);
+    const refusal = drained && askToDelete(run, group.id, node);
     // Should the delete be lost, CA takes its taint back and the node is an ordinary one again.
-    world.clock.after(drained ? 5 * MINUTE : 0, () => {
-      const now = world.node(node.name);
-      const taints = now?.taints.filter(({ key }) => key !== CA_DELETING_TAINT);
-      if (now) void world.cluster.changeNode(now, { taints });
-    });
-    return node.name;
+    world.clock.after(drained && !refusal ? 5 * MINUTE : 0, () => takeTaintBack(world, node.name));
+    return [node.name, refusal];
   },
 
-  "CA gives up an instance"({ world: { provider, config }, dice }: Run) {
+  "CA gives up an instance"(run: Run) {
+    const { provider, config } = run.world;
+    const { dice } = run;
     const group = config.enabled && dice.pick(provider?.groups() ?? []);
     // Its list is old, so the instance may be anything by now.
     const instance = group && dice.pick(provider.instances(group.id));
-    if (instance) provider.deleteNodes(group.id, [madeUpNode(instance.id)]);
-    return instance?.id;
+    return instance && [instance.id, askToDelete(run, group.id, madeUpNode(instance.id))];
   },
 
   "CA lowers a target"({ world: { provider }, dice }: Run) {
@@ -71,6 +76,25 @@ const AUTOSCALER = {
     return group?.id;
   },
 };
+
+/** Gives the refusal, if there is one. Only a server that was tampered with may earn one. */
+function askToDelete({ world, truth, require, tamperedWith }: Run, groupId: string, node) {
+  try {
+    return world.provider?.deleteNodes(groupId, [node]);
+  } catch ({ message }) {
+    const server = truth.serverOf(node);
+    const isExcused = !server || tamperedWith.has(server.id) || !world.config.enabled;
+    require(isExcused, `6: the delete of ${node.name} is refused: ${message}`);
+    return message;
+  }
+}
+
+function takeTaintBack(world, name: string) {
+  const node = world.node(name);
+  if (!node || !hasTaint(node, CA_DELETING_TAINT)) return;
+  const taints = node.taints.filter(({ key }) => key !== CA_DELETING_TAINT);
+  void world.cluster.changeNode(node, { taints });
+}
 
 const HETZNER = {
   "replies are lost"({ world, dice, until }: Run) {
@@ -116,23 +140,21 @@ const HETZNER = {
     until(5 * MINUTE, project[hangs ? "stallActions" : "failActions"]({ command, removesServer }));
     return { command, hangs };
   },
-  "a type sells out"({ world: { project }, dice, until }: Run) {
+  "a type sells out"({ world: { project }, dice, until, had }: Run) {
     const [type, location] = dice.pick([
       ["cx43", "fsn1"],
       ["cx43", "nbg1"],
       ["cx33", "fsn1"],
     ]);
+    had.add(`no ${type} in ${location}`);
     project.setStock(type, location, dice.between(0, 1));
     until(dice.between(1, 6) * MINUTE, () => project.setStock(type, location, Infinity));
     return [type, location];
   },
-  "a server is deleted by hand"({ world, dice, promises }: Run) {
+  "a server is deleted by hand"({ world, dice, truth }: Run) {
     // Within a minute of a retried create, that would let the first try land beside its successor.
-    const server = dice.pick(
-      world
-        .servers()
-        .filter((it) => promises.isOurs(it) && world.clock.now() - it.createdAt > MINUTE),
-    );
+    const isOld = ({ createdAt }) => world.clock.now() - createdAt > MINUTE;
+    const server = dice.pick(truth.ourServers().filter(isOld));
     if (server) world.project.remove(server.id);
     return server?.name;
   },
@@ -195,6 +217,84 @@ const PROCESS = {
   },
 };
 
+/** What the provider is told is wrong, although every call works. */
+const MISLEADING = {
+  "the system clock steps"({ world, dice }: Run) {
+    const minutes = dice.pick([-1, 1]) * dice.pick([2, 5, 20, 120, 600]);
+    world.clockErrorMs += minutes * MINUTE;
+    return minutes;
+  },
+  "it starts under a wrong clock": atStart("the system clock steps"),
+  "it is given another project's token"({ world, dice, until, require, had }: Run) {
+    // A copy in a new namespace has no record of the project, so nothing could tell it.
+    if (had.has("another namespace")) return;
+    had.add("another token");
+    const other = world.useOtherProject();
+    other.onServer(({ name }) => require(false, `3: ${name} is bought in another project`));
+    until(dice.between(1, 8) * MINUTE, () => (world.tokenOf = world.project));
+  },
+  "it starts with another project's token": atStart("it is given another project's token"),
+  "someone else fills the project"({ world: { project, clock }, dice, until }: Run) {
+    for (let count = dice.between(1, 3); count > 0; count--) {
+      const { id } = project.addServer({ name: `neighbour-${clock.now()}-${count}` });
+      until(dice.between(3, 10) * MINUTE, () => project.remove(id));
+    }
+  },
+  async "a kubelet comes back under another name"({ world, dice, truth, tamperedWith }: Run) {
+    const node = dice.pick(world.poolNodes().filter((it) => it.ready && truth.serverOf(it)));
+    if (!node) return undefined;
+    tamperedWith.add(truth.serverOf(node).id);
+    await world.nodes.rename(node.name, twinNameOf(node.name));
+    return node.name;
+  },
+  "a server's labels are edited by hand"(run: Run) {
+    const { dice, truth, tamperedWith } = run;
+    const isWorking = (it) => truth.nodesOf(it).some(({ ready }) => ready);
+    const untouched = truth.ourServers().filter(({ id }) => !tamperedWith.has(id));
+    const server = dice.pick(untouched.filter(isWorking));
+    if (!server) return undefined;
+    const { labels } = server;
+    const { [POOL]: pool, ...withoutPool } = labels;
+    const otherPool = dice.pick(["unknown", pool === "plain" ? "placed" : "plain"]);
+    server.labels = dice.pick([{}, withoutPool, { ...labels, [POOL]: otherPool }]);
+    tamperedWith.add(server.id);
+    if (POOL in server.labels) run.movedByHand.add(server.id);
+    else run.untilReported(server, () => (server.labels = labels));
+    return [server.name, server.labels[POOL] ?? Object.keys(server.labels).length];
+  },
+  async "etcd is restored"(run: Run) {
+    const { world, dice, backups, until } = run;
+    const withDeleted = backups.findLastIndex(({ nodes }) => nodes.some((it) => !world.node(it)));
+    const index = withDeleted >= 0 ? withDeleted : dice.between(0, backups.length - 1);
+    // The later backups hold writes that now never were.
+    const [{ restore }] = backups.splice(index);
+    restore();
+    run.restoredAt = world.clock.now();
+    await world.nodes.restartKubelets();
+    until(3 * MINUTE, () => {
+      void pauseRecycling(world.cluster, false);
+      for (const { name } of world.poolNodes()) takeTaintBack(world, name);
+    });
+    return `to step ${backups.length + 1}`;
+  },
+  "a second copy starts in another namespace"({ world, dice, until, spawn, had }: Run) {
+    if (had.has("another token")) return;
+    had.add("another namespace");
+    const first = world.process;
+    const { kill } = spawn("elsewhere");
+    world.process = first;
+    until(dice.between(1, 6) * MINUTE, kill);
+  },
+};
+
+function atStart(fault: string) {
+  return (run: Run) => {
+    const what = MISLEADING[fault](run);
+    PROCESS["it is killed"](run);
+    return what;
+  };
+}
+
 const CONFIG = Object.fromEntries(
   Object.entries(EDITS).map(([name, edit]) => [name, (run: Run) => run.edit(edit(run.dice))]),
 );
@@ -203,9 +303,9 @@ const times = (count, steps) => Array(count).fill(Object.entries(steps)).flat();
 
 /** A step's weight is how often it stands here. */
 export const STEPS = [
-  ...times(7, { "CA asks for servers": AUTOSCALER["CA asks for servers"] }),
+  ...times(9, { "CA asks for servers": AUTOSCALER["CA asks for servers"] }),
   ...times(2, AUTOSCALER),
   ...times(2, HETZNER),
-  ...times(1, { ...CLUSTER, ...PROCESS, ...CONFIG }),
+  ...times(1, { ...CLUSTER, ...PROCESS, ...MISLEADING, ...CONFIG }),
   ...times(2, { "change the version": CONFIG["change the version"] }),
 ];
