@@ -231,7 +231,7 @@ export class Run {
       const ageMs = at - this.truth.createdAt(/prod-[\w-]+/.exec(message)?.[0]);
       // Hetzner tells its time in whole seconds.
       const isLate = ageMs >= config.joinTimeoutMs - 3 * SECOND;
-      this.require(isLate, `8: after ${ageMs / SECOND} s, "${message}"`);
+      this.require(isLate, `8: after ${ageMs / SECOND} s, "${String(message)}"`);
     }
   }
 

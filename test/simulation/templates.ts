@@ -32,8 +32,8 @@ export function checkSizes({ world, require }: Run, provider) {
 
 /** For a fleet at rest, in which sizes have been learned and every change has reached the Nodes. */
 export function differenceFrom(template, node): string | undefined {
-  const traitsOf = ({ labels: { [HOSTNAME]: _, ...labels }, taints }) => [
-    ...Object.entries(labels).map((pair) => pair.join("=")),
+  const traitsOf = ({ labels, taints }) => [
+    ...Object.entries({ ...labels, [HOSTNAME]: "" }).map((pair) => pair.join("=")),
     ...taints.map(({ key, value, effect }) => `${key}=${value}:${effect}`),
   ];
   const [said, real] = [traitsOf(template), traitsOf(node)];
