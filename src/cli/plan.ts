@@ -14,9 +14,20 @@ export function addPlanCommand(program: Command): void {
         "pending",
         "sandbox",
       ]),
+    )
+    .addOption(
+      new Option("--savings", "say what savings would do to the running fleet now").conflicts([
+        "filename",
+        "pending",
+        "sandbox",
+        "changes",
+      ]),
     );
-  addPlanningOptions(command).action(async (options: PlanOptions & { changes?: boolean }) => {
-    if (options.changes) return (await import("./run/plan-changes.js")).planChanges(options);
-    return (await import("./run/plan.js")).plan(options);
-  });
+  addPlanningOptions(command).action(
+    async (options: PlanOptions & { changes?: boolean; savings?: boolean }) => {
+      if (options.changes) return (await import("./run/plan-changes.js")).planChanges(options);
+      if (options.savings) return (await import("./run/plan-savings.js")).planSavings(options);
+      return (await import("./run/plan.js")).plan(options);
+    },
+  );
 }

@@ -8,6 +8,7 @@ import type { Config, Pool, Window } from "./model.js";
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {
   const { autoscaler, recycle } = config;
+  const { afterMs, ...savings } = config.savings;
   const limits = ceilingsOf(config.limits).map(({ name, ceiling }) => {
     const isCount = name === "maxNodesTotal" || name === "serverLimit" || name === "maxCores";
     return [name, isCount ? Number(ceiling) : formatAmount(name, ceiling)] as const;
@@ -38,6 +39,7 @@ export function effectiveConfig(config: Config): object {
       maxAge: optional(recycle.maxAgeMs, formatDuration),
       windows: recycle.windows.map(windowKeys),
     },
+    savings: { ...savings, after: formatDuration(afterMs) },
     geass: config.geass,
     pools: config.pools.map(effectivePool),
   };

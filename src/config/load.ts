@@ -62,7 +62,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     machineConfigs: new Map(),
     lacking: [],
   };
-  const { limits = {}, budget = {}, recycle = {} } = stated;
+  const { limits = {}, budget = {}, recycle = {}, savings = {} } = stated;
   const config: Config = {
     cluster: stated.cluster ?? "",
     enabled: stated.enabled ?? true,
@@ -96,6 +96,14 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
         timeZone,
       })),
     }),
+    savings: {
+      enabled: savings.enabled ?? false,
+      paidHours: savings.paidHours ?? true,
+      afterMs: savings.after ?? 10 * MINUTE,
+      minSaving: savings.minSaving ?? 0.05,
+      keepReplicasApart: savings.keepReplicasApart ?? true,
+      evictSingleReplicas: savings.evictSingleReplicas ?? false,
+    },
     geass: { enabled: false, retry: false, namespace: GEASS_NAMESPACE, ...stated.geass },
     pools: (stated.pools ?? []).map((pool, i) => resolvePool(pool, root.at("pools", i), context)),
   };

@@ -18,6 +18,7 @@ export interface Config {
   joinTimeoutMs: number;
   notReadyTimeoutMs: number;
   recycle: RecycleSettings;
+  savings: SavingsSettings;
   geass: GeassSettings;
   pools: readonly Pool[];
 }
@@ -47,6 +48,16 @@ export interface Window {
 
 /** While its window is open, what it states replaces the pool's own. */
 export type Schedule = Window & Partial<Pick<Pool, "min" | "max">>;
+
+export interface SavingsSettings {
+  enabled: boolean;
+  paidHours: boolean;
+  afterMs: number;
+  /** From 0 to 1. */
+  minSaving: number;
+  keepReplicasApart: boolean;
+  evictSingleReplicas: boolean;
+}
 
 export interface GeassSettings {
   enabled: boolean;

@@ -174,6 +174,16 @@ export const configSchema = section({
     maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
     windows: list(window).describe("When a replacement may start. Default: any time."),
   }),
+  savings: section({
+    enabled: v.toggle.describe("Deletes and replaces nodes when fewer or cheaper ones would do."),
+    paidHours: v.toggle.describe("Keeps a node until the hour that is paid for nearly ends."),
+    after: v.duration(1000, YEAR).describe("How long a saving must have stood."),
+    minSaving: v.share.describe("The least share of what the nodes concerned cost."),
+    keepReplicasApart: v.toggle.describe(
+      "Never gathers on one node a workload that was on several.",
+    ),
+    evictSingleReplicas: v.toggle.describe("Lets a workload's only pod be evicted."),
+  }),
   geass: section({
     enabled: v.toggle.describe("Buys nodes for workloads that Geass refused for capacity."),
     retry: v.toggle.describe("Writes a workload's status to make Geass try again."),

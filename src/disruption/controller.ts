@@ -8,6 +8,7 @@ import { startLoop, type Loop } from "../runtime/loop.js";
 import { during } from "../state/leader-context.js";
 import { valueIn, type StateKey } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
+import { isUnderWay } from "./command.js";
 import { strandedPods } from "./drain.js";
 import type { Input } from "./method.js";
 import { rolloutTargetOf } from "./methods/drift.js";
@@ -15,6 +16,8 @@ import { oversizePools, type Shrinking } from "./methods/surplus.js";
 import { planDisruption, type Plan } from "./planner.js";
 import { Queue } from "./queue.js";
 import { pauseRecycling } from "./requests.js";
+import { SavingsController } from "./savings/controller.js";
+import { NO_SAVINGS } from "./savings/move.js";
 import { describeRollout, isMoving, PAUSED, PING, ROLLOUT, type RolloutStatus } from "./status.js";
 
 const IDLE_MS = 10 * SECOND;
@@ -30,7 +33,8 @@ const SHRINKING: StateKey<Shrinking> = {
 export class DisruptionController {
   readonly #loop: Loop;
   readonly #queue: Queue;
-  #known: Pick<Input, "paused" | "stranded" | "startingSince" | "deletingSince">;
+  readonly #savings: SavingsController;
+  #known: Pick<Input, "paused" | "savings" | "stranded" | "startingSince" | "deletingSince">;
   /** Not read while no node has to go. */
   #details: Pick<Input, "apiServerVersion" | "withVolumes"> | undefined;
   #plan: Plan | undefined;
@@ -44,7 +48,9 @@ export class DisruptionController {
     const timing = { intervalMs: IDLE_MS, gapMs: SECOND / 10 };
     this.#loop = startLoop(context, { name: "recycling", ...timing, pass: () => this.#pass() });
     this.#queue = new Queue(fleet, () => this.#freshPlan(), wake);
+    this.#savings = new SavingsController(fleet);
     this.#known = {
+      savings: NO_SAVINGS,
       paused: false,
       stranded: [],
       startingSince: new Map(),
@@ -62,8 +68,11 @@ export class DisruptionController {
     await this.#read();
     await this.#queue.run();
     const plan = this.#freshPlan();
-    if (plan && this.#report(plan) !== "running" && this.#ping.answered === this.#ping.value)
-      return;
+    const busy =
+      !plan ||
+      this.#report(plan) === "running" ||
+      plan.snapshot.members.some(({ node }) => isUnderWay(node));
+    if (!busy && this.#ping.answered === this.#ping.value) return;
     this.#cancelTimer = this.fleet.context.clock.after(BUSY_MS, () => this.#loop.wake());
   }
 
@@ -83,6 +92,7 @@ export class DisruptionController {
     } else if (offerings.triedAt >= this.#ping.seenAt) this.#ping.answered = value;
 
     this.#known.stranded = await strandedPods(context);
+    this.#known.savings = await this.#savings.review(this.#known.paused);
     this.#startClocks(this.fleet.snapshot());
     this.#details = this.#plan = undefined;
     if (this.#freshPlan() || !offerings.upToDate) return;

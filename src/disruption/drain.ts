@@ -6,9 +6,9 @@ import { messageOf } from "../runtime/log.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { StateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import type { Method } from "./method.js";
 import { progressOf } from "./command.js";
 import {
+  byLargestRequest,
   covers,
   isAwaitedJob,
   podsToSeeOff,
@@ -16,7 +16,7 @@ import {
   qualifiedName,
   toleratesCordon,
 } from "./evictable.js";
-import type { Input } from "./method.js";
+import type { Input, Method } from "./method.js";
 
 /** The API server dates pods by its own clock. */
 const CLOCK_SKEW_MS = MINUTE;
@@ -101,13 +101,10 @@ async function reasonToStay(
   };
 }
 
-/** Tries every pod, the largest first since it has the fewest places to go. Explains the first refusal. */
+/** Tries every pod, and explains the first refusal. */
 async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | undefined> {
   let refusal: string | undefined;
-  const bySize = pods.toSorted(
-    ({ requests: a }, { requests: b }) =>
-      b.millicores - a.millicores || b.memoryBytes - a.memoryBytes,
-  );
+  const bySize = pods.toSorted(byLargestRequest);
   for (const pod of bySize.filter(({ deletesAt }) => deletesAt === undefined)) {
     // An admission webhook refuses with an error of its own choice.
     const result = await cluster.evict(pod).catch(messageOf);

@@ -1,13 +1,11 @@
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import { HOLD_ANNOTATION, SCALE_DOWN_DISABLED } from "../model/names.js";
-import type { Node, Taint } from "../model/node.js";
+import { CORDON, type Node } from "../model/node.js";
 import { isWorkload, meets, type Pod } from "../model/pod.js";
 import { tolerates } from "../scheduling/fit.js";
 import { counted } from "../units/count.js";
 
-const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
-
-const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
+export const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 export const qualifiedName = ({ namespace, name }: { namespace: string; name: string }): string =>
   `${namespace}/${name}`;
@@ -73,4 +71,9 @@ export function budgetInTheWay(
 
 export function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boolean {
   return namespace === pod.namespace && !!selector?.every((term) => meets(pod.labels, term));
+}
+
+/** The order of eviction. The largest pod has the fewest places to go. */
+export function byLargestRequest({ requests: a }: Pod, { requests: b }: Pod): number {
+  return b.millicores - a.millicores || b.memoryBytes - a.memoryBytes;
 }

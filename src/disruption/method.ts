@@ -5,6 +5,7 @@ import type { Node } from "../model/node.js";
 import type { Pod } from "../model/pod.js";
 import type { Command } from "./command.js";
 import type { Shrinking } from "./methods/surplus.js";
+import type { Savings } from "./savings/move.js";
 
 /** One reason to take nodes out. Its functions are pure, and nothing else asks which method it is. */
 export interface Method {
@@ -78,6 +79,7 @@ export interface Input {
   /** Ready, not cordoned, and not being removed by CA. */
   healthy: readonly Node[];
   paused: boolean;
+  savings: Savings;
   apiServerVersion: string;
   /** The names of the Nodes that have a volume attached. */
   withVolumes: ReadonlySet<string>;

@@ -87,6 +87,20 @@ export function checkCcm(
   return orOk(problems, first ? `A CCM is ready: ${first.name}` : "No pool waits for a CCM");
 }
 
+export function checkDescheduler({
+  config,
+  controllers,
+}: Pick<Facts, "config" | "controllers">): Verdict[] {
+  const deschedulers = controllers.filter(({ kind }) => kind === "descheduler");
+  const problems = onAny(config.savings.enabled ? deschedulers : [], (names) =>
+    warning(
+      `A descheduler runs beside savings, and the two may undo each other's moves: ${names}`,
+      "Take HighNodeUtilization and LowNodeUtilization out of its policy, if they are in it",
+    ),
+  );
+  return orOk(problems, "No descheduler runs beside savings");
+}
+
 export function checkSecondAutoscaler({ controllers }: Pick<Facts, "controllers">): Verdict[] {
   const autoscalers = controllers.filter(({ kind }) => kind === "cluster-autoscaler");
   const rivals = autoscalers.filter(({ cloudProvider }) => cloudProvider !== "externalgrpc");

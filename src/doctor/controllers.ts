@@ -6,6 +6,7 @@ const KINDS = [
   ["ccm", /cloud-controller-manager/],
   ["provider", /^hetzner-autoscaler$/],
   ["cluster-autoscaler", /^cluster-autoscaler(-a[mr][dm]64)?$/],
+  ["descheduler", /^descheduler$/],
 ] as const;
 
 /** A container that manages nodes. */

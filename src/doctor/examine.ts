@@ -75,6 +75,7 @@ const CHECKS = [
   check("stray-servers", ["nodes", "servers", "owner", "config"], node.checkStrayServers),
   check("autoscaler", ["status", "controllers", "pendingPods"], autoscaler.checkCalls),
   check("autoscaler-flags", ["config", "controllers"], autoscaler.checkFlags),
+  check("descheduler", ["config", "controllers"], cluster.checkDescheduler),
   check("second-autoscaler", ["controllers"], cluster.checkSecondAutoscaler),
   check("longhorn", ["replicas", "nodes", "config"], node.checkLonghorn),
 ];

@@ -6,6 +6,7 @@ import {
   UNINITIALIZED_TAINT,
 } from "../model/names.js";
 import { hasTaint, isHealthy, type Node } from "../model/node.js";
+import { MINUTE } from "../units/duration.js";
 import type { Instance } from "./instance.js";
 
 /** When the Node first worked. It tells a node that has died from one that never lived. */
@@ -73,4 +74,13 @@ export function healthyNodesOf(nodes: ReadonlyMap<string, Node>): Node[] {
     (node) =>
       isHealthy(node) && !hasTaint(node, CA_DELETING_TAINT) && !hasTaint(node, TRIAL_TAINT.key),
   );
+}
+
+/** Time for Geass to try again and put the workload on the node. */
+const DEMAND_HOLD_MS = 15 * MINUTE;
+
+/** Whether it was bought for a Geass workload that may yet come. */
+export function isPromised({ at }: { at: number }, { instance, node }: Member): boolean {
+  if (instance.demand === undefined) return false;
+  return at < (Date.parse(node?.annotations[JOINED_ANNOTATION] ?? "") || at) + DEMAND_HOLD_MS;
 }

@@ -1,5 +1,6 @@
 import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import type { Config } from "../config/model.js";
+import type { ScaleDown } from "../model/node-group.js";
 import { MINUTE } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import { healthyNodesOf, isStaying, isSurge } from "./member.js";
@@ -19,6 +20,16 @@ export function withMinSizes(groups: readonly Group[], facts: Facts): Group[] {
     return minSize === 0 ? group : { ...group, minSize };
   });
   return facts.healthyFloor === 0 ? floored : aboveHealthyFloor(floored, facts);
+}
+
+/** With paid hours we delete an idle node when its hour ends, and CA only if we have failed to. */
+export function scaleDownForAutoscaler(
+  { scaleDown }: Pick<Config, "scaleDown">,
+  { savings }: Config,
+): ScaleDown {
+  if (!savings.enabled || !savings.paidHours) return scaleDown;
+  const unneededMs = Math.max(savings.afterMs, scaleDown.unneededMs ?? 0) + 70 * MINUTE;
+  return { ...scaleDown, unneededMs };
 }
 
 /** CA checks each group on its own, so the shares have to add up to the pool's min. */

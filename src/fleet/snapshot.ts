@@ -18,7 +18,7 @@ import { budgetUsageOf } from "./budget.js";
 import type { FailedInstance, Instance } from "./instance.js";
 import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
 import { healthyNodesOf, isStarting, isStaying, isSurge, memberOf, type Member } from "./member.js";
-import { withMinSizes } from "./min-sizes.js";
+import { scaleDownForAutoscaler, withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
 /** CA takes sizes as 32-bit numbers. */
@@ -235,7 +235,7 @@ function groupsOf(
       minSize: 0,
       maxSize: Math.min(MAX_SIZE, targetSize + room.count),
       starting: own.some(isStarting),
-      scaleDown: (pools.get(pool) ?? config).scaleDown,
+      scaleDown: scaleDownForAutoscaler(pools.get(pool) ?? config, config),
     };
   }
 

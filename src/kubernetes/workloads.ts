@@ -41,6 +41,7 @@ export class WorkloadCache {
   #watch: AbortController | undefined;
   #cancelStop = (): void => {};
   #problem: string | undefined;
+  #firstAnswer: Promise<void> | undefined;
   #listed: { at: number; value: Listed } | undefined;
   #workloads: Workloads | undefined;
 
@@ -55,6 +56,8 @@ export class WorkloadCache {
     this.#watch ??= this.#start();
     this.#cancelStop();
     this.#cancelStop = clock.after(UNUSED_MS, () => this.#stop());
+    await this.#firstAnswer;
+    signal.throwIfAborted();
     if (this.#problem) return this.#problem;
 
     const age = clock.now() - (this.#listed?.at ?? -Infinity);
@@ -81,6 +84,9 @@ export class WorkloadCache {
   #start(): AbortController {
     const watch = new AbortController();
     let listed = false;
+    let answered = (): void => {};
+    this.#firstAnswer = new Promise((resolve) => (answered = resolve));
+    watch.signal.addEventListener("abort", () => answered(), { once: true });
     this.#problem = "the cluster's pods are being read";
     void follow(
       this.context.kube,
@@ -101,11 +107,14 @@ export class WorkloadCache {
         },
         // The list counts only once the watch after it has been accepted.
         onConfirmed: () => {
-          if (listed) this.#problem = undefined;
+          if (!listed) return;
+          this.#problem = undefined;
+          answered();
         },
         onInterrupted: (error) => {
           listed = false;
           this.#problem = explain(error);
+          answered();
         },
       },
     );

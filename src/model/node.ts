@@ -11,6 +11,12 @@ export interface Taint {
   timeAdded?: string;
 }
 
+export const CORDON: Taint = {
+  key: "node.kubernetes.io/unschedulable",
+  value: "",
+  effect: "NoSchedule",
+};
+
 export interface Resources {
   millicores: number;
   memoryBytes: number;

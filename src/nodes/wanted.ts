@@ -1,16 +1,14 @@
 import type { Pool } from "../config/model.js";
 import { isAwaited, isUnderWay } from "../disruption/command.js";
-import { isTrial, JOINED_ANNOTATION, type NodeMember } from "../fleet/member.js";
+import { paidUntilOf } from "../disruption/savings/money.js";
+import { isPromised, isTrial, type NodeMember } from "../fleet/member.js";
 import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import { identityOf, type Identity, type Placement } from "../model/identity.js";
 import { networkZoneOf } from "../model/locations.js";
 import { REGION_LABEL, STARTUP_TAINT, TRIAL_TAINT, ZONE_LABEL } from "../model/names.js";
 import { hasTaint } from "../model/node.js";
-import { MINUTE } from "../units/duration.js";
+import { HOUR } from "../units/duration.js";
 import { appliedTo } from "./change.js";
-
-/** Time for Geass to try again and put the workload on the node. */
-const DEMAND_HOLD_MS = 15 * MINUTE;
 
 const NOTHING: Identity = { labels: {}, taints: [] };
 
@@ -49,7 +47,8 @@ function leftoverPlacementOf(pool: Pool, { instance, node }: NodeMember): Placem
 export function isHeld(snapshot: Snapshot, member: NodeMember): boolean {
   const { instance, node } = member;
   if (isTrial(instance) || isUnderWay(node) || isAwaited(snapshot, member)) return true;
-  if (instance.demand === undefined) return false;
-  const joinedAt = Date.parse(node.annotations[JOINED_ANNOTATION] ?? "") || snapshot.at;
-  return snapshot.at < joinedAt + DEMAND_HOLD_MS;
+  const { enabled, paidHours } = snapshot.config.savings;
+  // A server that has reached its monthly cap is free for days, which CA does not know.
+  const isFree = enabled && paidHours && paidUntilOf(member, snapshot.at) > snapshot.at + HOUR;
+  return isFree || isPromised(snapshot, member);
 }

@@ -5,6 +5,7 @@ import { drift } from "../disruption/methods/drift.js";
 import { surplus } from "../disruption/methods/surplus.js";
 import { planDisruption, type Disruption } from "../disruption/planner.js";
 import { replacementGroups } from "../disruption/replacement.js";
+import { NO_SAVINGS } from "../disruption/savings/move.js";
 import type { Controller } from "../doctor/controllers.js";
 import { flagDifferences, isOurAutoscaler, type FlagDifference } from "../doctor/running-flags.js";
 import { hasNode, healthyNodesOf, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
@@ -128,6 +129,7 @@ function inputOf({ snapshot, apiServerVersion, withVolumes, paused }: Running): 
     paused,
     healthy: healthyNodesOf(snapshot.nodes),
     stranded: [],
+    savings: NO_SAVINGS,
     shrinking: {},
     startingSince: new Map(),
     deletingSince: new Map(),

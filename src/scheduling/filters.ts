@@ -1,8 +1,15 @@
 // kube-scheduler's filter plugins, as of Kubernetes 1.31 to 1.36.
-import type { NodeResources, NodeShape } from "../model/node.js";
+import { CORDON, type NodeResources, type NodeShape } from "../model/node.js";
 import type { HostPort } from "../model/pod.js";
 import { counted } from "../units/count.js";
-import { copiesIn, shortfall, unmetTerms, untoleratedTaint, whyNotSelected } from "./fit.js";
+import {
+  copiesIn,
+  shortfall,
+  tolerates,
+  unmetTerms,
+  untoleratedTaint,
+  whyNotSelected,
+} from "./fit.js";
 import type { AnyPod, Place, Tally, Ties } from "./topology.js";
 
 /** A node with the pods that are on it in a simulation. */
@@ -30,6 +37,9 @@ const Unmodelled: Filter = ({ pod }) => {
   const cause = whyUnmodelled(pod);
   return unless(cause && `we cannot tell where the pod fits, because ${cause}`);
 };
+
+const NodeUnschedulable: Filter = ({ pod }, { cordoned }) =>
+  cordoned && !tolerates(pod.tolerations, CORDON) ? () => "the node is cordoned" : Infinity;
 
 const NodeAffinity: Filter = ({ pod }, node) => unless(whyNotSelected(pod, node));
 
@@ -112,6 +122,7 @@ const PodAntiAffinity: Filter = ({ antiAffinity, countedBy }, node) => {
 /** Named as the scheduler's plugins are, but for the first, and for InterPodAffinity's two halves. */
 export const FILTERS = {
   Unmodelled,
+  NodeUnschedulable,
   NodeAffinity,
   TaintToleration,
   VolumeBinding,

@@ -1,4 +1,4 @@
-import { addResources, type Node, type NodeShape, type Taint } from "../model/node.js";
+import { addResources, type Node, type NodeShape } from "../model/node.js";
 import { isFinished, type Daemon, type Pod } from "../model/pod.js";
 import { FILTERS, limitedVolumesOf, type SimulatedNode } from "./filters.js";
 import { whyNotAdmitted } from "./fit.js";
@@ -22,7 +22,6 @@ type NodeState = Writable<SimulatedNode> & { pods: Map<AnyPod, number> };
 
 const FILTER_NAMES = Object.keys(FILTERS) as (keyof typeof FILTERS)[];
 const FILTER_LIST = Object.values(FILTERS);
-const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", value: "", effect: "NoSchedule" };
 
 /**
  * A cluster on which to try what kube-scheduler would allow. It may refuse what the scheduler would
@@ -62,12 +61,12 @@ export class Simulator {
     shape: NodeShape & Partial<Pick<Node, "name" | "cordoned">>,
     pods: readonly AnyPod[] = [],
   ): SimulatedNode {
-    const { name, labels, cordoned, allocatable } = shape;
-    const taints = cordoned ? [...shape.taints, CORDON] : shape.taints;
+    const { name, labels, taints, cordoned = false, allocatable } = shape;
     const node: NodeState = {
       name,
       labels,
       taints,
+      cordoned,
       shape,
       free: allocatable,
       pods: new Map(),

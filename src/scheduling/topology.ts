@@ -21,6 +21,8 @@ export interface Place {
   readonly name: string | undefined;
   readonly labels: Labels;
   readonly taints: readonly Taint[];
+  /** Its taint follows a moment later, and until then a spread that honours taints still counts it. */
+  readonly cordoned: boolean;
 }
 
 /** A label's value. A node that is not bought yet has no host name, and stands for its own. */

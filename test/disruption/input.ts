@@ -1,5 +1,6 @@
 // The planner's input, made from a few words. Only the catalog comes from the sandbox.
 import { changeTo } from "../../src/disruption/command.js";
+import { NO_SAVINGS } from "../../src/disruption/savings/move.js";
 import { detailsOfOrder } from "../../src/fleet/instance.js";
 import { healthyNodesOf, JOINED_ANNOTATION } from "../../src/fleet/member.js";
 import { buildSnapshot } from "../../src/fleet/snapshot.js";
@@ -71,6 +72,7 @@ export function inputWith(servers, { document = {}, settings = {}, statics = 3, 
     }),
     healthy: healthyNodesOf(nodes),
     paused: false,
+    savings: NO_SAVINGS,
     apiServerVersion: "v1.34.3",
     withVolumes: new Set(),
     stranded: [],

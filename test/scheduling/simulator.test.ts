@@ -1,12 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { generateCluster } from "./generated-cluster.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
-import { withNewVolumes } from "../../src/kubernetes/storage.js";
 import { podOf } from "../../src/kubernetes/pods.js";
+import { withNewVolumes } from "../../src/kubernetes/storage.js";
+import { CORDON } from "../../src/model/node.js";
 import { alikePods } from "../../src/scheduling/batches.js";
 import { Simulator } from "../../src/scheduling/simulator.js";
 import { pod } from "../support/cluster.js";
 import { shunning } from "../support/pod-specs.js";
+import { generateCluster } from "./generated-cluster.js";
 
 const tenant = (name, options = {}) => podOf(pod(name, options));
 const listening = (port, more = {}) => ({ containers: [{ ports: [port] }], ...more });
@@ -96,6 +97,20 @@ describe("the simulator", () => {
     const web = tenant("web", { spec });
     simulator.place(web, nodes, 5);
     expect(nodes.map(({ pods }) => pods.get(web) ?? 0)).toEqual(shares);
+  });
+
+  it("counts a cordoned node in a spread until it has its taint", () => {
+    const [constraint] = spreading("DoNotSchedule").topologySpreadConstraints;
+    const web = tenant("web", {
+      spec: { topologySpreadConstraints: [{ ...constraint, nodeTaintsPolicy: "Honor" }] },
+    });
+    const placedBeside = (taints) => {
+      const simulator = new Simulator();
+      simulator.addNode({ ...template({ [ZONE]: "a" }), cordoned: true, taints });
+      simulator.addNode(template({ [ZONE]: "b" }));
+      return simulator.place(web, simulator.nodes, 3);
+    };
+    expect([placedBeside([]), placedBeside([CORDON])]).toEqual([1, 3]);
   });
 
   it("answers after a trial as it did before", () => {

@@ -32,6 +32,7 @@ type Verdict = Omit<PodExplanation, "pods" | "event">;
 
 const CAUSES: Record<Misfit["filter"], string> = {
   Unmodelled: "unknown",
+  NodeUnschedulable: "a cordon",
   NodeAffinity: "selector",
   TaintToleration: "taint",
   VolumeBinding: "volume",

@@ -1,0 +1,210 @@
+import type { Fleet } from "../../fleet/fleet.js";
+import type { Snapshot } from "../../fleet/snapshot.js";
+import type { Workloads } from "../../kubernetes/workloads.js";
+import { startLoop } from "../../runtime/loop.js";
+import { runInSteps } from "../../runtime/steps.js";
+import { during } from "../../state/leader-context.js";
+import { MINUTE, SECOND } from "../../units/duration.js";
+import { formatMoney, parseMoney } from "../../units/money.js";
+import { groupKey, progressOf } from "../command.js";
+import { advance, ATTEMPTS, restingAt } from "./attempts.js";
+import {
+  isEmptiness,
+  isSteered,
+  namesOf,
+  NO_SAVINGS,
+  nodesOfMove,
+  type Move,
+  type Savings,
+} from "./move.js";
+import { isLasting } from "./rehearsal.js";
+import { movesUnderWay, review } from "./review.js";
+import { findMoves } from "./search.js";
+import { openSavingsOf, SAVINGS, timeOf, waitOf } from "./status.js";
+
+const INTERVAL_MS = 10 * SECOND;
+/** Searches are at least so far apart, and for what changes with time alone at most so far. */
+const SEARCH_GAP_MS = { least: 30 * SECOND, most: 10 * MINUTE };
+/** More could not start before the next review. Empty nodes are cheap to review, and are not counted. */
+const MOVES_REVIEWED = 20;
+const MONTHS_KEPT = 13;
+
+/** Searches in a loop of its own, so that a long search delays no repair. The queue makes the moves. */
+export class SavingsController {
+  #moves: readonly Move[] = [];
+  /** By server, since when it has been part of a move. */
+  #since = new Map<string, number>();
+  #searched: { at: number; workloads: Workloads; fleet: string } | undefined;
+  #nodeChanges = 0;
+  #paused = false;
+
+  constructor(private readonly fleet: Fleet) {
+    const { context } = fleet;
+    const loop = startLoop(context, {
+      name: "looking for savings",
+      intervalMs: INTERVAL_MS,
+      pass: () => this.#pass(),
+    });
+    during(
+      context,
+      context.nodes.onChange(() => this.#nodeChanges++),
+    );
+    during(
+      context,
+      context.config.onChange(() => {
+        this.#searched = undefined;
+        loop.wake();
+      }),
+    );
+  }
+
+  /** For each pass of the queue: what may start, and what must not go on. */
+  async review(paused: boolean): Promise<Savings> {
+    this.#paused = paused;
+    const savings = this.fleet.snapshot().config.savings.enabled
+      ? await this.#review()
+      : NO_SAVINGS;
+    this.#count(savings.unsafe);
+    return savings;
+  }
+
+  async #review(): Promise<Savings> {
+    const { fleet } = this;
+    const resting = restingAt(fleet.context.store.get(ATTEMPTS), fleet.snapshot().at);
+    const isResting = (move: Move): boolean =>
+      [...namesOf(move), ...move.purchases.map(groupKey)].some((it) => resting.has(it));
+    const steered = this.#current(fleet.snapshot()).filter((it) => isSteered(it) && !isResting(it));
+    const due = steered.filter((move) => !this.#waitOf(move, fleet.snapshot()));
+    const underWay = movesUnderWay(fleet.snapshot());
+    if (due.length + underWay.length === 0) return { ...NO_SAVINGS, steered };
+
+    const workloads = await this.fleet.context.workloads.read();
+    if (typeof workloads === "string") {
+      const unsafe = new Map(
+        underWay.map(({ command }) => [command.nodes.at(-1) ?? "", workloads]),
+      );
+      return { ...NO_SAVINGS, unsafe };
+    }
+    const reviewed = [
+      ...due.filter(isEmptiness),
+      ...due.filter((it) => !isEmptiness(it)).slice(0, MOVES_REVIEWED),
+    ];
+    return {
+      steered,
+      ...(await runInSteps(review(fleet.snapshot(), workloads, reviewed), fleet.context)),
+    };
+  }
+
+  #count(unsafe: Savings["unsafe"]): void {
+    const { store, recorder } = this.fleet.context;
+    const snapshot = this.fleet.snapshot();
+    const before = store.get(ATTEMPTS);
+    const { attempts, made } = advance(before, snapshot, unsafe);
+    store.set(ATTEMPTS, attempts);
+    // What was found before a move ended says nothing of its nodes now.
+    const ended = before.running.filter(
+      (it) => !attempts.running.some(({ nodes }) => nodes.join() === it.nodes.join()),
+    );
+    this.#moves = this.#moves.filter(
+      (move) => !ended.some(({ nodes }) => namesOf(move).some((name) => nodes.includes(name))),
+    );
+    for (const { pool, what, monthly } of made) {
+      const status = store.get(SAVINGS);
+      const month = timeOf(snapshot.at).slice(0, 7);
+      const { moves = 0, monthly: earlier = "0" } = status.made[month] ?? {};
+      const sum = formatMoney((parseMoney(earlier) ?? 0n) + (parseMoney(monthly) ?? 0n));
+      const months = Object.entries({
+        ...status.made,
+        [month]: { moves: moves + 1, monthly: sum },
+      });
+      store.set(SAVINGS, { ...status, made: Object.fromEntries(months.slice(-MONTHS_KEPT)) });
+      const message = `Saved ${monthly} ${snapshot.catalog.pricing.currency} a month by the move to ${what}`;
+      recorder.record({ reason: "Saved", message, pool });
+    }
+  }
+
+  async #pass(): Promise<void> {
+    const { store, recorder, config } = this.fleet.context;
+    const workloads = config.current.savings.enabled
+      ? await this.fleet.context.workloads.read()
+      : undefined;
+    if (typeof workloads === "object") await this.#search(workloads);
+    else [this.#moves, this.#searched] = [[], undefined];
+    if (!workloads) this.#since.clear();
+
+    const snapshot = this.fleet.snapshot();
+    const problem = typeof workloads === "string" ? workloads : undefined;
+    const open = openSavingsOf(
+      this.#current(snapshot),
+      (move) => this.#waitOf(move, snapshot) ?? waitOfQueue(move, snapshot),
+    );
+    store.set(SAVINGS, { made: store.get(SAVINGS).made, ...open, problem });
+    const message = `No saving can be looked for: ${problem}`;
+    recorder.setConditions(
+      "savings",
+      problem ? [{ reason: "SavingsBlocked", message, warning: true }] : [],
+    );
+  }
+
+  async #search(workloads: Workloads): Promise<void> {
+    const { context } = this.fleet;
+    const snapshot = this.fleet.snapshot();
+    const { at, groups, pools, config } = snapshot;
+    const resting = restingAt(context.store.get(ATTEMPTS), at);
+    const fleet = JSON.stringify([
+      [
+        this.#nodeChanges,
+        snapshot.healthyFloor,
+        [...resting.keys()],
+        [...pools.values()].map(({ min }) => min),
+      ],
+      [...groups.values()].map((it) => [
+        it.id,
+        it.targetSize,
+        it.room.count,
+        String(it.price?.monthly),
+      ]),
+    ]);
+    const last = this.#searched;
+    const changed = last?.workloads !== workloads || last.fleet !== fleet;
+    const gapMs = changed
+      ? Math.min(SEARCH_GAP_MS.least, config.savings.afterMs / 2)
+      : SEARCH_GAP_MS.most;
+    if (last && at < last.at + gapMs) return;
+
+    this.#searched = { at, workloads, fleet };
+    const standing = new Set(this.#moves.filter(isSteered).flatMap(namesOf));
+    this.#moves = await runInSteps(findMoves(snapshot, workloads, { standing, resting }), context);
+    const tookMs = context.clock.now() - at;
+    context.log[tookMs >= SECOND || !last ? "info" : "debug"](
+      { moves: this.#moves.length, tookMs },
+      "looked for savings",
+    );
+    this.#since = new Map(
+      this.#moves.flatMap(namesOf).map((name) => [name, this.#since.get(name) ?? at]),
+    );
+  }
+
+  /** Without the moves that have begun, or have lost a node. */
+  #current(snapshot: Snapshot): Move[] {
+    return this.#moves.filter(
+      (move) =>
+        nodesOfMove(move, snapshot).filter(({ node }) => isLasting(snapshot, node)).length ===
+        move.nodes.length,
+    );
+  }
+
+  #waitOf(move: Move, snapshot: Snapshot): string | undefined {
+    const since = Math.max(...namesOf(move).map((name) => this.#since.get(name) ?? snapshot.at));
+    return waitOf(move, snapshot, { since, paused: this.#paused });
+  }
+}
+
+function waitOfQueue(move: Move, snapshot: Snapshot): string {
+  const obstacle = nodesOfMove(move, snapshot)
+    .map(({ node }) => progressOf(node)?.obstacle)
+    .find(Boolean);
+  return obstacle
+    ? `it rests, since ${obstacle}`
+    : "it waits for its turn under recycle.maxUnavailable";
+}

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { Window } from "../../config/model.js";
+import type { Snapshot } from "../../fleet/snapshot.js";
+import type { StateKey } from "../../state/store.js";
+import { HOUR } from "../../units/duration.js";
+import { formatMoney, sumOf } from "../../units/money.js";
+import { nextOpening } from "../windows.js";
+import { bestStartOf } from "./money.js";
+import {
+  describeMove,
+  isEmptiness,
+  largestSavingsFirst,
+  monthlySavingOf,
+  poolOf,
+  type Move,
+} from "./move.js";
+
+/** Amounts are exact decimals, a month at list prices. */
+export const savingsStatus = z.object({
+  /** By calendar month, such as `2026-12`. */
+  made: z.record(z.string(), z.object({ moves: z.number(), monthly: z.string() })),
+  /** The largest of the moves that have been found and not made. */
+  open: z.array(
+    z.object({ what: z.string(), monthly: z.string(), waitsFor: z.string().optional() }),
+  ),
+  /** What all of those would save, listed or not. */
+  openMonthly: z.string(),
+  /** Why no saving can be looked for. */
+  problem: z.string().optional(),
+});
+
+export type SavingsStatus = z.infer<typeof savingsStatus>;
+
+export const SAVINGS: StateKey<SavingsStatus> = {
+  key: "savings.v1",
+  schema: savingsStatus,
+  empty: { made: {}, open: [], openMonthly: "0.00" },
+};
+
+const MOVES_SHOWN = 20;
+
+export function openSavingsOf(
+  moves: readonly Move[],
+  waitsFor: (move: Move) => string,
+): Pick<SavingsStatus, "open" | "openMonthly"> {
+  return {
+    open: largestSavingsFirst(moves)
+      .slice(0, MOVES_SHOWN)
+      .map((move) => ({
+        what: describeMove(move),
+        monthly: formatMoney(monthlySavingOf(move)),
+        waitsFor: waitsFor(move),
+      })),
+    openMonthly: formatMoney(sumOf(moves.map(monthlySavingOf))),
+  };
+}
+
+/** Undefined if the move is due. `since` is when all of its nodes were first found to be worth moving. */
+export function waitOf(
+  move: Move,
+  { at, config, pools, standstill }: Snapshot,
+  { since, paused }: { since: number; paused: boolean },
+): string | undefined {
+  const { savings, recycle } = config;
+  const held = move.hold?.message ?? standstill?.reason;
+  if (held) return held;
+  const empty = isEmptiness(move);
+  if (paused && !empty) return "recycling is paused; `recycle resume` goes on";
+
+  const pool = pools.get(poolOf(move));
+  const unneededMs = move.purchases.length === 0 ? (pool?.scaleDown.unneededMs ?? 0) : 0;
+  const ripensAt = since + Math.max(savings.afterMs, unneededMs);
+  if (at < ripensAt) {
+    const key = unneededMs > savings.afterMs ? "scaleDownUnneededTime" : "savings.after";
+    return `it has to stand until ${timeOf(ripensAt)}, by ${key}`;
+  }
+  const opensAt = empty ? at : nextOpening(recycle.windows, at);
+  if (opensAt > at)
+    return `the next of recycle.windows opens ${Number.isFinite(opensAt) ? `at ${timeOf(opensAt)}` : "never"}`;
+  const startsAt = savings.paidHours ? bestStartOf(move, at) : at;
+  if (!empty && isShortWindow(recycle.windows, at, startsAt)) return undefined;
+  return at < startsAt
+    ? `the time that is paid for is used first, so it starts at ${timeOf(startsAt)}`
+    : undefined;
+}
+
+/** Whether the window that is open would close before the paid hour ends, as it might every time. */
+function isShortWindow(windows: readonly Window[], now: number, startsAt: number): boolean {
+  return startsAt - now < HOUR && nextOpening(windows, startsAt) > startsAt;
+}
+
+export function timeOf(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+/, "");
+}

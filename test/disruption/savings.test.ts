@@ -1,0 +1,395 @@
+import { describe, expect, it } from "vitest";
+import { pauseRecycling } from "../../src/disruption/requests.js";
+import { SAVINGS } from "../../src/disruption/savings/status.js";
+import { KubeError } from "../../src/kubernetes/api.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
+import { budget, create, deployment, pathOf, pod, scale } from "../support/cluster.js";
+import { createWorld, pool } from "../support/world.js";
+
+const AT_ONCE = { enabled: true, after: "20s", paidHours: false };
+const FALLBACKS = ["cx23", "cpx42", "cpx62", "ccx63"].map((serverType) => ({ serverType }));
+const SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+/**
+ * A pool of cx43 (7950m, 16.49 a month) that has these servers and runs these objects, before
+ * savings are turned on. `seen` keeps what the cluster and the project then went through.
+ */
+async function fleetOf(
+  types,
+  objects,
+  { savings = {}, settings = {}, document = {}, ...options } = {},
+) {
+  const pools = [pool({ max: 20, fallbacks: FALLBACKS, ...settings })];
+  const world = await createWorld({ pools, ...document }, options);
+  await world.start();
+  for (const type of types)
+    await world.grow(type === "cx43" ? "workers" : `workers/${type}/fsn1`, 1);
+  const names = world.servers().map(({ name }) => name);
+  await create(world.api, ...(typeof objects === "function" ? objects(names) : objects));
+  await world.pass(5 * SECOND);
+
+  const seen = { bought: [], evicted: [], pendingMs: 0 };
+  world.project.onServer(
+    ({ serverType }, change) => change === "created" && seen.bought.push(serverType),
+  );
+  world.api.onWrite(({ resource, before, after }) => {
+    const ends =
+      before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
+    if (resource === "pods" && ends) seen.evicted.push(before.metadata.name);
+  });
+  const watchPending = () => {
+    if (world.pods().some(({ spec }) => !spec.nodeName)) seen.pendingMs += SECOND;
+    world.clock.after(SECOND, watchPending);
+  };
+  watchPending();
+  const edit = (more = {}) =>
+    world.edit({ pools, savings: { ...AT_ONCE, ...savings }, ...document, ...more });
+  edit();
+  return {
+    world,
+    seen,
+    names,
+    edit,
+    types: () =>
+      world
+        .servers()
+        .map(({ serverType }) => serverType)
+        .sort(),
+    status: () => world.fleet.context.store.get(SAVINGS),
+    steered: () =>
+      world
+        .poolNodes()
+        .filter(({ taints }) => taints.some(({ key }) => key.endsWith("/emptying")))
+        .map(({ name }) => name),
+  };
+}
+
+const web = (replicas, cpu, options = {}) => deployment("web", { replicas, cpu, ...options });
+const ownedBy = (kind, uid) => ({ kind, name: uid, uid });
+
+describe("savings", () => {
+  it.each([
+    ["deletes an empty node", ["cx43", "cx43"], [web(1, "5")], ["cx43"], []],
+    [
+      "deletes a node whose pods fit elsewhere",
+      ["cx43", "cx43", "cx43"],
+      [web(6, "2")],
+      ["cx43", "cx43"],
+      [],
+    ],
+    [
+      "merges",
+      ["cx23", "cx23", "cx23", "cx23"],
+      ["a", "b", "c", "d"].flatMap((it) => [
+        deployment(it, { cpu: "1500m" }),
+        budget(it, { maxUnavailable: 1 }),
+      ]),
+      ["cx43"],
+      ["cx43"],
+    ],
+    ["splits", ["cpx62"], [web(4, "3500m")], ["cx43", "cx43"], ["cx43", "cx43"]],
+    [
+      "splits into many",
+      ["ccx63"],
+      [web(10, "3500m")],
+      Array(5).fill("cx43"),
+      Array(5).fill("cx43"),
+    ],
+    ["brings a fallback home", ["cpx42"], [web(2, "3")], ["cx43"], ["cx43"]],
+    [
+      "never leaves a first choice for a cheaper fallback",
+      ["cx43"],
+      [web(2, "100m")],
+      ["cx43"],
+      [],
+    ],
+  ])("%s, and then stays as it is", async (_, before, objects, after, bought) => {
+    const { world, seen, types, status, steered } = await fleetOf(before, objects);
+    await world.pass(15 * MINUTE);
+    expect({ types: types(), bought: seen.bought, pendingMs: seen.pendingMs }).toEqual({
+      types: after,
+      bought,
+      pendingMs: 0,
+    });
+    expect(new Set(seen.evicted).size).toBeLessThanOrEqual(world.pods().length);
+    expect([status().open, steered(), world.poolNodes().filter((it) => it.cordoned)]).toEqual([
+      [],
+      [],
+      [],
+    ]);
+  });
+
+  it("brings home a fallback that only keeps the min, and says what that saved", async () => {
+    const { world, types, status, names } = await fleetOf(["cpx42"], [], {
+      settings: { min: 0 },
+      savings: { enabled: false },
+    });
+    world.edit({
+      pools: [pool({ min: 1, fallbacks: [{ serverType: "cpx42" }] })],
+      savings: AT_ONCE,
+    });
+    await world.pass(5 * MINUTE);
+    const what = `replace ${names[0]} (cpx42) with 1 × cx43 in fsn1`;
+    expect(types()).toEqual(["cx43"]);
+    expect(world.events("Recycling")).toEqual([
+      expect.stringContaining(`saves 53.50 EUR a month to ${what}`),
+    ]);
+    expect(world.events("Saved")).toEqual([`Saved 53.50 EUR a month by the move to ${what}`]);
+    expect(status().made).toEqual({ "2026-12": { moves: 1, monthly: "53.50" } });
+  });
+
+  it("tests the stock with a create, at a growing interval, and evicts nothing meanwhile", async () => {
+    const { world, seen, types, status } = await fleetOf(["cpx42"], [web(2, "3")], {
+      settings: { fallbacks: [{ serverType: "cpx42" }] },
+    });
+    world.project.setStock("cx43", "fsn1", 0);
+    world.project.forgetRequests();
+    await world.pass(70 * MINUTE);
+    // After 5, 10 and 20 minutes, and the next would be after 40.
+    expect(world.project.requests("POST /servers")).toHaveLength(4);
+    expect(seen.evicted).toEqual([]);
+    expect(status().open).toMatchObject([
+      { monthly: "53.50", waitsFor: expect.stringContaining("sold out") },
+    ]);
+    world.project.setStock("cx43", "fsn1", Infinity);
+    await world.until(() => types().join() === "cx43");
+  });
+
+  it.each([5, 15, 25, 35, 45, 55, 65, 75, 85])(
+    "finishes a move when killed %i s into it",
+    async (seconds) => {
+      const { world, seen, types, status } = await fleetOf(["cpx62"], [web(4, "3500m")]);
+      await world.until(() => world.events("Recycling").length > 0);
+      await world.pass(seconds * SECOND);
+      await world.crashAndRestart();
+      await world.until(() => types().join() === "cx43,cx43" && status().made["2026-12"]);
+      expect(seen).toMatchObject({
+        bought: ["cx43", "cx43"],
+        evicted: { length: 4 },
+        pendingMs: 0,
+      });
+    },
+  );
+
+  it("gives a move up before any eviction when its pods lose their room", async () => {
+    const { world, seen, names } = await fleetOf(["cpx42"], [web(2, "3")], {
+      settings: { fallbacks: [{ serverType: "cpx42" }] },
+    });
+    await world.until(() => seen.bought.length > 0);
+    await create(world.api, deployment("late", { replicas: 2, cpu: "3" }));
+    await world.pass(4 * MINUTE);
+    expect(seen.evicted).toEqual([]);
+    expect(world.node(names[0])).toMatchObject({ cordoned: false });
+  });
+
+  it("says which permission it lacks, and moves nothing", async () => {
+    const { world, types, status, edit } = await fleetOf(["cx43"], [], {
+      savings: { enabled: false },
+    });
+    const { kube } = world.process;
+    const watch = kube.watch.bind(kube);
+    kube.watch = async (path, options) => {
+      if (path.includes("/pods")) throw new KubeError(403, 'cannot watch resource "pods"');
+      return watch(path, options);
+    };
+    await world.pass(MINUTE);
+    expect(status().problem).toBeUndefined();
+    edit({ savings: AT_ONCE });
+    await world.pass(3 * MINUTE);
+    expect([status().problem, ...world.events("SavingsBlocked")]).toEqual(
+      Array(2).fill(expect.stringContaining('cannot watch resource "pods"')),
+    );
+    expect(types()).toEqual(["cx43"]);
+  });
+});
+
+describe("what holds a saving up", () => {
+  const volumes = (volume) => ({ spec: { volumes: [{ name: "cache", ...volume }] } });
+  const annotated = (key, value) => ({ annotations: { [key]: value } });
+  const lone = (options) => (names) => [pod("lone", { ...options, spec: { nodeName: names[0] } })];
+  const fallbacks = [{ serverType: "cpx42" }];
+  const pair = [web(2, "3")];
+
+  it.each([
+    ["a single replica", [web(1, "3")], {}, "only one of its workload"],
+    [
+      "a single replica with a budget",
+      [web(1, "3"), budget("web", { maxUnavailable: 1 })],
+      {},
+      undefined,
+    ],
+    [
+      "a single replica that is safe to evict",
+      [web(1, "3", annotated(SAFE, "true"))],
+      {},
+      undefined,
+    ],
+    ["evictSingleReplicas", [web(1, "3")], { savings: { evictSingleReplicas: true } }, undefined],
+    [
+      "a spent budget",
+      [...pair, budget("web", { minAvailable: 2 })],
+      {},
+      "disruption budget default/web allows 0",
+    ],
+    [
+      "two budgets",
+      [...pair, budget("web", { minAvailable: 1 }), budget("too", { app: "web", minAvailable: 1 })],
+      {},
+      "more than one disruption budget",
+    ],
+    ["safe-to-evict", [web(2, "3", annotated(SAFE, "false"))], {}, SAFE],
+    [
+      "do-not-disrupt",
+      [web(2, "3", annotated("karpenter.sh/do-not-disrupt", "true"))],
+      {},
+      "do-not-disrupt",
+    ],
+    ["no controller", lone({}), {}, "has no controller"],
+    [
+      "an unknown controller",
+      lone({ owner: ownedBy("Cluster", "db") }),
+      {},
+      "belongs to a Cluster",
+    ],
+    [
+      "a Job, even if safe to evict",
+      lone({ owner: ownedBy("Job", "ci"), ...annotated(SAFE, "true") }),
+      {},
+      "has to finish",
+    ],
+    ["local storage", [web(2, "3", volumes({ emptyDir: {} }))], {}, "its volume cache"],
+    [
+      "local storage that CA ignores",
+      [web(2, "3", volumes({ emptyDir: {} }))],
+      { document: { skipNodesWithLocalStorage: false } },
+      undefined,
+    ],
+    [
+      "storage in memory",
+      [web(2, "3", volumes({ emptyDir: { medium: "Memory" } }))],
+      {},
+      undefined,
+    ],
+    ["a system pod", [web(2, "3", { namespace: "kube-system" })], {}, "system pod"],
+    [
+      "the pool's max",
+      pair,
+      { settings: { max: 1, fallbacks } },
+      "needs room for 1 more server: its max is 1",
+    ],
+    ["a ceiling", pair, { document: { limits: { maxMonthlyCost: 80 } } }, "maxMonthlyCost"],
+    [
+      "a closed window",
+      pair,
+      { document: { recycle: { windows: [{ schedule: "0 3 * * *", duration: "1h" }] } } },
+      "recycle.windows opens at 2026-12-02T03:00:00Z",
+    ],
+    [
+      "capacity buffers",
+      pair,
+      { document: { capacityBuffers: true } },
+      "has not marked the node as unneeded",
+    ],
+    [
+      "a price from before the rise",
+      pair,
+      { startAt: Date.UTC(2026, 5, 14) },
+      "before 15 June 2026",
+    ],
+    ["savings.after", pair, { savings: { after: "1h" } }, "by savings.after"],
+    ["the paid hour", pair, { savings: { paidHours: true } }, "it starts at 2026-12-01T12:48"],
+  ])("with %s", async (_, objects, options, words) => {
+    const { world, seen, types, status } = await fleetOf(["cpx42"], objects, {
+      settings: { fallbacks },
+      ...options,
+    });
+    await world.pass(3 * MINUTE);
+    if (!words) return expect(types()).toEqual(["cx43"]);
+    expect(seen).toMatchObject({ bought: [], evicted: [] });
+    expect(status()).toMatchObject({
+      openMonthly: "53.50",
+      open: [{ waitsFor: expect.stringContaining(words) }],
+    });
+  });
+
+  const apart = [
+    {
+      weight: 1,
+      podAffinityTerm: {
+        topologyKey: "kubernetes.io/hostname",
+        labelSelector: { matchLabels: { app: "web" } },
+      },
+    },
+  ];
+  const avoiding = {
+    spec: {
+      affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: apart } },
+    },
+  };
+
+  it.each([
+    ["keepReplicasApart", {}, {}, 2],
+    ["keepReplicasApart off", {}, { savings: { keepReplicasApart: false } }, 1],
+    ["a preferred anti-affinity", avoiding, { savings: { keepReplicasApart: false } }, 2],
+    ["the pool's min", {}, { savings: { keepReplicasApart: false }, min: 2 }, 2],
+  ])("two replicas on two nodes, with %s", async (_, podOptions, { min = 0, savings }, nodes) => {
+    const { world, types, edit } = await fleetOf(["cx43", "cx43"], [web(2, "1", podOptions)], {
+      savings: { enabled: false },
+    });
+    edit({ savings: { ...AT_ONCE, ...savings }, pools: [pool({ min })] });
+    await world.pass(3 * MINUTE);
+    expect(types()).toHaveLength(nodes);
+  });
+
+  it("a pause holds a move, but not an empty node", async () => {
+    const { world, types, status } = await fleetOf(["cpx42", "cx23"], [web(2, "3")]);
+    await pauseRecycling(world.cluster, true);
+    await world.pass(3 * MINUTE);
+    expect(types()).toEqual(["cpx42"]);
+    expect(status().open).toMatchObject([{ waitsFor: expect.stringContaining("paused") }]);
+  });
+
+  it("steers new pods away from a Job's node, and deletes it when the Job has ended", async () => {
+    const job = (name, nodeName, cpu) =>
+      pod(name, { cpu, owner: ownedBy("Job", name), spec: { nodeName } });
+    const { world, seen, names, steered } = await fleetOf(["cx43", "cx43"], ([a, b]) => [
+      job("short", a, "1"),
+      job("long", b, "4"),
+    ]);
+    await world.pass(2 * MINUTE);
+    expect(steered()).toEqual([names[0]]);
+    await create(world.api, job("next", undefined, "1"));
+    await world.api.request("PATCH", `${pathOf(job("short"))}/status`, {
+      status: { phase: "Succeeded" },
+    });
+    await world.pass(2 * MINUTE);
+    expect(world.servers().map(({ name }) => name)).toEqual([names[1]]);
+    expect(seen.evicted).toEqual(["short"]);
+  });
+});
+
+describe("the paid hour", () => {
+  const paid = { savings: { paidHours: true, after: "10m" } };
+  const minutesLived = async (world) => {
+    const [{ createdAt }] = world.servers();
+    await world.until(() => world.servers().length === 0, 4 * HOUR);
+    return Math.floor((world.clock.now() - createdAt) / MINUTE);
+  };
+
+  it.each([
+    [{}, 57],
+    [{ scaleDownUnneededTime: "90m" }, 117],
+  ])("is used to its end by an idle node, with %j", async (settings, minutes) => {
+    const { world } = await fleetOf(["cx43"], [], { ...paid, settings });
+    expect(world.provider.group("workers").scaleDown.unneededMs).toBeGreaterThan(minutes * MINUTE);
+    expect(await minutesLived(world)).toBe(minutes);
+  });
+
+  it("keeps the idle node open to a pod that comes", async () => {
+    const { world, seen } = await fleetOf(["cx43"], [web(0, "1")], paid);
+    await world.pass(50 * MINUTE);
+    await scale(world.api, "web", 1);
+    await world.pass(15 * MINUTE);
+    expect([world.servers().length, seen]).toEqual([1, { bought: [], evicted: [], pendingMs: 0 }]);
+  });
+});
