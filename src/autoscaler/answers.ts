@@ -1,7 +1,7 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { recordJoinFailure } from "../fleet/join-backoff.js";
 import { isStarting, isStaying, isTrial, type Member } from "../fleet/member.js";
-import { groupOfInstance, nodesBySite, type Snapshot } from "../fleet/snapshot.js";
+import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import {
   nameInPlaceholder,
   placeholderOf,
@@ -15,15 +15,20 @@ import { hasTaint, type Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
 import { removeNode } from "../nodes/orphans.js";
 import type { NodeRef, Provider } from "./provider.js";
+import { ScaleUps } from "./scale-ups.js";
 
 /** CA sets it on a node that it made up for an instance, and so has not drained. */
 const MADE_UP_ANNOTATION = "k8s.io/cluster-autoscaler/fake-node-reason";
 
 /** The fleet as CA sees it. */
 export function providerOf(fleet: Fleet): Provider {
+  const scaleUps = new ScaleUps(fleet);
   return {
-    refresh: () => fleet.autoscalerLoop.loopBegins(),
-    groups: () => [...fleet.snapshot().groups.values()],
+    refresh() {
+      scaleUps.loopBegins();
+      fleet.autoscalerLoop.loopBegins();
+    },
+    groups: () => scaleUps.shownGroups(),
     group: (id) => fleet.snapshot().groups.get(id),
     groupOf(node) {
       const snapshot = fleet.snapshot();
@@ -39,7 +44,8 @@ export function providerOf(fleet: Fleet): Provider {
       );
       return [...members.map(statusOf), ...failed];
     },
-    increaseSize: (groupId, delta) => increaseSize(fleet, groupId, delta),
+    increaseSize: (groupId, delta) =>
+      increaseSize(fleet, groupId, delta, scaleUps.takePlanned(groupId)),
     decreaseTargetSize: (groupId, delta) => decreaseTargetSize(fleet, groupId, delta),
     deleteNodes(groupId, nodes) {
       // Every node is checked before any is deleted, so a refusal changes nothing.
@@ -47,8 +53,7 @@ export function providerOf(fleet: Fleet): Provider {
       const deletions = nodes.map((node) => deletionOf(fleet, snapshot, groupId, node));
       for (const carryOut of deletions) carryOut?.();
     },
-    expanderChain: () => fleet.context.config.current.expander,
-    nodesBySite: () => nodesBySite(fleet.snapshot()),
+    bestOption: (options) => scaleUps.choose(options),
   };
 }
 
@@ -61,18 +66,20 @@ function statusOf(member: Member): InstanceStatus {
   return { id, state: joined ? "running" : "creating" };
 }
 
-function increaseSize(fleet: Fleet, groupId: string, delta: number): void {
+function increaseSize(fleet: Fleet, groupId: string, delta: number, planned?: number): void {
   if (delta <= 0) throw new Refusal("invalid", `an increase must be positive, not ${delta}`);
-  const { pool } = fleet.checkRoom(groupId, delta).offering;
+  const { pool } = fleet.checkRoom(groupId, Math.min(delta, planned ?? delta)).offering;
   // From 1.36 CA does not count on servers that it did not ask for, and would buy them twice.
   const claimed = (fleet.snapshot().groups.get(groupId)?.members ?? [])
     .filter((member) => isStarting(member) && !member.instance.claimed && !member.instance.joined)
     .filter(({ instance }) => !isTrial(instance))
     .slice(0, delta);
-  fleet.order(groupId, delta - claimed.length, { claimed: true });
+  // A plan has counted those already.
+  const count = planned === undefined ? delta - claimed.length : Math.min(delta, planned);
+  fleet.order(groupId, count, { claimed: true });
   for (const { instance } of claimed) fleet.claim(instance);
   const already = claimed.length > 0 ? `, ${claimed.length} of them already on the way` : "";
-  const message = `The cluster-autoscaler adds ${delta} to ${groupId}${already}`;
+  const message = `The cluster-autoscaler adds ${count + claimed.length} to ${groupId}${already}`;
   fleet.context.recorder.record({ reason: "ScaleUp", message, pool });
 }
 

@@ -1,5 +1,7 @@
-import type { ExpanderName, InstanceStatus, SizedGroup } from "../model/node-group.js";
+import type { InstanceStatus, SizedGroup } from "../model/node-group.js";
 import type { Labels } from "../model/node.js";
+import type { PodTemplate } from "../model/pod.js";
+import type { Steps } from "../units/steps.js";
 
 /** A node as CA names it, which may be one that CA made up for an instance. */
 export interface NodeRef {
@@ -7,6 +9,24 @@ export interface NodeRef {
   providerID: string;
   labels: Labels;
   annotations: Labels;
+}
+
+export interface PendingPod extends PodTemplate {
+  uid: string;
+}
+
+/** CA's estimate: so many more nodes of the group would take these pods. */
+export interface ExpanderOption {
+  groupId: string;
+  nodeCount: number;
+  pods: readonly PendingPod[];
+}
+
+export interface Choice {
+  id: string;
+  /** In a pool that chooses its types, it can be less than CA's estimate. */
+  nodeCount: number;
+  reason: string;
 }
 
 /** What CA may ask of the fleet. Every answer comes from memory; a "no" is a Refusal. */
@@ -20,12 +40,11 @@ export interface Provider {
   /** Undefined for a node that is not ours. */
   groupOf(node: NodeRef): SizedGroup | undefined;
   instances(groupId: string): readonly InstanceStatus[];
+  /** Adds no more than `bestOption` has planned. CA reads the size again, and asks for the rest. */
   increaseSize(groupId: string, delta: number): void;
   /** `delta` is negative. Only creates that have not been sent are cancelled. */
   decreaseTargetSize(groupId: string, delta: number): void;
   deleteNodes(groupId: string, nodes: readonly NodeRef[]): void;
-
-  expanderChain(): readonly ExpanderName[];
-  /** The cluster's nodes and the servers on their way, by zone label. */
-  nodesBySite(): ReadonlyMap<string, number>;
+  /** Which of CA's options is to grow. Undefined if none is, for now. */
+  bestOption(options: readonly ExpanderOption[]): Steps<Choice | undefined>;
 }

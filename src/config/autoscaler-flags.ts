@@ -47,7 +47,10 @@ export function flagValuesOf(
 ): [name: string, values: string[]][] {
   const { cloudConfig, expanderUrl, expanderCert } = { ...DEFAULT_WIRING, ...wiring };
   const { scaleDown, autoscaler } = config;
-  const chain = config.expander.flatMap((name) => BUILT_IN[name]);
+  const plans = config.pools.some(({ choosesType }) => choosesType);
+  // Any other would take a dear type as readily as a cheap one.
+  const names = plans ? new Set<ExpanderName>(["Price", ...config.expander]) : config.expander;
+  const chain = [...names].flatMap((name) => BUILT_IN[name]);
   // CA refuses to start when an expander follows `random`.
   const reachable = chain.slice(0, chain.indexOf("random") + 1 || chain.length);
   const flags = {
@@ -60,6 +63,8 @@ export function flagValuesOf(
     // Or CA takes a Node that waits for the CCM or its CNI as arrived and useless, and buys another.
     "startup-taint": [UNINITIALIZED_TAINT, ...startupTaintsOf(config)],
     "max-node-provision-time": formatDuration(config.joinTimeoutMs + PROVISION_MARGIN_MS),
+    // A mix of types takes a loop for each. This is the default from 1.35.
+    "frequent-loops-enabled": plans || undefined,
     "scale-down-unneeded-time":
       scaleDown.unneededMs === undefined ? undefined : formatDuration(scaleDown.unneededMs),
     "scale-down-utilization-threshold": scaleDown.utilizationThreshold,

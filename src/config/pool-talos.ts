@@ -116,7 +116,7 @@ export function userDataOf(
   name = LONGEST_NAME,
 ): string {
   const { machineConfig, kubernetesVersion } = pool.talos;
-  const node = registrationOf(identityOf({ cluster, pool, placement }));
+  const node = registrationOf(identityOf({ cluster, pool, placement }), pool.choosesType);
   return machineConfig.render({ ...node, name, kubernetesVersion });
 }
 
@@ -125,7 +125,9 @@ export function checkUserData(pool: Pool, cluster: string, place: Place): void {
   const { machineConfig, kubernetesVersion } = pool.talos;
   if (machineConfig === ABSENT_MACHINE_CONFIG) return;
   const [longest] = pool.offerings
-    .map(({ placement }) => registrationOf(identityOf({ cluster, pool, placement })))
+    .map(({ placement }) =>
+      registrationOf(identityOf({ cluster, pool, placement }), pool.choosesType),
+    )
     .sort((a, b) => JSON.stringify(b).length - JSON.stringify(a).length);
   try {
     if (longest) machineConfig.render({ ...longest, name: LONGEST_NAME, kubernetesVersion });

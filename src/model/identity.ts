@@ -52,11 +52,14 @@ export function identityOf({ cluster, pool, placement, requiredTags }: IdentityS
   return { labels, taints: [...taints.values()] };
 }
 
-/** What the kubelet registers with. A CCM is about to overwrite region and zone, hence the taint. */
-export function registrationOf(identity: Identity): Identity {
+/**
+ * What the kubelet registers with. It has the start-up taint if a CCM is about to overwrite its
+ * region and zone, or if its pool opens nodes in turn.
+ */
+export function registrationOf(identity: Identity, opensInTurn = false): Identity {
   const placed = names.REGION_LABEL in identity.labels || names.ZONE_LABEL in identity.labels;
   const startup: Taint = { key: names.STARTUP_TAINT, value: "", effect: "NoSchedule" };
-  return placed ? { ...identity, taints: [...identity.taints, startup] } : identity;
+  return placed || opensInTurn ? { ...identity, taints: [...identity.taints, startup] } : identity;
 }
 
 /** What the Hetzner CCM and CSI driver put on a node. We fill in any that stay absent. */

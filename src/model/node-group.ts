@@ -21,6 +21,8 @@ export interface NodeGroup {
   location: string;
   /** 0 for the pool's first choice, then its fallbacks in order. */
   rank: number;
+  /** Its pool has `serverTypes` or `locations`, so price orders its groups and all rank 0. */
+  choosesType?: boolean;
   /** Undefined when Hetzner does not know the server type. */
   template: NodeShape | undefined;
   price: Price | undefined;
@@ -29,9 +31,11 @@ export interface NodeGroup {
   room: Room;
 }
 
-/** As the expander ranks the offers of one pool. */
+/** As the expander ranks the groups of one pool. A plan tries a flagged type, since a refusal costs a moment. */
 export function byChoice(a: Omit<NodeGroup, "room">, b: Omit<NodeGroup, "room">): number {
-  return Number(a.flaggedUnavailable) - Number(b.flaggedUnavailable) || a.rank - b.rank;
+  const flagOf = (group: typeof a): number =>
+    Number(group.flaggedUnavailable && !group.choosesType);
+  return flagOf(a) - flagOf(b) || a.rank - b.rank;
 }
 
 export interface SizedGroup extends NodeGroup {

@@ -114,7 +114,8 @@ function groupConditionsOf(snapshot: Snapshot, { id, pool, offering }: Group): E
       missingSnapshot.problem;
     entries.push({ reason: "SnapshotMissing", message, pool });
   }
-  if (retiresAt !== undefined && retiresAt > snapshot.at) {
+  // A pool that chooses its types goes on with the others.
+  if (!offering.choosesType && retiresAt !== undefined && retiresAt > snapshot.at) {
     const message =
       `Hetzner stops selling ${serverType} in ${location} on ` +
       `${new Date(retiresAt).toISOString().slice(0, 10)}; give pool ${pool} another type by then`;

@@ -41,6 +41,8 @@ interface WantedNode {
   placementGroup: string | undefined;
   /** Keep CA's scale-down away. */
   hold: boolean;
+  /** Keep the start-up taint, until it is the node's turn. */
+  closed?: boolean;
 }
 
 export function appliedTo(node: Node): Identity | undefined {
@@ -57,13 +59,17 @@ export function changeOf(node: Node, wanted: WantedNode, now: number): NodeChang
   const ours = applied ? keysOf(applied) : wanted.registered;
   // A CCM has yet to overwrite region and zone, and the start-up taint stays until it has.
   const early = hasTaint(node, names.UNINITIALIZED_TAINT);
-  const { identity } = wanted;
+  const { identity, closed } = wanted;
 
   const kept = Object.entries(node.labels).filter(([key]) => !ours.labels.includes(key));
   const labels = early
     ? { ...Object.fromEntries(kept), ...identity.labels }
     : { ...wanted.provided, ...Object.fromEntries(kept), ...withBetaTopology(identity.labels) };
-  const taints = taintsOf(node, early ? registrationOf(identity).taints : identity.taints, ours);
+  const taints = taintsOf(
+    node,
+    (early || closed ? registrationOf(identity, closed) : identity).taints,
+    ours,
+  );
   const providerID = early ? node.providerID : node.providerID || wanted.providerID;
   const labelChange = differenceOf(node.labels, labels);
   // An early write gets in the CCM's way, so it is only for a Node that registered wrongly.

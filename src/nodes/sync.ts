@@ -12,6 +12,7 @@ import { startLoop } from "../runtime/loop.js";
 import { nodeRef } from "../state/event-recorder.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { appliedTo, changeOf } from "./change.js";
+import { waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 import { registeredKeysOf, storeRegisteredKeys } from "./registered-keys.js";
 import { RepeatedWrites } from "./repeated-writes.js";
@@ -22,6 +23,7 @@ const SWEEP_EVERY_MS = 10 * MINUTE;
 const WRITES_PER_PASS = 20;
 /** A pass walks every server, and a burst changes the fleet hundreds of times a second. */
 const GAP_MS = 50;
+const OPENING_POLL_MS = 200;
 
 /** Gives each of our Nodes its pool's placement, labels and taints, and keeps them so. */
 export function startNodeSync(
@@ -46,13 +48,16 @@ export function startNodeSync(
     const members = snapshot.members
       .filter(hasNode)
       .filter((it) => isStaying(it) && concerns(it.instance));
+    const waiting = waitingToOpen(snapshot, context.clock.now());
+    if (waiting.size > 0) loop.wakeAfter(OPENING_POLL_MS);
     const writes: Promise<void>[] = [];
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(snapshot, member);
       if (checked.get(member.node) === hold || !member.instance.server) continue;
-      const change = changeFor(fleet, snapshot, member, hold);
-      if (!change) checked.set(member.node, hold);
-      else if (!repeats.isResting(member, change, context.clock.now()))
+      const closed = waiting.has(member);
+      const change = changeFor(fleet, snapshot, member, { hold, closed });
+      if (!change && !closed) checked.set(member.node, hold);
+      else if (change && !repeats.isResting(member, change, context.clock.now()))
         writes.push(send(member, change));
       if (writes.length === WRITES_PER_PASS) break;
     }
@@ -78,7 +83,7 @@ function changeFor(
   fleet: Fleet,
   snapshot: Snapshot,
   member: NodeMember,
-  hold: boolean,
+  timing: { hold: boolean; closed: boolean },
 ): NodeChange | undefined {
   const { server, serverType, location, placementGroup } = member.instance;
   const identity = identityOfMember(snapshot, member, snapshot.requiredTags);
@@ -89,9 +94,9 @@ function changeFor(
     provided: providedLabels(serverType, location),
     providerID: providerIdOf(server.id),
     placementGroup: placementGroup?.name,
-    hold,
+    ...timing,
   };
-  return changeOf(member.node, wanted, snapshot.at);
+  return changeOf(member.node, wanted, fleet.context.clock.now());
 }
 
 /** False if someone else wrote first. */

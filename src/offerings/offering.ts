@@ -1,5 +1,4 @@
 import type { Config, OfferingSpec, Pool } from "../config/model.js";
-import { closest } from "../config/suggest.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { identityOf, registrationOf, type Identity } from "../model/identity.js";
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
@@ -10,6 +9,7 @@ import { stateIn, type StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
 import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
 import { isSold, priceOf, type Catalog } from "./catalog.js";
+import { offeringSpecsIn, whyNoType } from "./choices.js";
 import { capacityOf, IMAGES, NEEDS } from "./learned.js";
 import { templateOf } from "./template.js";
 
@@ -45,7 +45,7 @@ interface OfferingSource {
 export function resolveOfferings({ state = stateIn({}), ...rest }: OfferingSource): Offering[] {
   const source = { ...rest, state };
   return source.config.pools.flatMap((pool) =>
-    pool.offerings.map((spec) => offeringOf(source, pool, spec)),
+    offeringSpecsIn(pool, source.catalog, source.now).map((spec) => offeringOf(source, pool, spec)),
   );
 }
 
@@ -63,7 +63,8 @@ function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: Offering
     pool: pool.name,
     serverType,
     location,
-    rank: pool.offerings.indexOf(spec),
+    rank: pool.choosesType ? 0 : pool.offerings.indexOf(spec),
+    choosesType: pool.choosesType,
     settings: pool,
     identity,
     template: type && templateOf({ pool, identity, type, location, capacity }),
@@ -76,20 +77,8 @@ function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: Offering
   if (type && isSold(type, location, now)) return { ...offering, ...resolved, record };
   const problem = type
     ? `Hetzner does not sell ${serverType} in ${location} (any more)`
-    : `Hetzner has no server type ${serverType} (any more)${nearestTo(spec, source)}`;
+    : whyNoType(spec, catalog, now);
   return { ...offering, record, problem: `${problem}; choose another serverType or location` };
-}
-
-function nearestTo(
-  { serverType, location }: OfferingSpec,
-  { catalog, now }: OfferingSource,
-): string {
-  const sold = catalog.serverTypes.filter((type) => isSold(type, location, now));
-  const nearest = closest(
-    serverType,
-    sold.map(({ name }) => name),
-  );
-  return nearest ? `, and the nearest is ${nearest}` : "";
 }
 
 function resolveLaunchSpec(
@@ -131,7 +120,7 @@ function resolveLaunchSpec(
     config: machineConfig.digest,
     network: networkDigestOf(attachments),
   };
-  const { labels, taints } = registrationOf(identity);
+  const { labels, taints } = registrationOf(identity, settings.choosesType);
   const userData: LaunchSpec["userData"] = (name, more = []) =>
     machineConfig.render({ labels, taints: [...taints, ...more], name, kubernetesVersion });
   return { launchSpec: { ...attachments, type, image, record, userData }, missingSnapshot };
@@ -139,6 +128,6 @@ function resolveLaunchSpec(
 
 /** `pool` is undefined once it has left the config. */
 export function groupIdOf(name: string, pool: Pool | undefined, key: OfferingKey): string {
-  const first = pool !== undefined && sameOffering(pool.offerings[0], key);
+  const first = pool !== undefined && !pool.choosesType && sameOffering(pool.offerings[0], key);
   return first ? name : `${name}/${offeringId(key)}`;
 }

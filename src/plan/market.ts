@@ -4,6 +4,7 @@ import type { Config } from "../config/model.js";
 import { snapshotOf, takeReadings } from "../fleet/readings.js";
 import { usageWith, type Usage } from "../fleet/room.js";
 import { nodesBySite, roomAt, type Snapshot } from "../fleet/snapshot.js";
+import { allowancesOf } from "../fleet/supply.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import type { Cluster } from "../kubernetes/cluster.js";
 import { ZONE_LABEL } from "../model/names.js";
@@ -14,6 +15,7 @@ import { planMinimums } from "../provisioning/minimums.js";
 import { systemClock as clock } from "../runtime/clock.js";
 import { progress } from "../runtime/log.js";
 import { SandboxProject } from "../sandbox/hetzner/project.js";
+import type { Allowance } from "../scheduling/cheapest-plan.js";
 import type { ExpanderSettings, Option } from "../scheduling/expanders.js";
 import type { Market } from "../scheduling/plan.js";
 import { valueIn } from "../state/store.js";
@@ -82,6 +84,12 @@ export class DryRunMarket implements Market {
   /** A tie goes to the first option, so that the same question gets the same answer. */
   expander(): ExpanderSettings {
     return { chain: this.reading.config.expander, nodesBySite: this.#nodesBySite, random: () => 0 };
+  }
+
+  allowances(): Allowance[] {
+    const without = (usage: Usage, [id, count]: [string, number]): Usage =>
+      usageWith(usage, this.reading.groups.get(id)?.offering, -count);
+    return allowancesOf(this.reading, [...this.#unused].reduce(without, this.#usage));
   }
 
   buy({ group: { id }, nodeCount }: Option): void {

@@ -1,6 +1,7 @@
 import type { NodeGroup } from "../model/node-group.js";
 import type { NodeShape } from "../model/node.js";
 import { formatMoney, moneyToNumber, type Money } from "../units/money.js";
+import { finish, type Steps } from "../units/steps.js";
 import type { Batch } from "./batches.js";
 import { remainderOf } from "./binpacking.js";
 import type { SimulatedNode } from "./filters.js";
@@ -42,19 +43,14 @@ export function cheapestPlan<Group extends NodeGroup>(
   batches: readonly Batch[],
   supply: Supply<Group>,
 ): CheapestPlan<Group> {
-  const steps = planInSteps(simulator, batches, supply);
-  for (;;) {
-    const step = steps.next();
-    if (step.done) return step.value;
-  }
+  return finish(planInSteps(simulator, batches, supply));
 }
 
-/** The same, yielding every few milliseconds for a caller that has other work. */
 export function* planInSteps<Group extends NodeGroup>(
   simulator: Simulator,
   batches: readonly Batch[],
   supply: Supply<Group>,
-): Generator<void, CheapestPlan<Group>> {
+): Steps<CheapestPlan<Group>> {
   const purchases = new Map<Group, number>();
   const nodes: SimulatedNode[] = [];
   const placed = new Map<Batch, number>();
@@ -110,11 +106,12 @@ export function monthlyPriceOf(purchases: Counts<NodeGroup>): Money {
 
 /** Such as "1 × cx33 and 2 × cx53 for 68.97 a month". */
 export function describePurchases(purchases: Counts<NodeGroup>): string {
-  const locations = new Set([...purchases.keys()].map(({ location }) => location));
-  const servers = [...purchases].map(
-    ([{ serverType, location }, count]) =>
-      `${count} × ${serverType}${locations.size > 1 ? ` in ${location}` : ""}`,
-  );
+  const several = new Set([...purchases.keys()].map(({ location }) => location)).size > 1;
+  const counts = new Map<string, number>();
+  for (const [{ serverType, location }, count] of purchases) {
+    add(counts, several ? `${serverType} in ${location}` : serverType, count);
+  }
+  const servers = [...counts].map(([name, count]) => `${count} × ${name}`);
   return `${new Intl.ListFormat("en-GB").format(servers)} for ${formatMoney(monthlyPriceOf(purchases))} a month`;
 }
 
@@ -131,9 +128,10 @@ function offersOf<Group extends NodeGroup>(
   const free = [...upcoming].flatMap(([{ template }, room]) =>
     template ? { template, room, price: 0, shares: [] } : [],
   );
+  const drawnOn = allowances.filter(({ takes }) => groups.some((group) => takes(group) > 0));
   const forSale = groups.flatMap((group) => {
     const { template, price } = group;
-    const shares = allowances.map(
+    const shares = drawnOn.map(
       ({ left, takes }) => takes(group) && takes(group) / Math.max(0, left - total(bought, takes)),
     );
     const room = group.room.count - (bought.get(group) ?? 0);
@@ -156,7 +154,7 @@ function* build<Group>(
     wanted: readonly Batch[];
     earlier: readonly SimulatedNode[];
   },
-): Generator<void, { nodes: Map<SimulatedNode, Offer<Group>>; placed: Counts<Batch> }> {
+): Steps<{ nodes: Map<SimulatedNode, Offer<Group>>; placed: Counts<Batch> }> {
   const nodes = new Map<SimulatedNode, Offer<Group>>();
   const seats: { node: SimulatedNode; batch: Batch; count: number }[] = [];
   for (const [type, offer] of types) {

@@ -1,6 +1,6 @@
 import { ZONE_LABEL } from "../model/names.js";
 import type { ExpanderName, NodeGroup } from "../model/node-group.js";
-import type { Resources } from "../model/node.js";
+import { addResources, NO_RESOURCES, type Resources } from "../model/node.js";
 import { counted } from "../units/count.js";
 import { formatMoney, type Money } from "../units/money.js";
 
@@ -11,6 +11,10 @@ export interface Option {
   /** The pods that those nodes would take, and the sum of their requests. */
   podCount: number;
   requests: Resources;
+  /** Set for a planned mix of types that begins with the group. `nodeCount` then counts the whole mix. */
+  capacity?: Resources;
+  /** The cheapest plan for all Pending pods that begins with this option. */
+  outlook?: { podCount: number; monthly: Money; text: string };
 }
 
 export interface ExpanderSettings {
@@ -24,7 +28,7 @@ export interface ExpanderSettings {
 interface Step {
   name: string;
   keep(options: readonly Option[]): readonly Option[];
-  explain(option: Option): string;
+  explain(option: Option, beaten: readonly Option[]): string;
 }
 
 /** Undefined when no option would place a pod. The reason lists the steps that ruled others out. */
@@ -35,20 +39,33 @@ export function chooseOption<T extends Option>(
   const useful = options.filter(({ nodeCount, podCount }) => nodeCount > 0 && podCount > 0);
   const expanders = expandersFor(settings);
   const chain = settings.chain.map((name) => expanders[name]);
-  const steps = [ROOM, STOCK, FALLBACK_ORDER, ...chain, { ...expanders.Random, name: "tie" }];
+  const steps = [
+    ROOM,
+    STOCK,
+    FALLBACK_ORDER,
+    CHEAPEST_TYPE,
+    ...chain,
+    { ...expanders.Random, name: "tie" },
+  ];
 
   let left: readonly Option[] = useful.map(withinRoom);
-  const deciding: Step[] = [];
+  const deciding = new Map<Step, readonly Option[]>();
   for (const step of steps) {
     if (left.length <= 1) break;
     const kept = step.keep(left);
-    if (kept.length < left.length) deciding.push(step);
+    if (kept.length < left.length)
+      deciding.set(
+        step,
+        left.filter((it) => !kept.includes(it)),
+      );
     left = kept;
   }
   const [chosen] = left;
   const option = useful.find(({ group }) => group === chosen?.group);
   if (!chosen || !option) return undefined;
-  const reasons = deciding.map((step) => `${step.name}: ${step.explain(chosen)}`);
+  const reasons = [...deciding].map(
+    ([step, beaten]) => `${step.name}: ${step.explain(chosen, beaten)}`,
+  );
   return { option, reason: reasons.join("; ") || "the only option" };
 }
 
@@ -56,13 +73,12 @@ export function chooseOption<T extends Option>(
 export function wasteOf(option: Option): { cpu: number; memory: number } | undefined {
   const { group, nodeCount, requests } = option;
   if (!group.template) return undefined;
+  const capacity =
+    option.capacity ?? addResources(NO_RESOURCES, group.template.capacity, nodeCount);
   // A pool's `allocatable` can promise more than the server has.
-  const idle = (used: number, each: number): number =>
-    each > 0 ? Math.max(0, each * nodeCount - used) / (each * nodeCount) : 1;
-  return {
-    cpu: idle(requests.millicores, group.template.capacity.millicores),
-    memory: idle(requests.memoryBytes, group.template.capacity.memoryBytes),
-  };
+  const idle = (key: "millicores" | "memoryBytes"): number =>
+    capacity[key] > 0 ? Math.max(0, capacity[key] - requests[key]) / capacity[key] : 1;
+  return { cpu: idle("millicores"), memory: idle("memoryBytes") };
 }
 
 /**
@@ -72,7 +88,7 @@ export function wasteOf(option: Option): { cpu: number; memory: number } | undef
 function withinRoom(option: Option): Option {
   const { group, nodeCount, podCount, requests } = option;
   const room = group.room.count;
-  if (room <= 0 || room >= nodeCount) return option;
+  if (room <= 0 || room >= nodeCount || option.capacity) return option;
   const part = (amount: number): number => Math.ceil((amount * room) / nodeCount);
   return {
     group,
@@ -108,6 +124,18 @@ const FALLBACK_ORDER: Step = {
     group.rank === 0 ? "its pool's first choice" : "its pool's earliest usable fallback",
 };
 
+/** For options that come without a plan, as Geass's do. */
+const CHEAPEST_TYPE: Step = {
+  name: "price",
+  keep(options) {
+    const unplanned = options.filter(({ group, capacity }) => group.choosesType && !capacity);
+    const isDearer = (option: Option): boolean =>
+      unplanned.some((it) => it.group.pool === option.group.pool && byCostPerPod(it, option) < 0);
+    return options.filter((option) => !unplanned.includes(option) || !isDearer(option));
+  },
+  explain: () => "its pool's cheapest type for these pods",
+};
+
 function expandersFor({ nodesBySite, random }: ExpanderSettings): Record<ExpanderName, Step> {
   const nodesAtSite = (option: Option): number => {
     const site = siteOf(option);
@@ -128,9 +156,16 @@ function expandersFor({ nodesBySite, random }: ExpanderSettings): Record<Expande
     },
     Price: {
       name: "Price",
-      keep: best(byCostPerPod),
-      explain: (option) =>
-        `${formatMoney(hourlyCost(option) ?? 0n)} an hour for ${counted(option.podCount, "pod")}`,
+      keep: best(byOutlook),
+      explain(option, beaten) {
+        const { outlook, podCount } = option;
+        if (!outlook)
+          return `${formatMoney(hourlyCost(option) ?? 0n)} an hour for ${counted(podCount, "pod")}`;
+        const next = beaten
+          .toSorted(byOutlook)
+          .find((it) => it.outlook?.text !== outlook.text)?.outlook;
+        return `the plan is ${outlook.text}${next ? `, ahead of ${next.text}` : ""}`;
+      },
     },
     Spread: {
       name: "Spread",
@@ -151,6 +186,14 @@ function expandersFor({ nodesBySite, random }: ExpanderSettings): Record<Expande
 function idleShare(option: Option): number {
   const waste = wasteOf(option);
   return waste ? (waste.cpu + waste.memory) / 2 : Infinity;
+}
+
+/** Placing the pods comes before the price. */
+function byOutlook(a: Option, b: Option): number {
+  if (a.outlook && b.outlook) {
+    return b.outlook.podCount - a.outlook.podCount || Number(a.outlook.monthly - b.outlook.monthly);
+  }
+  return Number(!a.outlook) - Number(!b.outlook) || byCostPerPod(a, b);
 }
 
 /** Cross-multiplied, so that equal costs tie exactly. An unknown price comes last. */

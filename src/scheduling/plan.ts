@@ -1,10 +1,18 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
-import { addResources, NO_RESOURCES } from "../model/node.js";
+import { finish } from "../units/steps.js";
 import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
 import { pack, remainderOf, type Packing } from "./binpacking.js";
-import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
+import { cheapestPlan, type Allowance } from "./cheapest-plan.js";
+import type { ExpanderSettings, Option } from "./expanders.js";
 import { whyUnmodelled } from "./filters.js";
+import {
+  decideScaleUp,
+  optionOf,
+  podsIn,
+  type GroupPacking,
+  type ScaleUpRequest,
+} from "./scale-up.js";
 import type { Simulator } from "./simulator.js";
 import { addCount } from "./topology.js";
 
@@ -12,6 +20,7 @@ import { addCount } from "./topology.js";
 export interface Market {
   groups(): readonly NodeGroup[];
   expander(): ExpanderSettings;
+  allowances?(): readonly Allowance[];
   buy(option: Option): void;
 }
 
@@ -53,13 +62,27 @@ export function planFor(batches: readonly Batch[], simulator: Simulator, market:
       template && room.count > 0
         ? pack(simulator, sorted, template, room.count)
         : { nodes: [], placed: new Map() };
-    const options = groups.map((group) => simulator.trial(() => optionOf(group, packInto(group))));
-    const choice = chooseOption(options, market.expander());
-    if (!choice) break;
-    purchases.push(choice);
-    left = remainderOf(left, packInto(choice.option.group).placed);
-    left = placeOnFreeRoom(simulator, left, ({ pod }) => dependsOnOthers(pod));
-    market.buy(choice.option);
+    const request = {
+      simulator,
+      batches: left,
+      estimates: groups.map((group) => simulator.trial(() => packedInto(group, packInto(group)))),
+      expander: market.expander(),
+      allowances: market.allowances?.() ?? [],
+    };
+    const scaleUp = finish(decideScaleUp(request));
+    if (!scaleUp) break;
+    const { group, reason, plannedFrom } = scaleUp;
+    const bought = plannedFrom
+      ? buyPlan(request, plannedFrom)
+      : [packedInto(group, packInto(group))];
+    for (const [at, option] of bought.map(optionOf).entries()) {
+      purchases.push({ option, reason: at === 0 ? reason : "the same plan" });
+      market.buy(option);
+    }
+    const placed = new Map<Batch, number>();
+    for (const [batch, count] of bought.flatMap((it) => [...it.placed]))
+      addCount(placed, batch, count);
+    left = placeOnFreeRoom(simulator, remainderOf(left, placed), ({ pod }) => dependsOnOthers(pod));
   }
 
   const bars = market.groups().map((group) => ({ group, reasons: barsOf(simulator, left, group) }));
@@ -70,6 +93,29 @@ export function planFor(batches: readonly Batch[], simulator: Simulator, market:
     unmodelled: whyUnmodelled(batch.pod),
   }));
   return { onExistingNodes, estimates, purchases, unplaced };
+}
+
+function packedInto(group: NodeGroup, { nodes, placed }: Packing): GroupPacking {
+  return { group, nodeCount: nodes.length, placed };
+}
+
+/** The whole of a mix at once, which CA would take a loop a type for. */
+function buyPlan(
+  { simulator, batches, allowances }: ScaleUpRequest,
+  groups: readonly NodeGroup[],
+): GroupPacking[] {
+  const { purchases, nodes } = cheapestPlan(simulator, batches, { groups, allowances });
+  const batchOf = new Map(batches.map((batch) => [batch.pod, batch]));
+  return [...purchases].map(([group, nodeCount]) => {
+    const placed = new Map<Batch, number>();
+    for (const [pod, count] of nodes.flatMap((it) =>
+      it.shape === group.template ? [...it.pods] : [],
+    )) {
+      const batch = batchOf.get(pod);
+      if (batch) addCount(placed, batch, count);
+    }
+    return { group, nodeCount, placed };
+  });
 }
 
 /** Returns the pods that are left. */
@@ -112,7 +158,7 @@ function estimateOf(simulator: Simulator, batches: readonly Batch[], group: Node
     group,
   );
   const barred = [...bars].map(([{ name }, reason]) => ({ batch: name, reason }));
-  return { ...optionOf(group, { nodes: [], placed }), nodeCount, barred };
+  return { ...optionOf({ group, nodeCount, placed }), barred };
 }
 
 /** For each batch of which not one pod could run on a new node of the group, the reason. */
@@ -130,15 +176,4 @@ function barsOf(
     }
     return bars;
   });
-}
-
-function optionOf(group: NodeGroup, { nodes, placed }: Packing): Option {
-  let total = NO_RESOURCES;
-  for (const [{ pod }, count] of placed) total = addResources(total, pod.requests, count);
-  const { pods: podCount, ...requests } = total;
-  return { group, nodeCount: nodes.length, podCount, requests };
-}
-
-function podsIn(batches: readonly Batch[]): number {
-  return batches.reduce((sum, { count }) => sum + count, 0);
 }

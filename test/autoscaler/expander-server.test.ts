@@ -71,7 +71,11 @@ it("follows the chain in force, and logs each choice with its reason", async () 
   expect(await client.bestOptions(both)).toEqual(["b"]);
   expect(choices).toEqual([
     { id: "b", reason: "LeastNodes: 8 pods on 1 node" },
-    { id: "a", reason: "Price: 0.0512 an hour for 8 pods" },
+    {
+      id: "a",
+      reason:
+        "Price: the plan is 2 × cx43 for 31.9488 a month, ahead of 1 × cx43 for 62.40 a month",
+    },
     { id: "b", reason: "Spread: hetzner-nbg1 has 0 nodes" },
   ]);
   expect(log.lines).toMatchObject(choices.map(({ id, reason }) => ({ group: id, reason })));

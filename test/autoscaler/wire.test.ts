@@ -5,11 +5,7 @@ import { join } from "node:path";
 import { status } from "@grpc/grpc-js";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import {
-  decodeTemplate,
-  encodeTemplate,
-  requestsOf,
-} from "../../src/autoscaler/grpc/kubernetes.js";
+import { decodeTemplate, encodeTemplate, decodePod } from "../../src/autoscaler/grpc/kubernetes.js";
 import { CLOUD_PROVIDER } from "../../src/autoscaler/grpc/protocol.js";
 import { startProviderServer } from "../../src/autoscaler/grpc/provider-server.js";
 import { systemClock } from "../../src/runtime/clock.js";
@@ -24,6 +20,7 @@ import {
   quantities,
   wire,
 } from "../support/grpc.js";
+import { podNeedsOf, requiring, shunning } from "../support/pod-specs.js";
 
 it("has types that are as `npm run generate` writes them", () => {
   const fresh = mkdtempSync(join(tmpdir(), "proto-types-"));
@@ -136,6 +133,40 @@ describe("Kubernetes objects", () => {
     ["limits are not requests", { 2: { 8: { 1: quantities({ cpu: "4" }) } } }, 0],
   ])("give a pod's requests: %s", (_, spec, millicores) => {
     const pod = wire({ 1: { 1: "web" }, 2: spec });
-    expect(requestsOf([pod, pod]).millicores).toBe(2 * millicores);
+    expect(decodePod(pod).requests.millicores).toBe(millicores);
+  });
+
+  it("give the rules that place a pod, as its JSON does", () => {
+    const [host, web] = ["kubernetes.io/hostname", { 1: { 1: "app", 2: "web" } }];
+    const spec = {
+      1: { 1: "data", 2: { 10: { 1: "data-0" } } },
+      2: { 6: { 2: 80, 3: 8080, 4: "UDP" } },
+      7: { 1: "disk", 2: "ssd" },
+      18: {
+        1: { 1: { 1: { 1: { 1: "tier", 2: "In", 3: ["a", "b"] } } } },
+        3: { 1: { 1: web, 3: host } },
+      },
+      22: { 1: "gpu", 2: "Exists", 4: "NoSchedule" },
+      33: { 1: 2, 2: host, 3: "DoNotSchedule", 4: web },
+    };
+    const labelSelector = { matchLabels: { app: "web" } };
+    const json = podNeedsOf({
+      volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data-0" } }],
+      containers: [{ ports: [{ hostPort: 80, protocol: "UDP" }] }],
+      nodeSelector: { disk: "ssd" },
+      affinity: {
+        ...requiring({ matchExpressions: [{ key: "tier", operator: "In", values: ["a", "b"] }] })
+          .affinity,
+        ...shunning({ app: "web" }).affinity,
+      },
+      tolerations: [{ key: "gpu", operator: "Exists", effect: "NoSchedule" }],
+      topologySpreadConstraints: [
+        { maxSkew: 2, topologyKey: host, whenUnsatisfiable: "DoNotSchedule", labelSelector },
+      ],
+    });
+    expect(decodePod(wire({ 1: { 3: "default", 5: "u" }, 2: spec }))).toEqual({
+      ...json,
+      uid: "u",
+    });
   });
 });

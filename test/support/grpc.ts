@@ -3,7 +3,9 @@ import protobuf from "protobufjs";
 import { connect } from "../../src/autoscaler/grpc/connection.js";
 import { encodePod } from "../../src/autoscaler/grpc/kubernetes.js";
 import { EXPANDER } from "../../src/autoscaler/grpc/protocol.js";
+import { requestOf } from "../../src/autoscaler/request.js";
 import { Refusal } from "../../src/model/refusal.js";
+import { decideScaleUp } from "../../src/scheduling/scale-up.js";
 import { parseMoney } from "../../src/units/money.js";
 import { GIB } from "../../src/units/quantity.js";
 
@@ -83,11 +85,12 @@ export class ListProvider {
   deleteNodes(id, nodes) {
     this.asked.push(["deleteNodes", id, nodes]);
   }
-  expanderChain() {
-    return this.chain;
-  }
-  nodesBySite() {
-    return this.sites;
+  *bestOption(options) {
+    const expander = { chain: this.chain, nodesBySite: this.sites, random: Math.random };
+    const groups = new Map(this.list.map((group) => [group.id, group]));
+    const request = yield* requestOf(options, { groups, expander, allowances: [] });
+    const scaleUp = yield* decideScaleUp(request);
+    return scaleUp && { id: scaleUp.group.id, ...scaleUp };
   }
 }
 

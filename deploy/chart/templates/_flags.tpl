@@ -13,6 +13,9 @@
 - --startup-taint={{ . }}
 {{- end }}
 - --max-node-provision-time={{ include "hetzner-autoscaler.config.duration" (add $joinMs 300000) }}
+{{- if include "hetzner-autoscaler.config.inAnyPool" (list $config "servertypes" "locations") }}
+- --frequent-loops-enabled=true
+{{- end }}
 {{- if hasKey $config "scaledownunneededtime" }}
 {{- $unneededMs := include "hetzner-autoscaler.config.milliseconds" (list "scaleDownUnneededTime" $config.scaledownunneededtime) }}
 - --scale-down-unneeded-time={{ include "hetzner-autoscaler.config.duration" $unneededMs }}
@@ -42,6 +45,7 @@
 {{- $stated := .expander | default list -}}
 {{- if kindIs "string" $stated }}{{ $stated = splitList "," (trim $stated) }}{{ end -}}
 {{- $chain := list "grpc" -}}
+{{- if include "hetzner-autoscaler.config.inAnyPool" (list . "servertypes" "locations") }}{{ $chain = append $chain "price" }}{{ end -}}
 {{- range compact $stated | default (list "LeastWaste") -}}
   {{- $name := include "hetzner-autoscaler.config.fold" . -}}
   {{- if and $name (not (hasKey $builtIn $name)) -}}
@@ -49,7 +53,7 @@
   {{- end -}}
   {{- if and $name (not (has "random" $chain)) }}{{ $chain = concat $chain (get $builtIn $name) }}{{ end -}}
 {{- end -}}
-{{- join "," $chain -}}
+{{- uniq $chain | join "," -}}
 {{- end -}}
 
 {{/*

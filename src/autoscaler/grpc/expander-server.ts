@@ -1,9 +1,12 @@
+import { setImmediate } from "node:timers/promises";
 import type { Option__Output as OptionMessage } from "../../../proto/generated/grpcplugin/Option.js";
-import { chooseOption, type Option } from "../../scheduling/expanders.js";
+import { Refusal } from "../../model/refusal.js";
+import { SECOND } from "../../units/duration.js";
 import { MIB } from "../../units/quantity.js";
-import type { Provider } from "../provider.js";
+import type { Steps } from "../../units/steps.js";
+import type { Choice, ExpanderOption, PendingPod, Provider } from "../provider.js";
 import type { TlsFiles } from "./certificates.js";
-import { requestsOf } from "./kubernetes.js";
+import { podReader } from "./kubernetes.js";
 import { EXPANDER } from "./protocol.js";
 import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
 
@@ -15,6 +18,9 @@ interface ExpanderServerOptions extends ServerOptions {
 
 /** A request holds each pending pod once an option: 5,000 pods of 5 KiB, ten times over. */
 const MAX_REQUEST_BYTES = 256 * MIB;
+const SLICE_MS = 5;
+/** CA has given up by then. */
+const DEADLINE_MS = 5 * SECOND;
 
 /** Serves CA's gRPC expander, so that the chain in the config decides which group grows. */
 export function startExpanderServer(options: ExpanderServerOptions): Promise<RunningServer> {
@@ -23,23 +29,20 @@ export function startExpanderServer(options: ExpanderServerOptions): Promise<Run
     service: EXPANDER,
     maxRequestBytes: MAX_REQUEST_BYTES,
     handlers: {
-      BestOptions(request) {
-        const provider = leading(options.provider());
+      async BestOptions(request) {
         const offered = request.options.map(({ nodeGroupId }) => nodeGroupId);
-        const choice = chooseOption(buyable(provider, request.options), {
-          chain: provider.expanderChain(),
-          nodesBySite: provider.nodesBySite(),
-          random: Math.random,
-        });
+        const choice = await inSlices(choose(leading(options.provider()), request.options));
         if (!choice) {
           // An empty reply skips this loop, where a refused IncreaseSize would cost minutes.
-          log.info({ offered }, "expander found no option with room");
+          log.info({ offered }, "expander found nothing to buy now");
           return { options: [] };
         }
-        const { option, reason } = choice;
-        const { id } = option.group;
-        const { nodeCount: nodes, podCount: pods } = option;
-        log.info({ group: id, nodes, pods, reason, offered }, "expander chose");
+        const { id, nodeCount: nodes, reason } = choice;
+        const asked = request.options.find(({ nodeGroupId }) => nodeGroupId === id);
+        log.info(
+          { group: id, nodes, pods: asked && podsOf(asked).length, reason, offered },
+          "expander chose",
+        );
         onChoice?.({ id, reason });
         return { options: [{ nodeGroupId: id }] };
       },
@@ -47,12 +50,35 @@ export function startExpanderServer(options: ExpanderServerOptions): Promise<Run
   });
 }
 
-/** Leaves out the groups that were removed or filled since CA's loop began. */
-function buyable(provider: Provider, messages: readonly OptionMessage[]): Option[] {
-  return messages.flatMap(({ nodeGroupId, nodeCount, pod, podBytes }) => {
-    const group = provider.group(nodeGroupId);
-    if (!group || group.maxSize <= group.targetSize) return [];
-    const pods = podBytes.length > 0 ? podBytes : pod;
-    return { group, nodeCount, podCount: pods.length, requests: requestsOf(pods) };
-  });
+function podsOf({ pod, podBytes }: OptionMessage): Uint8Array[] {
+  return podBytes.length > 0 ? podBytes : pod;
+}
+
+function* choose(
+  provider: Provider,
+  messages: readonly OptionMessage[],
+): Steps<Choice | undefined> {
+  const read = podReader();
+  const options: ExpanderOption[] = [];
+  for (const message of messages) {
+    const pods: PendingPod[] = [];
+    for (const bytes of podsOf(message)) if (pods.push(read(bytes)) % 100 === 0) yield;
+    options.push({ groupId: message.nodeGroupId, nodeCount: message.nodeCount, pods });
+  }
+  return yield* provider.bestOption(options);
+}
+
+/** Lets CA's other calls in between. */
+async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
+  const startedAt = performance.now();
+  for (let sliceAt = startedAt; ;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (performance.now() - sliceAt < SLICE_MS) continue;
+    await setImmediate();
+    sliceAt = performance.now();
+    if (sliceAt - startedAt > DEADLINE_MS) {
+      throw new Refusal("not-now", "the choice took too long, so CA's next expander makes it");
+    }
+  }
 }

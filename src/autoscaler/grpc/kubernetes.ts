@@ -1,19 +1,10 @@
+import { podTemplateOf } from "../../kubernetes/pods.js";
+import { resourcesOf } from "../../kubernetes/resources.js";
 import { HOSTNAME_LABEL } from "../../model/names.js";
-import {
-  extendedResources,
-  isExtendedResource,
-  type NodeResources,
-  type NodeShape,
-  type Resources,
-  type TaintEffect,
-} from "../../model/node.js";
-import {
-  formatBytes,
-  formatMillicores,
-  parseBytes,
-  parseMillicores,
-} from "../../units/quantity.js";
-import { decode, NODE, POD, type Received } from "./protocol.js";
+import type { NodeResources, NodeShape, Resources, TaintEffect } from "../../model/node.js";
+import { formatBytes, formatMillicores } from "../../units/quantity.js";
+import type { PendingPod } from "../provider.js";
+import { decode, NODE, POD, POD_IDENTITY, type Received } from "./protocol.js";
 
 type Quantities = Record<string, Received<"Quantity">>;
 
@@ -36,12 +27,7 @@ export function encodeTemplate({ labels, taints, capacity, allocatable }: NodeSh
 export function decodeTemplate(bytes: Uint8Array): NodeShape {
   const { metadata, spec, status } = decode(NODE.deserialize, bytes);
   const read = (quantities: Quantities = {}): NodeResources => ({
-    ...resourcesOf((name, parse) => parse(quantities[name]?.text ?? "") ?? 0),
-    ...extendedResources(
-      Object.entries(quantities)
-        .filter(([name]) => isExtendedResource(name))
-        .map(([name, { text }]) => [name, parseBytes(text) ?? 0]),
-    ),
+    ...resourcesOf(Object.keys(quantities), (name) => quantities[name]?.text ?? ""),
     pods: Number(quantities.pods?.text),
   });
   return {
@@ -61,41 +47,39 @@ export function encodePod(requests: Resources): Buffer {
   return POD.serialize({ spec: { containers } });
 }
 
-/** The sum of what encoded pods request, each as the scheduler counts it. */
-export function requestsOf(pods: readonly Uint8Array[]): Resources {
-  const specs = pods.flatMap((pod) => decode(POD.deserialize, pod).spec ?? []);
-  return resourcesOf((name, parse) => {
-    // Thousands of pods share a few spellings, and parsing one exactly is slow.
-    const parsed = new Map<string, number>();
-    const amount = (quantities: Quantities | undefined): number | undefined => {
-      const text = quantities?.[name]?.text;
-      if (text !== undefined && !parsed.has(text)) parsed.set(text, parse(text) ?? 0);
-      return text === undefined ? undefined : parsed.get(text);
-    };
-    let total = 0;
-    for (const { containers, initContainers, overhead, resources } of specs) {
-      let running = 0;
-      let starting = 0;
-      for (const container of initContainers) {
-        const own = amount(container.resources?.requests) ?? 0;
-        starting = Math.max(starting, running + own);
-        if (container.restartPolicy === "Always") running += own;
-      }
-      for (const container of containers) running += amount(container.resources?.requests) ?? 0;
-      total += amount(resources?.requests) ?? Math.max(starting, running);
-      total += amount(overhead) ?? 0;
-    }
-    return total;
+export function decodePod(bytes: Uint8Array): PendingPod {
+  const { metadata, spec } = decode(POD.deserialize, bytes);
+  const { name = "", namespace = "", uid = "", labels = {} } = metadata ?? {};
+  const textsOf = (quantities: Quantities = {}) =>
+    Object.fromEntries(Object.entries(quantities).map(([key, it]) => [key, it?.text]));
+  const sized = <T extends Pick<NonNullable<typeof spec>, "resources">>(holder: T) => ({
+    ...holder,
+    resources: { requests: textsOf(holder.resources?.requests) },
   });
+  const asJson = spec && {
+    ...sized(spec),
+    containers: spec.containers.map(sized),
+    initContainers: spec.initContainers.map(sized),
+    overhead: textsOf(spec.overhead),
+    volumes: spec.volumes.map(({ name, source }) => ({ name, ...source })),
+    topologySpreadConstraints: spec.topologySpreadConstraints.map((it) => ({
+      ...it,
+      minDomains: it.minDomains || 1,
+    })),
+  };
+  return { uid, ...podTemplateOf({ name, namespace, labels }, asJson ?? {}) };
 }
 
-function resourcesOf(
-  read: (name: string, parse: (text: string) => number | undefined) => number,
-): Resources {
-  return {
-    millicores: read("cpu", parseMillicores),
-    memoryBytes: read("memory", parseBytes),
-    storageBytes: read("ephemeral-storage", parseBytes),
+/** A request has each pod once for every option, and the reader decodes it once. */
+export function podReader(): (bytes: Uint8Array) => PendingPod {
+  const known = new Map<string, PendingPod>();
+  return (bytes) => {
+    const key =
+      decode(POD_IDENTITY.deserialize, bytes).metadata?.uid ||
+      Buffer.from(bytes).toString("latin1");
+    const pod = known.get(key) ?? decodePod(bytes);
+    known.set(key, pod);
+    return pod;
   };
 }
 

@@ -35,6 +35,7 @@ export const EXPANDER = service<Expander["grpcplugin"]["Expander"]>("grpcplugin.
 export const HEALTH = service<Health["grpc"]["health"]["v1"]["Health"]>("grpc.health.v1.Health");
 export const NODE = definitions["kubernetes.Node"] as Messages["Node"];
 export const POD = definitions["kubernetes.Pod"] as Messages["Pod"];
+export const POD_IDENTITY = definitions["kubernetes.PodIdentity"] as Messages["PodIdentity"];
 
 function service<Client extends { service: object }>(name: string) {
   return { name, methods: definitions[name] as Methods<Client["service"]> };

@@ -5,7 +5,7 @@ import { NO_RESOURCES, type NodeShape } from "../../model/node.js";
 import { Refusal } from "../../model/refusal.js";
 import { moneyToNumber } from "../../units/money.js";
 import type { NodeRef, Provider } from "../provider.js";
-import { encodeTemplate, requestsOf } from "./kubernetes.js";
+import { decodePod, encodeTemplate } from "./kubernetes.js";
 import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
 import type { CLOUD_PROVIDER, Sent } from "./protocol.js";
 import { leading, type Handlers } from "./server.js";
@@ -94,7 +94,7 @@ export function providerHandlers(
       return { price: moneyToNumber(nodePrice(group.price, periodMsOf(request))) };
     },
     PricingPodPrice(request) {
-      const requests = requestsOf([request.podBytes.length > 0 ? request.podBytes : request.pod]);
+      const { requests } = decodePod(request.podBytes.length > 0 ? request.podBytes : request.pod);
       const price = podPrice(provider().groups(), requests, periodMsOf(request));
       if (price === undefined) throw new Refusal("not-now", "no pool has a known price");
       return { price: moneyToNumber(price) };

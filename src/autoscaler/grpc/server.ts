@@ -30,7 +30,7 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-/** One for each method of a service. None waits for anything. */
+/** One for each method of a service. None waits for Hetzner or Kubernetes. */
 export type Handlers<Methods> = {
   [Name in keyof Methods]: Methods[Name] extends MethodDefinition<
     infer _,
@@ -38,11 +38,11 @@ export type Handlers<Methods> = {
     infer Request,
     infer _Read
   >
-    ? (request: Request) => Reply
+    ? (request: Request) => Reply | Promise<Reply>
     : never;
 };
 
-type Handler = (request: object) => object;
+type Handler = (request: object) => object | Promise<object>;
 
 const REFUSAL_CODES: Record<Refusal["kind"], status> = {
   "no-room": status.RESOURCE_EXHAUSTED,
@@ -136,11 +136,11 @@ function unary(
   handle: Handler,
   { log, onCall }: ServerOptions,
 ): handleUnaryCall<Buffer, Buffer> {
-  return (call, respond) => {
+  const answer = async (...[call, respond]: Parameters<handleUnaryCall<Buffer, Buffer>>) => {
     const startedAt = performance.now();
     let code = status.OK;
     try {
-      respond(null, responseSerialize(handle(decode(requestDeserialize, call.request))));
+      respond(null, responseSerialize(await handle(decode(requestDeserialize, call.request))));
     } catch (error) {
       code = error instanceof Refusal ? REFUSAL_CODES[error.kind] : status.INTERNAL;
       // Cutting can split a character, which a header cannot carry; a Buffer mends it.
@@ -153,4 +153,5 @@ function unary(
     }
     onCall?.(name, status[code], performance.now() - startedAt);
   };
+  return (call, respond) => void answer(call, respond);
 }

@@ -3,6 +3,7 @@ import { chartValuesOf, valuesText } from "../../config/chart/write-values.js";
 import { jsonSchema } from "../../config/json-schema.js";
 import type { OfferingSpec, Pool } from "../../config/model.js";
 import { userDataOf } from "../../config/pool-talos.js";
+import { matchesType } from "../../config/server-types.js";
 import { groupIdOf } from "../../offerings/offering.js";
 import { progress } from "../../runtime/log.js";
 import { maskUserData } from "../../talos/mask.js";
@@ -67,7 +68,14 @@ function findOffering(
       offering,
     })),
   );
-  const choice = choices.find(({ id }) => id === wanted.toLowerCase());
+  const [name, serverType, location] = wanted.toLowerCase().split("/");
+  // All types of a pool that chooses its own get the same user data in one location.
+  const isListed = ({ pool, offering }: (typeof choices)[number]): boolean =>
+    pool.choosesType === true &&
+    pool.name === name &&
+    (serverType === undefined ||
+      (matchesType(offering.serverType, serverType) && offering.location === location));
+  const choice = choices.find((it) => it.id === wanted.toLowerCase() || isListed(it));
   if (choice) return choice;
   const known = choices.map(({ id }) => id).join(", ") || "none";
   throw new UsageError(`error: there is no pool ${wanted}; the config has ${known}`);

@@ -3,6 +3,7 @@ import { inputOfValues } from "../../config/chart/read-values.js";
 import { effectiveConfig } from "../../config/effective.js";
 import { ConfigError, loadConfig } from "../../config/load.js";
 import type { Config } from "../../config/model.js";
+import { listsOf } from "../../config/server-types.js";
 import { ceilingsOf, formatAmount } from "../../cost/ceilings.js";
 import { offeringId } from "../../model/ids.js";
 import { progress } from "../../runtime/log.js";
@@ -56,16 +57,23 @@ function summarize({ cluster, limits, budget, pools }: Config): string {
   const ceilings = ceilingsOf(limits).map(
     ({ name, ceiling }) => `${name} ${formatAmount(name, ceiling)}`,
   );
-  const rows = pools.map(({ name, min, max, offerings: [first, ...fallbacks] }) => [
-    name,
-    first.serverType,
-    first.location,
-    min,
-    max,
-    first.placement ? `${first.placement.region}/${first.placement.zone}` : "-",
-    first.placement?.tags.map((tag) => tag.name).join(",") || "-",
-    fallbacks.map(offeringId).join(",") || "-",
-  ]);
+  const rows = pools.map((pool) => {
+    const [first, ...others] = pool.offerings;
+    const { placement } = first;
+    const { serverTypes, locations } = listsOf(pool.choosesType ? pool : { offerings: [first] });
+    return [
+      pool.name,
+      serverTypes.join(","),
+      locations.join(","),
+      pool.min,
+      pool.max,
+      placement
+        ? `${placement.region}/${locations.length > 1 ? "hetzner-*" : placement.zone}`
+        : "-",
+      placement?.tags.map((tag) => tag.name).join(",") || "-",
+      (pool.choosesType ? [] : others).map(offeringId).join(",") || "-",
+    ];
+  });
   const header = ["POOL", "TYPE", "LOCATION", "MIN", "MAX", "PLACEMENT", "TAGS", "FALLBACKS"];
   return [
     `The configuration of ${cluster} is valid.`,

@@ -1,6 +1,7 @@
 // Asks the simulator once what the search must know of the pods, since the search asks too often.
 import { HOSTNAME_LABEL } from "../../model/names.js";
 import type { NodeShape } from "../../model/node.js";
+import type { Steps } from "../../units/steps.js";
 import type { Batch } from "../batches.js";
 import { whyNotAdmitted } from "../fit.js";
 import { Simulator } from "../simulator.js";
@@ -20,7 +21,7 @@ export function* partsOf(
   simulator: Simulator,
   batches: readonly Batch[],
   templates: readonly NodeShape[],
-): Generator<void, Part[]> {
+): Steps<Part[]> {
   const parts = batches.flatMap((batch) => splitByZone(simulator, batch, templates));
   const alone = new Simulator();
   for (const part of parts.filter(

@@ -1,5 +1,6 @@
 // Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
 // the price to be expected, which includes the nodes that stranded pods would need.
+import type { Steps } from "../../units/steps.js";
 import { add, roomBeside, total, type BinType, type Counts, type Item } from "./bins.js";
 import {
   corrected,
@@ -9,7 +10,7 @@ import {
   type Effort,
   type Packed,
 } from "./greedy.js";
-import { shuffled, schedule } from "./stranding.js";
+import { schedule, shuffled } from "./stranding.js";
 
 /** A step is one pod tried on one node. All of them take about a tenth of a second. */
 const PACKING_STEPS = 300_000;
@@ -30,10 +31,7 @@ interface Search {
 }
 
 /** The best fleet, then the others that were found. It yields often, for a caller with other work. */
-export function* search(
-  items: Counts<Item>,
-  offered: readonly BinType[],
-): Generator<void, Packed[]> {
+export function* search(items: Counts<Item>, offered: readonly BinType[]): Steps<Packed[]> {
   const types = offered.filter((type, at) =>
     offered.every((other, i) => !outdoes(other, type) || (i >= at && outdoes(type, other))),
   );
@@ -48,7 +46,7 @@ export function* search(
 
   const ranking: Weighed[] = [];
   const seen = new Set<string>();
-  function* consider(fleet: Counts<BinType>, known?: Packed): Generator<void> {
+  function* consider(fleet: Counts<BinType>, known?: Packed): Steps<void> {
     const key = keyOf(fleet, types);
     if (seen.has(key) || (ranking[0] && context.effort.steps > ALL_STEPS)) return;
     seen.add(key);
@@ -114,10 +112,7 @@ function weigher(
 }
 
 /** Those that place the most pods come first, and of those the cheapest. */
-function* tightPackings(
-  items: Counts<Item>,
-  { types, effort, random }: Search,
-): Generator<void, Packed[]> {
+function* tightPackings(items: Counts<Item>, { types, effort, random }: Search): Steps<Packed[]> {
   const found = new Map<string, Packed>();
   const keep = (packed: Packed): void => {
     const key = keyOf(packed.fleet, types);

@@ -1,0 +1,98 @@
+// Turns what CA sends to the expander, and what we know of the cluster, into one question.
+import { withNewVolumes } from "../kubernetes/storage.js";
+import type { Workloads } from "../kubernetes/workloads.js";
+import type { NodeGroup } from "../model/node-group.js";
+import type { Node } from "../model/node.js";
+import { awaitsNode } from "../model/pod.js";
+import { alikePods, type Batch } from "../scheduling/batches.js";
+import { remainderOf } from "../scheduling/binpacking.js";
+import type { ScaleUpRequest } from "../scheduling/scale-up.js";
+import { add, type Counts } from "../scheduling/search/bins.js";
+import { Simulator } from "../scheduling/simulator.js";
+import type { Steps } from "../units/steps.js";
+import type { ExpanderOption, PendingPod } from "./provider.js";
+
+export interface Known extends Pick<ScaleUpRequest, "expander" | "allowances"> {
+  groups: ReadonlyMap<string, NodeGroup>;
+  /** Unknown unless a pool chooses its types. */
+  cluster?: {
+    workloads: Workloads;
+    /** The Nodes that are open to pods, and those of them that have only just opened. */
+    nodes: readonly Node[];
+    fresh: readonly Node[];
+    starting: Counts<NodeGroup>;
+  };
+}
+
+export function* requestOf(
+  options: readonly ExpanderOption[],
+  known: Known,
+): Steps<ScaleUpRequest> {
+  const { groups, cluster, expander, allowances } = known;
+  const pods = cluster?.workloads.pods ?? [];
+  const waiting = new Map(pods.filter(awaitsNode).map((pod) => [pod.uid, pod]));
+  const sent = new Set(options.flatMap((option) => option.pods));
+  // CA has found that the pod fits, whatever our model lacks. Only our copy says where its volumes are.
+  const modelled = (pod: PendingPod): PendingPod => {
+    const ours = waiting.get(pod.uid) ?? pod;
+    const located = ours.volumes.length === ours.claims.length ? ours : withNewVolumes(ours);
+    return { ...located, unmodelled: undefined };
+  };
+  const sources = new Map([...sent].map((pod) => [modelled(pod), pod]));
+  const uids = new Set([...sent].map(({ uid }) => uid));
+  const unsent = [...waiting.values()].filter(({ uid }) => !uids.has(uid));
+  yield;
+
+  const batchOf = new Map<PendingPod | undefined, Batch>();
+  const all = alikePods<PendingPod>([...sources.keys(), ...unsent], pods).map((alike) => {
+    const batch = { name: alike[0].uid, pod: alike[0], count: 0 };
+    for (const pod of alike) batchOf.set(sources.get(pod), batch);
+    return { batch, alike };
+  });
+  yield;
+  const estimates = [];
+  for (const { groupId, nodeCount, pods } of options) {
+    const group = groups.get(groupId);
+    // It may have been removed or filled since CA's loop began.
+    if (!group || group.room.count === 0) continue;
+    const placed = new Map<Batch, number>();
+    for (const batch of pods.flatMap((pod) => batchOf.get(pod) ?? [])) add(placed, batch, 1);
+    for (const [batch, count] of placed) batch.count = Math.max(batch.count, count);
+    estimates.push({ group, nodeCount, placed });
+    yield;
+  }
+
+  const batches = all.map(({ batch }) => batch).filter(({ count }) => count > 0);
+  const looksAround = all.some(
+    ({ batch: { pod } }) =>
+      pod.spread.length + pod.podAffinity.length + pod.antiAffinity.length > 0,
+  );
+  const simulator = Simulator.of(
+    (looksAround ? cluster?.nodes : cluster?.fresh) ?? [],
+    pods,
+    cluster?.workloads,
+  );
+  const request = { simulator, batches, estimates, expander, allowances };
+  if (!cluster) return request;
+  yield;
+
+  // The scheduler may not have filled the nodes that have just opened.
+  const pending = all.map(({ batch, alike }) => ({ ...batch, count: alike.length }));
+  const fresh = simulator.nodes.filter(({ name }) => cluster.fresh.some((it) => it.name === name));
+  const placed = simulator.trial(
+    () =>
+      new Map(largestFirst(pending).map((it) => [it, simulator.place(it.pod, fresh, it.count)])),
+  );
+  return {
+    ...request,
+    underWay: {
+      batches: remainderOf(pending, placed),
+      upcoming: cluster.starting,
+      opening: fresh.length > 0,
+    },
+  };
+}
+
+function largestFirst(batches: readonly Batch[]): Batch[] {
+  return batches.toSorted((a, b) => b.pod.requests.millicores - a.pod.requests.millicores);
+}
