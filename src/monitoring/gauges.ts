@@ -139,6 +139,19 @@ export const READINGS: readonly Reading[] = [
     ),
   },
   {
+    name: "savings_monthly",
+    help: "What this month's moves have taken off the run rate (made), and what others would (open).",
+    labels: ["state", "currency"],
+    samples: ofFleet(({ savings, currency }) =>
+      savings
+        ? [
+            [savings.made.monthly, "made", currency],
+            [savings.openMonthly, "open", currency],
+          ]
+        : [],
+    ),
+  },
+  {
     name: "billed_hours_total",
     help: "The started hours of a pool's servers, deleted ones included.",
     labels: ["pool"],

@@ -1,6 +1,7 @@
 import { monthStart } from "../cost/billing.js";
 import { costUntil } from "../cost/budget.js";
 import { byMonth, monthOf, type ByPool } from "../cost/spend.js";
+import { SAVINGS } from "../disruption/savings/status.js";
 import { lastingByPool } from "../fleet/budget.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Snapshot } from "../fleet/snapshot.js";
@@ -41,7 +42,7 @@ export function budgetConditionsOf(snapshot: Snapshot): Event[] {
   return entries.map((it) => ({ ...it, key: `${it.reason} ${month} ${ceiling}` }));
 }
 
-export function monthStatusOf(fleet: Fleet): Pick<FleetStatus, "month" | "spend"> {
+export function monthStatusOf(fleet: Fleet): Pick<FleetStatus, "month" | "savings" | "spend"> {
   const snapshot = fleet.snapshot();
   const { spend, coverage } = fleet.billing;
   const periodOf = ([period, pools]: [string, ByPool]): PeriodStatus => ({
@@ -72,5 +73,8 @@ export function monthStatusOf(fleet: Fleet): Pick<FleetStatus, "month" | "spend"
     })),
   };
   const days = [...spend].filter(([day]) => day.length > period.length);
-  return { month, spend: { days: days.map(periodOf), months: [...months].map(periodOf) } };
+  const stored = fleet.context.store.get(SAVINGS);
+  const made = stored.made[period] ?? { moves: 0, monthly: formatMoney(0n) };
+  const savings = snapshot.config.savings.enabled ? { ...stored, made } : undefined;
+  return { month, savings, spend: { days: days.map(periodOf), months: [...months].map(periodOf) } };
 }

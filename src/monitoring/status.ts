@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { savingsStatus } from "../disruption/savings/status.js";
 import { rolloutStatus } from "../disruption/status.js";
 import { LIMIT_NAMES } from "../model/limits.js";
 import { purchase } from "../provisioning/purchases.js";
@@ -113,6 +114,8 @@ const entry = z.object({
 const fleet = z.object({
   currency: z.string(),
   month,
+  /** While `savings` is on. `made` is of this month. */
+  savings: savingsStatus.extend({ made: savingsStatus.shape.made.valueType }).optional(),
   spend: z.object({ days: z.array(period), months: z.array(period) }),
   cost,
   ceilings: z.array(ceiling),
@@ -151,6 +154,7 @@ export type FleetStatus = z.infer<typeof fleet>;
 export type CostStatus = z.infer<typeof cost>;
 export type PeriodStatus = z.infer<typeof period>;
 export type MonthStatus = z.infer<typeof month>;
+export type SavingsOfMonth = NonNullable<FleetStatus["savings"]>;
 export type CeilingStatus = z.infer<typeof ceiling>;
 export type GroupStatus = z.infer<typeof group>;
 export type PoolStatus = z.infer<typeof pool>;

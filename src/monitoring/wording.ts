@@ -8,6 +8,7 @@ import {
   type LeaderStatus,
   type MonthStatus,
   type PoolStatus,
+  type SavingsOfMonth,
   type Status,
 } from "./status.js";
 
@@ -60,6 +61,18 @@ export function coverageOf({ lowerBound, countedSince }: MonthStatus): string | 
 export function leftOf({ monthly, committed }: NonNullable<MonthStatus["budget"]>): string {
   const left = (parseMoney(monthly) ?? 0n) - (parseMoney(committed) ?? 0n);
   return `${left > 0n ? cents(formatMoney(left)) : "nothing"} left for growth`;
+}
+
+/** A move lowers the run rate only until the fleet grows again, so neither is money in hand. */
+export function savingsOf(
+  { made, openMonthly, problem }: SavingsOfMonth,
+  currency: string,
+): { made: string; open: string } {
+  const rate = (amount: string): string => `${cents(amount)} ${currency} a month`;
+  return {
+    made: `${rate(made.monthly)} off the run rate, by ${counted(made.moves, "move")} this month`,
+    open: problem === undefined ? rate(openMonthly) : `not known, since ${problem}`,
+  };
 }
 
 /** Such as `87.45 of 150.00 EUR`. */

@@ -78,7 +78,12 @@ export async function monthWorld() {
     await world.pass(70 * HOUR);
     await world.start();
   }
-  world.edit(documentWith("v1.35.2"));
+  await world.grow("batch", 1);
+  const savings = { enabled: true, after: "20s", paidHours: false };
+  world.edit({ ...documentWith("v1.34.3"), savings });
+  await world.until(() => statusIn(world).savings.made.moves > 0);
+  await world.grow("database", 1);
+  world.edit({ ...documentWith("v1.35.2"), savings: { enabled: true } });
   await world.until(() => world.rollout().remaining === 3);
   await world.until(() => world.rollout().remaining === 2);
   await world.pass(15 * SECOND);

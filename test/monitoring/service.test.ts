@@ -30,7 +30,12 @@ const status = async () => JSON.parse(await get("/status"));
 
 beforeAll(async () => {
   const pools = [pool(), pool({ name: "refused", serverType: "cx33" })];
-  configFile = writeConfig({ limits: { maxMonthlyCost: 100 }, budget: { monthly: 900 }, pools });
+  configFile = writeConfig({
+    limits: { maxMonthlyCost: 100 },
+    budget: { monthly: 900 },
+    savings: { enabled: true },
+    pools,
+  });
   leaf = await (await createAuthority()).issue();
   const { cert, key } = writeCertificates(join(dirname(configFile), "tls"), leaf);
   service = await startService({

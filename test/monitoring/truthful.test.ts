@@ -148,3 +148,20 @@ describe("a pool", () => {
     expect(text).toMatch(/old \(removed\) - - 4 ready/);
   });
 });
+
+it("savings are shown while they are open, and once they are made", async () => {
+  const savings = { enabled: true, after: "1m", paidHours: false };
+  const world = await startWorld({ pools: [pool()] });
+  await world.grow("workers", 1);
+  expect((await look(world)).status.savings).toBeUndefined();
+  world.edit({ savings, pools: [pool()] });
+  await world.until(() => statusIn(world).savings.open.length > 0);
+  const open = await look(world);
+  expect(open.texts).toEqual(both(/(Open|To save): 16.49 EUR a month.*by savings.after/));
+  expect(open.samples['savings_monthly{state="open",currency="EUR"}']).toBe(16.49);
+
+  await world.until(() => statusIn(world).savings.made.moves > 0);
+  const made = await look(world);
+  expect(made.texts).toEqual(both(/16.49 EUR a month off the run rate, by 1 move this month/));
+  expect(made.samples['savings_monthly{state="made",currency="EUR"}']).toBe(16.49);
+});

@@ -8,6 +8,7 @@ import {
   monthName,
   noticesOf,
   RUN_RATE_NOTE,
+  savingsOf,
   STATE_WORDS,
   statesOf,
   STOCK_WORDS,
@@ -34,12 +35,19 @@ function summary(status: LeaderStatus): string {
   const hours = counted(cost.billedHours, "started hour");
   const spent = `${month.lowerBound ? "at least " : ""}${cents(month.spent)} ${currency}`;
   const [coverage, budget] = [coverageOf(month), month.budget];
+  const saved = status.savings && savingsOf(status.savings, currency);
   const lines = block(undefined, [
     ["Cluster:", `${cluster}, with ${counted(servers.length, "autoscaled server")}`],
     ["Spent:", `${spent} in ${monthName(month.period)}${coverage ? `. ${coverage}` : ""}`],
     ["Forecast:", `${cents(month.forecast)} ${currency}, if the servers of this moment stay`],
     ...(budget
       ? [["Budget:", `${cents(budget.monthly)} ${currency}, with ${leftOf(budget)}`]]
+      : []),
+    ...(saved
+      ? [
+          ["Saved:", saved.made],
+          ["To save:", saved.open],
+        ]
       : []),
     ["Run rate:", `${cents(cost.monthly)} ${currency} a month, ${cost.hourly} an hour`],
     ["Billed:", `${cents(cost.billed)} ${currency} for ${hours}, deleted servers included`],
@@ -100,9 +108,11 @@ function tablesOf(status: LeaderStatus): string[] {
       `${it.count} ${it.serverType} in ${it.location}`,
       it.boughtFor,
     ]);
+  const moves = status.savings?.open.map((it) => [cents(it.monthly), it.what, it.waitsFor]) ?? [];
   return [
     block(["THIS MONTH", "SPENT", "FORECAST"], thisMonth),
     block(["EARLIER MONTH", "SPENT"], earlier),
+    block(["SAVING", "MOVE", "WAITS BECAUSE"], moves),
     block(["CEILING", "USED", "HOLDS BACK"], ceilings),
     block(["POOL", "MIN", "MAX", "SERVERS", "RUN RATE", "HOURS BILLED", "BILLED"], poolRows),
     block(["GROUP", "TYPE", "LOCATION", "PRICE", "STOCK", "SIZE", "ROOM", "LIMITED BY"], groups),

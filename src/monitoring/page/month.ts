@@ -1,11 +1,12 @@
 import { counted, firstFew } from "../../units/count.js";
 import type { LeaderStatus } from "../status.js";
-import { ageOf, cents, coverageOf, leftOf, monthName } from "../wording.js";
+import { ageOf, cents, coverageOf, leftOf, monthName, savingsOf } from "../wording.js";
 import { html, type Content, type Html } from "./html.js";
 import { bar, card, NEARLY_FULL, table } from "./parts.js";
 
 const POOLS_SHOWN = 5;
 const PURCHASES_SHOWN = 5;
+const MOVES_SHOWN = 5;
 
 export function headlines(status: LeaderStatus): Html {
   const { month, cost, currency, servers } = status;
@@ -29,6 +30,28 @@ function budget({ month, currency }: LeaderStatus): Content {
     <p>${Math.floor((100 * spent) / monthly)}% spent, ${leftOf(month.budget)}</p>
     ${over && html`<p class="bad toned">The forecast is over it</p>`}`;
   return headline("Budget", cents(month.budget.monthly), currency, detail);
+}
+
+export function savings({ savings: status, currency }: LeaderStatus): Content {
+  if (!status) return false;
+  const { made, open } = savingsOf(status, currency);
+  const moves = status.open.slice(0, MOVES_SHOWN).map(
+    ({ what, monthly, waitsFor }) =>
+      html`<li>
+        <p class="spread"><span>${what}</span> <b>${cents(monthly)}</b></p>
+        <small>${waitsFor}</small>
+      </li>`,
+  );
+  const more = status.open.length > MOVES_SHOWN && html`<li class="muted">and smaller ones</li>`;
+  return card(
+    "Savings",
+    html`<ul>
+      <li class="spread">
+        <span><b>Made:</b> ${made}</span> <span><b>Open:</b> ${open}</span>
+      </li>
+      ${moves} ${more}
+    </ul>`,
+  );
 }
 
 export function purchases(status: LeaderStatus): Content {

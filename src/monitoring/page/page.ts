@@ -4,7 +4,7 @@ import { decisions, nodesBySite, obstacles, rollout } from "./activity.js";
 import { spendByDay } from "./chart.js";
 import { html, type Html } from "./html.js";
 import { ceilings, costByPool } from "./money.js";
-import { earlierMonths, headlines, purchases } from "./month.js";
+import { earlierMonths, headlines, purchases, savings } from "./month.js";
 import { STYLE } from "./style.js";
 
 const REFRESH_SECONDS = 15;
@@ -40,8 +40,8 @@ export function pageOf(status: Status): string {
 }
 
 function fleet(status: LeaderStatus): Html {
-  return html`${headlines(status)} ${spendByDay(status)} ${ceilings(status)} ${costByPool(status)}
-    ${obstacles(status)}
+  return html`${headlines(status)} ${spendByDay(status)} ${savings(status)} ${ceilings(status)}
+    ${costByPool(status)} ${obstacles(status)}
     <div class="columns">${nodesBySite(status)} ${rollout(status)}</div>
     ${purchases(status)} ${decisions(status)} ${earlierMonths(status)}`;
 }
