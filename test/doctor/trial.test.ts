@@ -96,6 +96,23 @@ describe("a trial", () => {
     expect(world.servers()).toEqual([]);
   });
 
+  it("waits for a pod that tolerates every taint and may not be evicted", async () => {
+    const world = await startWorld(CONFIG);
+    const releaseCcm = world.nodes.holdCcm();
+    const { end } = launch(world);
+    await world.until(hasNode(world));
+    const pods = "/api/v1/namespaces/default/pods";
+    const spec = { nodeName: world.poolNodes()[0].name, containers: [{ name: "main" }] };
+    await world.api.request("POST", pods, { metadata: { name: "bare" }, spec });
+    releaseCcm();
+    expect((await end()).failures).toEqual([
+      { step: "delete", message: expect.stringContaining("pod default/bare has no controller") },
+    ]);
+    expect(world.servers()).toHaveLength(1);
+    await world.api.request("DELETE", `${pods}/bare`);
+    await world.until(() => world.servers().length === 0, 2 * MINUTE);
+  });
+
   it("deletes its server when it is interrupted", async () => {
     const world = await createWorld(CONFIG);
     const { end, interrupt } = launch(world);

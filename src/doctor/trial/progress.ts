@@ -1,5 +1,5 @@
 import { likelyCauses } from "../../disruption/methods/unjoined.js";
-import { isStaying, type Member } from "../../fleet/member.js";
+import { isStaying, JOINED_ANNOTATION, type Member } from "../../fleet/member.js";
 import { groupOfInstance, type Group, type Snapshot } from "../../fleet/snapshot.js";
 import { placeholderOf } from "../../model/ids.js";
 import { UNINITIALIZED_TAINT } from "../../model/names.js";
@@ -21,7 +21,8 @@ const JOIN_STEPS: [Step, (member: Member) => boolean][] = [
   ["register", ({ node }) => node !== undefined],
   ["initialize", ({ node }) => node !== undefined && !hasTaint(node, UNINITIALIZED_TAINT)],
   ["ready", ({ node }) => node?.ready === true],
-  ["place", ({ joined }) => joined],
+  // Node sync writes this together with the last of the labels.
+  ["place", ({ node }) => node !== undefined && JOINED_ANNOTATION in node.annotations],
 ];
 
 export interface Observation {
@@ -94,7 +95,7 @@ function joining(before: Trial, member: Member | undefined, seen: Observation): 
     ...reached.reduce((soFar, [step]) => done(soFar, step, at), before),
     facts: { ...before.facts, server: instance.name, ...versions },
   };
-  if (node && member.joined) {
+  if (node && isDone(trial, "place")) {
     const template = groupOfInstance(snapshot, instance)?.template;
     if (!template) return failed(trial, "its pool has left the config", at);
     const { allocatable, differences } = compareWithTemplate(node, template);
