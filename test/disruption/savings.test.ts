@@ -1,3 +1,6 @@
+import { readFileSync } from "node:fs";
+import { writeConfig } from "../support/config.js";
+import { operatorOf } from "../support/operator.js";
 import { describe, expect, it } from "vitest";
 import { pauseRecycling } from "../../src/disruption/requests.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
@@ -391,5 +394,25 @@ describe("the paid hour", () => {
     await scale(world.api, "web", 1);
     await world.pass(15 * MINUTE);
     expect([world.servers().length, seen]).toEqual([1, { bought: [], evicted: [], pendingMs: 0 }]);
+  });
+});
+
+describe("plan --savings", () => {
+  it("says what savings would do while they are off, as the docs show, and changes nothing", async () => {
+    const { world, names } = await fleetOf(["cpx42"], [web(2, "3")], {
+      savings: { enabled: false },
+      startAt: Date.now() - 10 * MINUTE,
+    });
+    world.process.kill();
+    world.project.forgetRequests();
+    const config = writeConfig({ pools: [pool({ max: 20, fallbacks: FALLBACKS })] });
+    const { run } = await operatorOf(world);
+    const { status, stdout } = await run(["plan", "--savings", `--config=${config}`]);
+    const general = (text) =>
+      text.replace(/\S+Z$/m, "TIME").replace(names[0], "prod-workers-bt99lx1q");
+    expect(status).toBe(0);
+    expect(general(readFileSync("docs/savings.md", "utf8"))).toContain(general(stdout));
+    expect(stdout).toContain("53.50 EUR a month: replace");
+    expect(world.project.requests().filter(({ route }) => !route.startsWith("GET"))).toEqual([]);
   });
 });
