@@ -48,7 +48,7 @@ export class DisruptionController {
     const timing = { intervalMs: IDLE_MS, gapMs: SECOND / 10 };
     this.#loop = startLoop(context, { name: "recycling", ...timing, pass: () => this.#pass() });
     this.#queue = new Queue(fleet, () => this.#freshPlan(), wake);
-    this.#savings = new SavingsController(fleet);
+    this.#savings = new SavingsController(fleet, wake);
     this.#known = {
       savings: NO_SAVINGS,
       paused: false,

@@ -6,7 +6,7 @@ it("shows the main job with nothing set up, and with --keep leaves its page up",
   const pageUrl = () => /status page is at (\S+)/.exec(output.stdout)?.[1];
   await expect.poll(() => pageUrl() ?? child.exitCode !== null, { timeout: 110_000 }).toBeTruthy();
 
-  const [, , up, soldOut, ceiling, down, version] = output.stdout
+  const [, , up, soldOut, ceiling, down, version, savings] = output.stdout
     .split(/\n\n|(?<=billed\.)\n/)
     .slice(1);
   expect(up.match(/eu +hetzner-fsn1 +compute/g)).toHaveLength(3);
@@ -15,6 +15,8 @@ it("shows the main job with nothing set up, and with --keep leaves its page up",
   expect(down.match(/Talos \(v1.12.6\)/g)).toHaveLength(2);
   expect(version).toMatch(/replacing[^]*draining/);
   expect(version.match(/Talos \(.*\)/g)).toEqual(["Talos (v1.12.7)", "Talos (v1.12.7)"]);
+  expect(savings).toMatch(/Saved 55.49 EUR a month .* \(cpx32\) and .* \(cpx32\) with 1 × cx43/);
+  expect(savings).toMatch(/Saved 100.50 EUR a month .* \(cpx62\) with 1 × cx53/);
   expect(await (await fetch(pageUrl())).text()).toContain("autoscale-cx53");
 
   child.kill("SIGINT");

@@ -1,7 +1,8 @@
 import { startStage, type Stage } from "../../app/demo-stage.js";
 import { readRollout } from "../../disruption/requests.js";
+import { listAll } from "../../kubernetes/api.js";
 import { POOL_LABEL, REGION_LABEL, TAG_PREFIX, ZONE_LABEL } from "../../model/names.js";
-import type { Node } from "../../model/node.js";
+import type { Labels, Node } from "../../model/node.js";
 import { messageOf } from "../../runtime/log.js";
 import { table } from "../../units/printable.js";
 import { untilInterrupted } from "../signals.js";
@@ -14,17 +15,17 @@ export interface DemoOptions {
 const [SMALL, LARGE] = ["autoscale-cx43", "autoscale-cx53"];
 const FALLBACK = `${SMALL}/cx43/nbg1`;
 const [OLD_TALOS, NEW_TALOS] = ["v1.12.6", "v1.12.7"];
+const PLACEMENT = { region: "eu", tags: ["compute"] };
 
 /** What the demo adds to examples/config.yaml. */
 function overlayFor(version: string): object {
-  const placement = { region: "eu", tags: ["compute"] };
   return {
     talos: { version },
     limits: { maxMonthlyCost: 150 },
     recycle: { maxUnavailable: 2 },
     pools: [
-      { name: SMALL, placement, fallbacks: [{ location: "nbg1" }] },
-      { name: LARGE, placement },
+      { name: SMALL, placement: PLACEMENT, fallbacks: [{ location: "nbg1" }] },
+      { name: LARGE, placement: PLACEMENT },
     ],
   };
 }
@@ -32,7 +33,7 @@ function overlayFor(version: string): object {
 export async function demo({ keep, httpListen = "127.0.0.1:0" }: DemoOptions): Promise<void> {
   const stage = await startStage(overlayFor(OLD_TALOS), httpListen);
   try {
-    for (const act of [introduce, scaleUp, fallBack, hitCeiling, scaleDown, changeVersion]) {
+    for (const act of [introduce, scaleUp, fallBack, hitCeiling, scaleDown, changeVersion, save]) {
       await act(stage);
     }
     if (!keep) return say("\nDone. With --keep, the demo stays up and shows its status page.");
@@ -86,7 +87,8 @@ async function hitCeiling({ client }: Stage): Promise<void> {
 
 async function scaleDown(stage: Stage): Promise<void> {
   heading("Scale-down: CA removes the two cx43 in fsn1");
-  const idle = (await stage.client.instances(SMALL)).map(({ id }) => ({ providerID: id }));
+  const ids = (await stage.client.instances(SMALL)).map(({ id }) => id);
+  const idle = (await poolNodes(stage)).filter(({ providerID }) => ids.includes(providerID));
   await stage.client.deleteNodes(SMALL, idle);
   await stage.until("the deletes", async () => (await stage.client.instances(SMALL)).length === 0);
   await showNodes(stage);
@@ -94,8 +96,9 @@ async function scaleDown(stage: Stage): Promise<void> {
 
 async function changeVersion(stage: Stage): Promise<void> {
   heading(`A version change: talos.version becomes ${NEW_TALOS} while both nodes run pods`);
-  await stage.sandbox.kube.request("POST", "/apis/apps/v1/namespaces/default/deployments", WEB);
-  await stage.until("the pods", async () => (await stage.cluster.unscheduledPods()).length === 0);
+  // Only the large node has room for two of them, so both nodes get some.
+  const nodeSelector = { [`${TAG_PREFIX}compute`]: "true" };
+  await deploy(stage, "web", { replicas: 3, cpu: "6", nodeSelector });
   stage.configure(overlayFor(NEW_TALOS));
   const told = new Set<string>();
   await stage.until("the rollout", async () => {
@@ -109,19 +112,55 @@ async function changeVersion(stage: Stage): Promise<void> {
   await showNodes(stage);
 }
 
-/** Only the large node has room for two of them, so both nodes get some. */
-const WEB = {
-  metadata: { name: "web", namespace: "default" },
-  spec: {
-    replicas: 3,
-    template: {
-      spec: {
-        nodeSelector: { [`${TAG_PREFIX}compute`]: "true" },
-        containers: [{ name: "web", resources: { requests: { cpu: "6" } } }],
+async function save(stage: Stage): Promise<void> {
+  const { client, sandbox } = stage;
+  heading("Savings: two small servers are merged, and a dear fallback returns home");
+  const overlay = {
+    ...overlayFor(NEW_TALOS),
+    limits: { maxNodesTotal: 15, serverLimit: 15 },
+    pools: [
+      {
+        name: SMALL,
+        placement: PLACEMENT,
+        fallbacks: [{ location: "nbg1" }, { serverType: "cpx32" }],
       },
-    },
-  },
-};
+      { name: LARGE, placement: PLACEMENT, fallbacks: [{ serverType: "cpx62" }] },
+    ],
+  };
+  stage.configure(overlay);
+  const [small, large] = [`${SMALL}/cpx32/fsn1`, `${LARGE}/cpx62/fsn1`];
+  await stage.until("the fallbacks", async () =>
+    (await client.nodeGroups()).some(({ id }) => id === large),
+  );
+  await client.increaseSize(small, 2);
+  await client.increaseSize(large, 1);
+  await untilRunning(stage, small, large);
+  await deploy(stage, "api", { cpu: "3", nodeSelector: { [POOL_LABEL]: SMALL } });
+  await deploy(stage, "queue", { cpu: "3", nodeSelector: { [POOL_LABEL]: SMALL } });
+  await deploy(stage, "search", { cpu: "14", nodeSelector: { [POOL_LABEL]: LARGE } });
+
+  const savings = { enabled: true, after: "1s", paidHours: false, evictSingleReplicas: true };
+  stage.configure({ ...overlay, savings });
+  const saved = async (): Promise<string[]> =>
+    listAll(sandbox.kube, "/api/v1/events", (it: { reason: string; message: string }) =>
+      it.reason === "Saved" ? [it.message] : [],
+    ).then((all) => all.flat());
+  await stage.until("the savings", async () => (await saved()).length >= 2);
+  for (const message of await saved()) detail(message);
+}
+
+async function deploy(
+  stage: Stage,
+  name: string,
+  { cpu, nodeSelector, replicas = 1 }: { cpu: string; nodeSelector: Labels; replicas?: number },
+): Promise<void> {
+  const spec = { nodeSelector, containers: [{ name, resources: { requests: { cpu } } }] };
+  await stage.sandbox.kube.request("POST", "/apis/apps/v1/namespaces/default/deployments", {
+    metadata: { name, namespace: "default" },
+    spec: { replicas, template: { spec } },
+  });
+  await stage.until("the pods", async () => (await stage.cluster.unscheduledPods()).length === 0);
+}
 
 function untilRunning(stage: Stage, ...groupIds: string[]): Promise<void> {
   return stage.until("the new nodes", async () => {

@@ -1,7 +1,7 @@
 import type { Fleet } from "../../fleet/fleet.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
-import { startLoop } from "../../runtime/loop.js";
+import { startLoop, type Loop } from "../../runtime/loop.js";
 import { runInSteps } from "../../runtime/steps.js";
 import { during } from "../../state/leader-context.js";
 import { MINUTE, SECOND } from "../../units/duration.js";
@@ -31,6 +31,8 @@ const MONTHS_KEPT = 13;
 
 /** Searches in a loop of its own, so that a long search delays no repair. The queue makes the moves. */
 export class SavingsController {
+  readonly #loop: Loop;
+  #cancelTimer = (): void => {};
   #moves: readonly Move[] = [];
   /** By server, since when it has been part of a move. */
   #since = new Map<string, number>();
@@ -38,9 +40,14 @@ export class SavingsController {
   #nodeChanges = 0;
   #paused = false;
 
-  constructor(private readonly fleet: Fleet) {
+  /** `hurry` wakes the queue. */
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly hurry: () => void,
+  ) {
     const { context } = fleet;
-    const loop = startLoop(context, {
+    during(context, () => this.#cancelTimer());
+    this.#loop = startLoop(context, {
       name: "looking for savings",
       intervalMs: INTERVAL_MS,
       pass: () => this.#pass(),
@@ -53,7 +60,7 @@ export class SavingsController {
       context,
       context.config.onChange(() => {
         this.#searched = undefined;
-        loop.wake();
+        this.#loop.wake();
       }),
     );
   }
@@ -124,15 +131,18 @@ export class SavingsController {
   }
 
   async #pass(): Promise<void> {
-    const { store, recorder, config } = this.fleet.context;
-    const workloads = config.current.savings.enabled
-      ? await this.fleet.context.workloads.read()
-      : undefined;
+    const { store, recorder, config, clock } = this.fleet.context;
+    const { enabled, afterMs } = config.current.savings;
+    this.#cancelTimer();
+    if (enabled && afterMs < 2 * INTERVAL_MS)
+      this.#cancelTimer = clock.after(afterMs / 2, () => this.#loop.wake());
+    const workloads = enabled ? await this.fleet.context.workloads.read() : undefined;
     if (typeof workloads === "object") await this.#search(workloads);
     else [this.#moves, this.#searched] = [[], undefined];
     if (!workloads) this.#since.clear();
 
     const snapshot = this.fleet.snapshot();
+    if (this.#current(snapshot).some((move) => !this.#waitOf(move, snapshot))) this.hurry();
     const problem = typeof workloads === "string" ? workloads : undefined;
     const open = openSavingsOf(
       this.#current(snapshot),

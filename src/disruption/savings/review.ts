@@ -1,6 +1,6 @@
 // The last look before a node is touched, at the pods as they are now and not as the search saw them.
-import { hasNode, isStaying, type NodeMember } from "../../fleet/member.js";
-import type { Snapshot } from "../../fleet/snapshot.js";
+import { hasNode, isStaying, type Member, type NodeMember } from "../../fleet/member.js";
+import type { Group, Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
 import { groupKey, isUnderWay, progressOf, stillMissing, type Command } from "../command.js";
 import { isWorking } from "../replacement.js";
@@ -14,6 +14,7 @@ export interface UnderWay {
   /** What is left of it: the nodes that have not gone, and the servers that are not Ready. */
   move: Move;
   arrived: NodeMember[];
+  unordered: Group[];
 }
 
 export interface Review {
@@ -32,15 +33,15 @@ export function movesUnderWay(snapshot: Snapshot): UnderWay[] {
       .flatMap((it) => snapshot.member(it) ?? [])
       .filter(isStaying)
       .filter(hasNode);
-    const arrived = snapshot.members
-      .filter((it) => it.instance.replaces === name && isWorking(it))
-      .filter(hasNode);
-    const missing = stillMissing(
-      command,
-      arrived.map(({ instance }) => instance),
-    );
-    const purchases = missing.flatMap(([key = ""]) => groups.get(key) ?? []);
-    return nodes.length > 0 ? { command, move: { nodes, purchases, evictions: 0 }, arrived } : [];
+    const ordered = snapshot.members.filter((it) => it.instance.replaces === name && isStaying(it));
+    const arrived = ordered.filter(isWorking).filter(hasNode);
+    const missingBeside = (members: readonly Member[]): Group[] =>
+      stillMissing(
+        command,
+        members.map(({ instance }) => instance),
+      ).flatMap(([key = ""]) => groups.get(key) ?? []);
+    const move = { nodes, purchases: missingBeside(arrived), evictions: 0 };
+    return nodes.length > 0 ? { command, move, arrived, unordered: missingBeside(ordered) } : [];
   });
 }
 
@@ -59,12 +60,14 @@ export function* review(
     if (rehearsal.needsPause()) yield;
   }
   const confirmed: Move[] = [];
+  /** Servers that have a claim on the room, and are not in the Snapshot yet. */
+  const unordered = movesUnderWay(snapshot).flatMap((it) => it.unordered);
   for (const found of due) {
     const move = refreshed(found, snapshot);
     if (
       !move ||
       floors.fewestToBuy(move.nodes) > move.purchases.length ||
-      whyNoRoom(snapshot, move.purchases)
+      (move.purchases.length > 0 && whyNoRoom(snapshot, [...unordered, ...move.purchases]))
     )
       continue;
     const evictions = move.nodes.flatMap((member) => rehearsal.podsOn(member)).length;
@@ -74,6 +77,7 @@ export function* review(
     rehearsal.accept(move);
     floors.take(move);
     confirmed.push(move);
+    unordered.push(...move.purchases);
     if (rehearsal.needsPause()) yield;
   }
   return { unsafe, confirmed };
