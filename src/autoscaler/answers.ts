@@ -117,7 +117,8 @@ function deletionOf(
   const { instance, node } = member;
   const madeUp = MADE_UP_ANNOTATION in ref.annotations || ref.name === ref.providerID;
   // CA's list of instances can be minutes old, and the server may have joined since.
-  if (!isStaying(member) || (madeUp && node)) return undefined;
+  // One that is being rebuilt, or whose rebuild has failed, has no Node and is kept all the same.
+  if (!isStaying(member) || (madeUp && (node ?? instance.rebuild))) return undefined;
   const stale = madeUp ? undefined : staleTwinOf(member, ref);
   // Should this fail, it is removed with the other orphans.
   if (stale)

@@ -3,7 +3,7 @@ import type { ScaleDown } from "../model/node-group.js";
 import { formatDuration } from "../units/duration.js";
 import { formatMoney } from "../units/money.js";
 import { formatBytes, formatMillicores } from "../units/quantity.js";
-import type { Config, Pool, Window } from "./model.js";
+import type { Config, Pool, RecycleSettings, Window } from "./model.js";
 
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {
@@ -29,19 +29,35 @@ export function effectiveConfig(config: Config): object {
       monthly: formatMoney(config.budget.monthly),
       reserve: optional(config.budget.reserveMs, formatDuration),
     },
-    recycle: {
-      enabled: recycle.enabled,
-      maxUnavailable:
-        "count" in recycle.maxUnavailable
-          ? recycle.maxUnavailable.count
-          : `${recycle.maxUnavailable.percent}%`,
-      drainTimeout: formatDuration(recycle.drainTimeoutMs),
-      maxAge: optional(recycle.maxAgeMs, formatDuration),
-      windows: recycle.windows.map(windowKeys),
-    },
+    recycle: recycleKeys({ strategy: "replace", surge: 0, ...recycle }),
     savings: { ...savings, after: formatDuration(afterMs) },
     geass: config.geass,
     pools: config.pools.map(effectivePool),
+  };
+}
+
+function recycleKeys(recycle: Partial<RecycleSettings>): object {
+  const {
+    enabled,
+    maxUnavailable: most,
+    drainTimeoutMs,
+    maxAgeMs,
+    windows,
+    strategy,
+    surge,
+  } = recycle;
+  return {
+    enabled,
+    maxUnavailable: most && ("count" in most ? most.count : `${most.percent}%`),
+    drainTimeout: optional(drainTimeoutMs, formatDuration),
+    maxAge: optional(maxAgeMs, formatDuration),
+    windows: windows?.map(({ schedule, durationMs, timeZone }) => ({
+      schedule,
+      duration: formatDuration(durationMs),
+      timeZone,
+    })),
+    strategy,
+    surge,
   };
 }
 
@@ -66,6 +82,7 @@ function effectivePool(pool: Pool): object {
       ...allocatable.extended,
     },
     ...scaleDownKeys(pool.scaleDown),
+    recycle: pool.recycle && recycleKeys(pool.recycle),
     talos: {
       ...talos,
       kubernetesVersion: talos.kubernetesVersion ?? machineConfig.kubernetesVersion,

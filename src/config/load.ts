@@ -7,6 +7,7 @@ import type { Config } from "./model.js";
 import { Place } from "./place.js";
 import { reportLacking } from "./pool-talos.js";
 import { resolvePool, scaleDownOf } from "./pool.js";
+import { resolveRecycle } from "./recycle.js";
 import { defined, type Resolving } from "./resolving.js";
 import { checkRules } from "./rules.js";
 import { configSchema, MAX_POOLS } from "./schema.js";
@@ -62,7 +63,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     machineConfigs: new Map(),
     lacking: [],
   };
-  const { limits = {}, budget = {}, recycle = {}, savings = {} } = stated;
+  const { limits = {}, budget = {}, savings = {} } = stated;
   const config: Config = {
     cluster: stated.cluster ?? "",
     enabled: stated.enabled ?? true,
@@ -85,17 +86,15 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
     ...(budget.monthly && { budget: { monthly: budget.monthly, reserveMs: budget.reserve } }),
     joinTimeoutMs: stated.joinTimeout ?? 15 * MINUTE,
     notReadyTimeoutMs: stated.notReadyTimeout ?? 20 * MINUTE,
-    recycle: defined({
-      enabled: recycle.enabled ?? true,
-      maxUnavailable: recycle.maxUnavailable ?? { count: 1 },
-      drainTimeoutMs: recycle.drainTimeout ?? 15 * MINUTE,
-      maxAgeMs: recycle.maxAge,
-      windows: (recycle.windows ?? []).map(({ schedule, duration, timeZone = "UTC" }) => ({
-        schedule,
-        durationMs: duration,
-        timeZone,
-      })),
-    }),
+    recycle: {
+      enabled: true,
+      maxUnavailable: { count: 1 },
+      drainTimeoutMs: 15 * MINUTE,
+      // The order of the keys is part of a stored digest.
+      ...defined({ maxAgeMs: stated.recycle?.maxAge }),
+      windows: [],
+      ...resolveRecycle(stated.recycle, root.at("recycle")),
+    },
     savings: {
       enabled: savings.enabled ?? false,
       paidHours: savings.paidHours ?? true,
@@ -105,7 +104,12 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
       evictSingleReplicas: savings.evictSingleReplicas ?? false,
     },
     geass: { enabled: false, retry: false, namespace: GEASS_NAMESPACE, ...stated.geass },
-    pools: (stated.pools ?? []).map((pool, i) => resolvePool(pool, root.at("pools", i), context)),
+    pools: (stated.pools ?? []).map((pool, i) => ({
+      ...resolvePool(pool, root.at("pools", i), context),
+      ...(pool.recycle && {
+        recycle: resolveRecycle(pool.recycle, root.at("pools", i, "recycle")),
+      }),
+    })),
   };
   reportLacking(context);
   checkRules(config, ksail, root);

@@ -38,6 +38,10 @@ export interface RecycleSettings {
   maxAgeMs?: number;
   /** When a replacement may start. Empty for any time. */
   windows: readonly Window[];
+  /** Default: replace. */
+  strategy?: "replace" | "rebuild";
+  /** How many servers replacements may add above their pool's max. Default: 0. */
+  surge?: number;
 }
 
 export interface Window {
@@ -77,6 +81,8 @@ export interface Pool extends Identity {
   offerings: readonly [OfferingSpec, ...OfferingSpec[]];
   /** The pool's own values over the top-level ones. */
   scaleDown: ScaleDown;
+  /** Only what the pool states. Read it through `recycleOf`. */
+  recycle?: Partial<RecycleSettings>;
   /** The operator's word on what a node has room for. */
   allocatable: Partial<NodeResources>;
   talos: TalosSettings;

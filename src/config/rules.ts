@@ -1,6 +1,5 @@
 import { identityOf } from "../model/identity.js";
 import { barsPods } from "../model/node.js";
-import { HOUR } from "../units/duration.js";
 import { GIB } from "../units/quantity.js";
 import { minorsAhead } from "../units/version.js";
 import type { KsailFacts } from "./ksail.js";
@@ -25,11 +24,6 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
   }
   if (geass.retry && !geass.enabled)
     root.at("geass", "retry").warn("does nothing without geass.enabled");
-  if ((config.recycle.maxAgeMs ?? Infinity) < HOUR) {
-    root
-      .at("recycle", "maxAge")
-      .warn("is under an hour, but Hetzner bills each server a whole one");
-  }
   if (!enabled) {
     const remedy = ksail ? "; set enabled: true in a second --config file" : "";
     root

@@ -97,6 +97,24 @@ const scheduledSizes = section({
   max: v.count,
 }).required({ schedule: true, duration: true });
 
+const window = section({
+  schedule: v.schedule,
+  duration: v.duration(MINUTE),
+  timeZone: v.timeZone,
+}).required({ schedule: true, duration: true });
+
+const recycle = section({
+  enabled: v.toggle,
+  maxUnavailable: v.countOrPercent,
+  drainTimeout: v.duration(1000),
+  maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
+  windows: list(window).describe("When a replacement may start. Default: any time."),
+  strategy: v
+    .oneOf(["replace", "rebuild"])
+    .describe("With rebuild, a new image or machine config is installed on the same server."),
+  surge: v.count.describe("How many servers replacements may add above their pool's max."),
+});
+
 export const poolSchema = section({
   name: v.dnsLabel(63),
   serverType,
@@ -126,15 +144,10 @@ export const poolSchema = section({
       },
     }),
   ...scaleDown,
+  recycle,
   talos,
   hetzner,
 }).required({ name: true });
-
-const window = section({
-  schedule: v.schedule,
-  duration: v.duration(MINUTE),
-  timeZone: v.timeZone,
-}).required({ schedule: true, duration: true });
 
 export const configSchema = section({
   cluster: v.dnsLabel(63).describe("The cluster's name. It marks our servers."),
@@ -167,13 +180,7 @@ export const configSchema = section({
   }),
   talos,
   hetzner,
-  recycle: section({
-    enabled: v.toggle,
-    maxUnavailable: v.countOrPercent,
-    drainTimeout: v.duration(1000),
-    maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
-    windows: list(window).describe("When a replacement may start. Default: any time."),
-  }),
+  recycle,
   savings: section({
     enabled: v.toggle.describe("Deletes and replaces nodes when fewer or cheaper ones would do."),
     paidHours: v.toggle.describe("Keeps a node until the hour that is paid for nearly ends."),

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { RecycleSettings } from "../config/model.js";
+import { recycleOf } from "../config/recycle.js";
 import type { Instance } from "../fleet/instance.js";
 import { RECYCLE_ANNOTATION, type Member } from "../fleet/member.js";
 import { isSurge, type Group, type Snapshot } from "../fleet/snapshot.js";
@@ -30,6 +32,8 @@ const commandSchema = z.object({
    * the last of `nodes`, so that it is kept from CA until the command is through.
    */
   replacements: z.array(z.array(z.string())),
+  /** The drained server is reinstalled, not deleted. */
+  rebuild: z.boolean().optional(),
 });
 
 const progressSchema = z.object({
@@ -73,6 +77,14 @@ export function stillMissing({ replacements }: Command, servers: readonly Instan
     missing.splice(Math.max(0, index), 1);
   }
   return missing;
+}
+
+export function isRequested(node: Node | undefined): boolean {
+  return node !== undefined && REQUEST_ANNOTATION in node.annotations;
+}
+
+export function recycleFor({ config, pools }: Snapshot, { instance }: Member): RecycleSettings {
+  return recycleOf(config, pools.get(instance.pool));
 }
 
 export function isUnderWay(node: Node | undefined): boolean {

@@ -8,7 +8,7 @@ import { startLoop, type Loop } from "../runtime/loop.js";
 import { during } from "../state/leader-context.js";
 import { valueIn, type StateKey } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
-import { isUnderWay } from "./command.js";
+import { isUnderWay, recycleFor } from "./command.js";
 import { strandedPods } from "./drain.js";
 import type { Input } from "./method.js";
 import { rolloutTargetOf } from "./methods/drift.js";
@@ -150,7 +150,8 @@ export class DisruptionController {
     const { snapshot, paused } = plan;
     const leaving = this.#queue.withResults(plan).filter((it) => it.inRollout);
     if (isMoving(leaving, snapshot)) this.#movedAt = snapshot.at;
-    const stalled = snapshot.at - this.#movedAt >= snapshot.config.recycle.drainTimeoutMs;
+    const stalled = (member: Member): boolean =>
+      snapshot.at - this.#movedAt >= recycleFor(snapshot, member).drainTimeoutMs;
     const { conditions, ...rollout } = describeRollout(leaving, { paused, stalled });
     const target = rolloutTargetOf(snapshot.config);
     store.set(ROLLOUT, { ...rollout, target, answered: this.#ping.answered });

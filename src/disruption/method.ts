@@ -44,6 +44,8 @@ export interface Candidate {
   why: string;
   /** While this stands nothing starts, and what has started is undone. */
   wait?: Wait;
+  /** Reinstalling its server would do. The proposal decides whether that is how it goes. */
+  rebuild?: boolean;
   /** New pods should prefer other nodes from now on, whether or not a command starts. */
   steer?: boolean;
 }
@@ -53,6 +55,7 @@ export interface Proposal {
   others?: readonly NodeMember[];
   /** For each new server, the groups that it may be bought in, best first. */
   replacements: readonly (readonly Group[])[];
+  rebuild?: boolean;
 }
 
 /** What a node is waiting for. */
@@ -60,6 +63,8 @@ export interface Wait {
   message: string;
   /** It ends by itself, so it never counts as a block. */
   temporary?: boolean;
+  /** Only an operator can end it, so it is a block at once. */
+  blocked?: boolean;
   /** The operator has asked for it. */
   paused?: boolean;
 }
@@ -69,6 +74,8 @@ export interface Workload {
   /** Those that a drain would have to see off. */
   pods: readonly Pod[];
   budgets: readonly DisruptionBudget[];
+  /** As its candidate says. */
+  rebuild?: boolean;
   /** The new servers of an earlier attempt. They count towards the proposal's. */
   replacements: readonly Member[];
 }

@@ -6,6 +6,7 @@ import {
   type Member,
   type NodeMember,
 } from "../fleet/member.js";
+import type { Relabel } from "../fleet/server-labels.js";
 import type { Group } from "../fleet/snapshot.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import { CA_DELETING_TAINT } from "../model/names.js";
@@ -17,6 +18,7 @@ import {
   isClosed,
   isUnderWay,
   progressOf,
+  recycleFor,
   STEERING_TAINT,
   stillMissing,
   type Command,
@@ -25,6 +27,7 @@ import {
 import type { Candidate, Input, Method, Wait } from "./method.js";
 import { METHODS } from "./methods/index.js";
 import { oversizePools } from "./methods/surplus.js";
+import { isRebuilding } from "./rebuild.js";
 import {
   BELOW_FLOOR,
   cannotBuy,
@@ -44,6 +47,7 @@ import type { NodeStatus } from "./status.js";
 
 const SLOWEST_DELETE_MS = 5 * MINUTE;
 
+const REBUILDING = moving("replacing", "its server is being rebuilt");
 const DELETING = moving("deleting", "its server is being deleted");
 
 /** A candidate, with the method that it belongs to. */
@@ -58,8 +62,10 @@ export type Action =
   | { kind: "steer"; node: Node; taints: Taint[] }
   | { kind: "drain"; member: NodeMember; progress: Progress; candidate: Disruption }
   | { kind: "delete"; candidate: Disruption }
-  /** Makes an ordinary node of a replacement. */
-  | { kind: "unpair"; instance: Instance };
+  /** With `why` it begins, and without it goes on. */
+  | { kind: "rebuild"; member: Member; why?: string }
+  /** Makes an ordinary node of a replacement, or of a rebuilt server. */
+  | { kind: "relabel"; instance: Instance; change: Relabel };
 
 /** Where a server stands, and what is to be done about it next. */
 type Step = Wait & { step: NodeStatus["step"]; action?: Action };
@@ -81,7 +87,7 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
     const step = action ? waiting(NOT_ITS_TURN, action) : tidyUp(member, plan);
     if (!step) continue;
     const method = methods.find(({ name }) => name === progressOf(member.node)?.command?.method);
-    const inRollout = !step.action && !method?.optional;
+    const inRollout = step.step !== "waiting" && !method?.optional;
     decisions.set(member.instance.name, { ...step, member, inRollout });
   }
   const waitToStart = startRules(plan);
@@ -96,13 +102,24 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
   }
   for (const [name, candidate] of plan.candidates) {
     const { member, wait, method } = candidate;
-    let step: Step = wait ? waiting(wait) : { ...DELETING, action: { kind: "delete", candidate } };
+    let step: Step = wait ? waiting(wait) : finish(candidate, candidate.rebuild);
     if (hasNode(member)) step = resume(member, candidate, plan) ?? queue(member, candidate);
     const steered = candidate.steer || (method.optional && isUnderWay(member.node));
     const action = steer(member, steered === true) ?? step.action;
     decisions.set(name, { ...step, action, member, candidate, inRollout: !method.optional });
   }
   return plan;
+}
+
+/** The last step of a server that runs no pods. */
+export function finish(
+  candidate: Disruption,
+  rebuild: boolean | undefined,
+): Step & { action: Action } {
+  const { member, why } = candidate;
+  return rebuild
+    ? { ...REBUILDING, action: { kind: "rebuild", member, why } }
+    : { ...DELETING, action: { kind: "delete", candidate } };
 }
 
 function steer(member: Member, wanted: boolean): Action | undefined {
@@ -118,7 +135,7 @@ function moving(step: Step["step"], message: string, action?: Action): Step {
 }
 
 function waiting(wait: Wait, action?: Action): Step {
-  return { step: "waiting", ...wait, action };
+  return { step: wait.blocked ? "blocked" : "waiting", ...wait, action };
 }
 
 function findCandidates(input: Input, methods: readonly Method[]): Map<string, Disruption> {
@@ -140,13 +157,14 @@ function findCandidates(input: Input, methods: readonly Method[]): Map<string, D
       if (progress?.command?.method !== method.name) return [];
       const kept =
         progress.step === "blocked"
-          ? snapshot.at < retryAt(progress, method, snapshot.config.recycle)
+          ? snapshot.at < retryAt(progress, method, recycleFor(snapshot, member))
           : method.isValid?.(progress.command, input);
       return kept ? { member, why: progress.command.why } : [];
     });
     for (const candidate of [...stored, ...method.candidates(input)]) {
       const { member } = candidate;
-      if (!isStaying(member) || found.has(member.instance.name)) continue;
+      if (!isStaying(member) || isRebuilding(member, input) || found.has(member.instance.name))
+        continue;
       found.set(member.instance.name, {
         ...candidate,
         method,
@@ -158,12 +176,23 @@ function findCandidates(input: Input, methods: readonly Method[]): Map<string, D
 }
 
 /** For a server that no method names, but that an earlier command has touched. */
-function tidyUp(member: Member, { snapshot, candidates, deletingSince }: Plan): Step | undefined {
+function tidyUp(member: Member, plan: Plan): Step | undefined {
+  const { snapshot, candidates, deletingSince } = plan;
   const { instance } = member;
+  const { rebuild } = instance;
+  if (rebuild && isStaying(member)) {
+    if (snapshot.standstill) return { step: "replacing", message: snapshot.standstill.reason };
+    if (!isRebuilding(member, plan))
+      return waiting(NOT_ITS_TURN, { kind: "relabel", instance, change: { rebuild: undefined } });
+    if (rebuild.step === "booting")
+      return moving("replacing", "its server is rebuilt, and has yet to join");
+    const late = snapshot.at - rebuild.since >= snapshot.config.joinTimeoutMs;
+    return { ...REBUILDING, ...(late && { step: "blocked" }), action: { kind: "rebuild", member } };
+  }
   if (hasNode(member) && RECYCLE_ANNOTATION in member.node.annotations) {
     if (isStaying(member)) return waiting(NOT_ITS_TURN, { kind: "store", member });
     const forMs = snapshot.at - (deletingSince.get(instance.name) ?? snapshot.at);
-    if (forMs < Math.max(snapshot.config.recycle.drainTimeoutMs, SLOWEST_DELETE_MS))
+    if (forMs < Math.max(recycleFor(snapshot, member).drainTimeoutMs, SLOWEST_DELETE_MS))
       return DELETING;
     return { step: "blocked", message: "its server cannot be deleted; see the DeleteFailed Event" };
   }
@@ -171,7 +200,7 @@ function tidyUp(member: Member, { snapshot, candidates, deletingSince }: Plan): 
   const old = snapshot.member(instance.replaces);
   const needless = old && isStaying(old) && !candidates.has(old.instance.name);
   if (!needless || !isWorking(member) || snapshot.standstill) return undefined;
-  return waiting(NOT_ITS_TURN, { kind: "unpair", instance });
+  return waiting(NOT_ITS_TURN, { kind: "relabel", instance, change: { replaces: undefined } });
 }
 
 /** The next step of its stored command. Undefined for a node that has yet to start, or to start again. */
@@ -190,7 +219,8 @@ function resume(member: NodeMember, candidate: Disruption, plan: Plan): Step | u
     replacements: [replacementGroups(member, plan).map(groupKey)],
   };
   if (resting && command.method === method.name) return undefined;
-  if (!stands(command, plan)) return waiting(NOT_ITS_TURN, stop);
+  if (!stands(command, plan) || (command.rebuild && !candidate.rebuild))
+    return waiting(NOT_ITS_TURN, stop);
   if (progress.step === "replacing") return replace(member, command, progress, plan);
   return isClosed(member.node)
     ? moving("draining", "it has just begun", { kind: "drain", member, progress, candidate })

@@ -1,15 +1,18 @@
 import { allowSuccessor } from "../fleet/budget.js";
+import { LATE_CREATE_MS } from "../fleet/create-server.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Member, NodeMember } from "../fleet/member.js";
 import type { DisruptionBudget } from "../kubernetes/cluster.js";
 import type { Node } from "../model/node.js";
+import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { nodeRef } from "../state/event-recorder.js";
 import { formatDuration, SECOND } from "../units/duration.js";
-import { changeTo, progressOf, type Progress } from "./command.js";
+import { changeTo, progressOf, recycleFor, type Progress } from "./command.js";
 import { drainOnce, type DrainObstacle } from "./drain.js";
 import type { Wait } from "./method.js";
-import type { Action, Decision, Disruption, Plan } from "./planner.js";
+import { finish, type Action, type Decision, type Disruption, type Plan } from "./planner.js";
+import { reinstall } from "./reinstall.js";
 
 /** Each costs a list of pods, and a large pool may be blocked for days. */
 const STARTS_TRIED_PER_PASS = 25;
@@ -25,6 +28,8 @@ export class Queue {
   readonly #results = new Map<string, { kind: Action["kind"]; wait: Wait }>();
   /** By server, since when its drain has found nothing to wait for. */
   readonly #clearSince = new Map<string, number>();
+  /** By server: the rebuilds that run in the background, or that rest after an error. */
+  readonly #rebuilds = new Map<string, Wait | undefined>();
   #budgets: DisruptionBudget[] | undefined;
 
   constructor(
@@ -108,8 +113,10 @@ export class Queue {
         return this.#drain(action);
       case "delete":
         return this.#delete(action.candidate);
-      case "unpair":
-        return fleet.unpair(action.instance);
+      case "rebuild":
+        return this.#rebuild(action.member, action.why);
+      case "relabel":
+        return fleet.relabel(action.instance, action.change);
     }
   }
 
@@ -142,13 +149,15 @@ export class Queue {
       this.#clearSince.set(instance.name, clearSince);
       // A Node that has changed meanwhile may have been open to pods.
       const fresh = this.#confirm(instance.name, "drain");
-      if (round.last && fresh?.member.node === node) this.#delete(fresh.candidate);
+      if (round.last && fresh?.member.node === node) {
+        return this.#act(instance.name, finish(fresh.candidate, progress.command?.rebuild).action);
+      }
       return { message: "it is empty", temporary: true };
     }
     this.#clearSince.delete(instance.name);
     const { message, kind } = found;
     const awaitsJobs = kind === "job" || undefined;
-    const { drainTimeoutMs } = context.config.current.recycle;
+    const { drainTimeoutMs } = recycleFor(this.fleet.snapshot(), member);
     const overdue = !awaitsJobs && now - progress.since >= drainTimeoutMs;
     if (awaitsJobs !== progress.awaitsJobs) {
       await this.#store(member, { ...progress, awaitsJobs, since: now });
@@ -165,6 +174,22 @@ export class Queue {
         this.#tell(member, "RecyclingStopped", `${node.name} stays, since ${obstacle}`);
     }
     return { message, temporary: true };
+  }
+
+  #rebuild(member: Member, why: string | undefined): Wait | undefined {
+    const { clock, signal } = this.fleet.context;
+    const { name } = member.instance;
+    if (this.#rebuilds.has(name)) return this.#rebuilds.get(name);
+    this.#rebuilds.set(name, undefined);
+    if (why) this.#tell(member, "Recycled", `Rebuilding ${name}, because ${why}`);
+    void reinstall(this.fleet, name)
+      .catch((error: unknown) => {
+        this.#rebuilds.set(name, { message: `its rebuild is held up: ${messageOf(error)}` });
+        // Until then a request that got no answer may still land.
+        return sleep(clock, LATE_CREATE_MS, signal).catch(() => undefined);
+      })
+      .finally(() => this.#rebuilds.delete(name));
+    return undefined;
   }
 
   /** For a drained node, or a server that has none. */

@@ -1,7 +1,7 @@
 // What several methods share: the order of going, what keeps a node, and replacing one by one.
 import type { Pool } from "../config/model.js";
+import { installedAt } from "../fleet/instance.js";
 import { hasNode, isStarting, isStaying, type Member, type NodeMember } from "../fleet/member.js";
-import { isCeiling } from "../fleet/room.js";
 import {
   groupsOfPool,
   isSurge,
@@ -11,13 +11,17 @@ import {
   type Group,
   type Snapshot,
 } from "../fleet/snapshot.js";
-import type { Room } from "../model/limits.js";
+import { isCeiling, type Room } from "../model/limits.js";
 import { CONTROL_PLANE_LABEL, CSI_LOCATION_LABEL } from "../model/names.js";
 import { HEALTHY_FLOOR, isHealthy, type Node } from "../model/node.js";
 import { inOrderOfChoice } from "../provisioning/minimums.js";
+import { MINUTE } from "../units/duration.js";
 import { isAwaited, isUnderWay } from "./command.js";
 import { budgetInTheWay, isAwaitedJob, isKeptByUser } from "./evictable.js";
 import type { Candidate, Input, Proposal, Wait, Workload } from "./method.js";
+
+/** A server may have been waiting for us all along, so after a restart it gets this much more. */
+const LAST_CHANCE_MS = 2 * MINUTE;
 
 export const BELOW_FLOOR = "the cluster would be left with fewer than three healthy nodes";
 
@@ -27,6 +31,14 @@ export function joinedMembers(snapshot: Snapshot): { member: NodeMember; pool: P
     const pool = snapshot.pools.get(member.instance.pool);
     return pool && member.joined && hasNode(member) ? { member, pool } : [];
   });
+}
+
+/** Whether a starting server has had all of its time. */
+export function isOverdue({ instance }: Member, { snapshot, startingSince }: Input): boolean {
+  const { joinTimeoutMs } = snapshot.config;
+  const seenAt = startingSince.get(instance.name) ?? snapshot.at;
+  const deadline = (installedAt(instance) ?? Infinity) + joinTimeoutMs;
+  return snapshot.at >= Math.max(deadline, seenAt + Math.min(LAST_CHANCE_MS, joinTimeoutMs));
 }
 
 /** Ready and placed. */
@@ -96,6 +108,8 @@ export function replaceOne(old: Replaced, workload: Workload, input: Input): Pro
   const { member, dead } = old;
   const groups = replacementGroups(member, input);
   if (workload.replacements.length > 0) return { replacements: [groups] };
+  // A rebuild takes the node away for minutes, which the floor does not allow.
+  if (workload.rebuild && !whyFloorNeeds(member, input)) return { replacements: [], rebuild: true };
   const need = dead ? undefined : (whyFloorNeeds(member, input) ?? whyVolumeNeeds(member, input));
   const empty = workload.pods.every(({ deletesAt }) => deletesAt !== undefined);
   if (empty && !need && isAboveMin(member, input)) return { replacements: [] };

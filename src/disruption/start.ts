@@ -1,20 +1,24 @@
 // The part of the planner that decides when a command may start, and what it is.
 import type { RecycleSettings } from "../config/model.js";
+import { recycleOf } from "../config/recycle.js";
 import { isStaying, isSurge, type Member, type NodeMember } from "../fleet/member.js";
 import type { Snapshot } from "../fleet/snapshot.js";
 import { HEALTHY_FLOOR, isHealthy } from "../model/node.js";
 import { HOUR, MINUTE } from "../units/duration.js";
+import { groupBy } from "../units/group-by.js";
 import {
   groupKey,
   isAwaited,
   isUnderWay,
   progressOf,
+  recycleFor,
   type Command,
   type Progress,
 } from "./command.js";
 import { budgetInTheWay, isAwaitedJob, podsToSeeOff, protectionOf } from "./evictable.js";
 import type { Method, Wait, Workload } from "./method.js";
 import type { Disruption, Plan } from "./planner.js";
+import { isRebuilding } from "./rebuild.js";
 import { isWorking, lastingHealthy } from "./replacement.js";
 import { nextOpening } from "./windows.js";
 
@@ -28,23 +32,39 @@ export type Start = { members: NodeMember[]; progress: Progress; command: Comman
 /** What keeps a node from starting, whatever runs on it. */
 export function startRules(plan: Plan): (member: NodeMember, method: Method) => Wait | undefined {
   const { snapshot, candidates, stranded } = plan;
-  const { recycle } = snapshot.config;
-  // A command drains one node at a time, so it counts once.
-  const underWay = snapshot.members.flatMap(({ instance: { name }, node }) => {
-    if (!isUnderWay(node) || (progressOf(node)?.command?.nodes.at(-1) ?? name) !== name) return [];
-    return candidates.has(name) ? candidates.get(name)?.method.allowance : "planned";
-  });
-  const allowed = maxUnavailable(recycle, snapshot);
-  const opensAt = nextOpening(recycle.windows, snapshot.at);
+  // A pool that states its own maxUnavailable has it to itself. The others share the top-level one.
+  const scopeOf = ({ instance: { pool } }: Member): string =>
+    snapshot.pools.get(pool)?.recycle?.maxUnavailable ? pool : "";
+  const scopes = new Map(
+    [...groupBy(snapshot.members, scopeOf)].map(([scope, members]) => {
+      const taken = members.flatMap((member) => {
+        const {
+          instance: { name },
+          node,
+        } = member;
+        // A command drains one node at a time, so it counts once.
+        const last = isUnderWay(node) && (progressOf(node)?.command?.nodes.at(-1) ?? name) === name;
+        if (!last && !isRebuilding(member, plan)) return [];
+        return candidates.has(name) ? candidates.get(name)?.method.allowance : "planned";
+      });
+      const recycle = recycleOf(snapshot.config, snapshot.pools.get(scope));
+      return [scope, { taken, allowed: maxUnavailable(recycle, members, snapshot) }];
+    }),
+  );
+  const openings = new Map<RecycleSettings["windows"], number>();
 
   return (member, method) => {
     const { allowance, windowed } = method;
+    const recycle = recycleFor(snapshot, member);
     const progress = progressOf(member.node);
     if (progress && snapshot.at < retryAt(progress, method, recycle)) return NOT_ITS_TURN;
     if (!allowance) return undefined;
-    const left = allowed - underWay.filter((it) => it === allowance).length;
+    const { allowed = 0, taken = [] } = scopes.get(scopeOf(member)) ?? {};
+    const left = allowed - taken.filter((it) => it === allowance).length;
     if (allowance !== "planned") return left > 0 ? undefined : NOT_ITS_TURN;
     if (isAwaited(snapshot, member)) return NOT_ITS_TURN;
+    const opensAt = openings.get(recycle.windows) ?? nextOpening(recycle.windows, snapshot.at);
+    openings.set(recycle.windows, opensAt);
     if (windowed && opensAt > snapshot.at) {
       const when = Number.isFinite(opensAt) ? `at ${new Date(opensAt).toISOString()}` : "never";
       return { message: `the next of recycle.windows opens ${when}`, temporary: true };
@@ -54,10 +74,14 @@ export function startRules(plan: Plan): (member: NodeMember, method: Method) => 
   };
 }
 
-/** A percentage is of our working nodes, without the surge, and is rounded up. */
-function maxUnavailable({ maxUnavailable }: RecycleSettings, snapshot: Snapshot): number {
+/** A percentage is of the working nodes, without the surge, and is rounded up. */
+function maxUnavailable(
+  { maxUnavailable }: RecycleSettings,
+  members: readonly Member[],
+  snapshot: Snapshot,
+): number {
   if ("count" in maxUnavailable) return maxUnavailable.count;
-  const size = snapshot.members.filter((it) => it.joined && !isSurge(snapshot, it)).length;
+  const size = members.filter((it) => it.joined && !isSurge(snapshot, it)).length;
   return Math.max(1, Math.ceil((size * maxUnavailable.percent) / 100));
 }
 
@@ -78,7 +102,7 @@ export function retryAt(
 /** Turns the method's proposal into a command. */
 export function planStart(
   member: NodeMember,
-  { method, why }: Disruption,
+  { method, why, rebuild }: Disruption,
   { pods: all, budgets }: Omit<Workload, "replacements">,
   plan: Plan,
 ): Start {
@@ -95,14 +119,14 @@ export function planStart(
   if (message) return { message };
 
   const earlier = replacementsFor(member.instance.name, plan);
-  const proposal = method.propose(member, { pods, budgets, replacements: earlier }, plan);
+  const proposal = method.propose(member, { pods, budgets, rebuild, replacements: earlier }, plan);
   if ("message" in proposal) return proposal;
   const members = [...(proposal.others ?? []), member];
   const nodes = members.map(({ instance }) => instance.name);
   if (nodes.some((name) => plan.decisions.get(name)?.action?.kind !== "start")) return NOT_ITS_TURN;
 
   const replacements = proposal.replacements.map((groups) => groups.map(groupKey));
-  const command = { method: method.name, why, nodes, replacements };
+  const command = { method: method.name, why, nodes, replacements, rebuild: proposal.rebuild };
   const step = nodes.length > 1 || replacements.length > 0 ? "replacing" : "draining";
   // A replacement from an earlier attempt is not one of the three: it stands in for the node.
   const twice = earlier.some(isWorking) && isHealthy(member.node);

@@ -60,9 +60,9 @@ export function isMoving(decisions: readonly Decision[], { members }: Snapshot):
 /** With `stalled`, nothing has moved for as long as a drain may take, and waiting has become a block. */
 export function describeRollout(
   decisions: readonly Decision[],
-  { paused, stalled }: { paused: boolean; stalled: boolean },
+  { paused, stalled }: { paused: boolean; stalled: (member: Member) => boolean },
 ): Pick<RolloutStatus, "state" | "remaining" | "nodes"> & { conditions: Event[] } {
-  const rows = decisions.map((it) => ({ ...it, status: describeNode(it, stalled) }));
+  const rows = decisions.map((it) => ({ ...it, status: describeNode(it, stalled(it.member)) }));
   const nodes = rows.map(({ status }) => status);
   nodes.sort((a, b) => STEPS_IN_ORDER.indexOf(a.step) - STEPS_IN_ORDER.indexOf(b.step));
   // Many nodes can wait for one reason, which is then given once.

@@ -1,4 +1,3 @@
-import type { Pool } from "../config/model.js";
 import { NO_FOOTPRINT, roomUnder } from "../cost/ceilings.js";
 import { HetznerError } from "../hetzner/errors.js";
 import { hasCode } from "../hetzner/failures.js";
@@ -8,7 +7,7 @@ import { noRoom, type Room } from "../model/limits.js";
 import { matchNodes } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
-import { groupIdOf, type Offering } from "../offerings/offering.js";
+import { groupIdOf } from "../offerings/offering.js";
 import { Offerings, type FirstCatalog } from "../offerings/offerings.js";
 import { UnavailableOfferings } from "../offerings/unavailable.js";
 import { sleep } from "../runtime/clock.js";
@@ -26,12 +25,12 @@ import { deleteServer, removalOf, type Deletion } from "./delete-server.js";
 import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
 import { pruneIntents, storeIntent } from "./intents.js";
 import { Inventory, LIST_LAG_MS, RECENT_LIST_MS, type Listing } from "./inventory.js";
-import { clearJoinFailures, joinBackoffOf, recordJoinFailure } from "./join-backoff.js";
+import { clearJoinFailures, recordJoinFailure } from "./join-backoff.js";
 import { Ledger } from "./ledger.js";
 import { hasJoined } from "./member.js";
 import { PlacementGroups } from "./placement-groups.js";
 import { sortServers } from "./readings.js";
-import { isOwnedBy, withoutReplaces, type Purpose } from "./server-labels.js";
+import { isOwnedBy, relabelled, type Purpose, type Relabel } from "./server-labels.js";
 import {
   buildSnapshot,
   roomNow,
@@ -134,7 +133,10 @@ export class Fleet {
   checkRoom(groupId: string, count: number, { replaces }: Purpose = {}): Purchase {
     const offering = this.offerings.byId(groupId);
     const room = offering
-      ? roomNow(this.#source(), offering, { growth: replaces === undefined })
+      ? roomNow(this.#source(), offering, {
+          growth: replaces === undefined,
+          replacing: replaces !== undefined,
+        })
       : this.snapshot().groups.get(groupId)?.room;
     if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
     if (offering?.launchSpec && count <= room.count)
@@ -166,23 +168,14 @@ export class Fleet {
     this.remove(instance, how);
   }
 
-  /** Makes an ordinary node of a replacement that is no longer needed. */
-  async unpair(instance: Instance): Promise<void> {
+  async relabel(instance: Instance, change: Relabel): Promise<void> {
     const { hetzner, owner } = this.context;
     // Read again, because a write replaces all of its labels.
     const server = instance.server && (await hetzner.getServer(instance.server.id));
-    if (!server || !isOwnedBy(owner, server)) return;
-    await hetzner.relabelServer(server.id, withoutReplaces(server.labels));
-    this.#ledger.unpaired(instance.name);
-  }
-
-  roomAmong(counts: (instance: Instance) => boolean, offering: Offering): Room {
-    return roomNow(this.#source(), offering, { counts });
-  }
-
-  get backoff(): { failedLately: (pool: Pool) => boolean } {
-    const { store, clock } = this.context;
-    return { failedLately: (pool) => joinBackoffOf(store, pool, clock.now()).failedLately };
+    if (!server || !isOwnedBy(owner, server))
+      throw new Error("its server is gone, or no longer ours");
+    await hetzner.relabelServer(server.id, relabelled(server.labels, change));
+    this.#ledger.relabelled(instance.name, change);
   }
 
   dropFailure(id: string): void {
@@ -289,7 +282,8 @@ export class Fleet {
     const { pool, orderedAt } = instance;
     this.#ledger.joined(instance.name);
     clearJoinFailures(store, pool);
-    if (orderedAt !== undefined) this.hooks.onJoin?.(pool, clock.now() - orderedAt);
+    if (orderedAt !== undefined && !instance.rebuiltAt)
+      this.hooks.onJoin?.(pool, clock.now() - orderedAt);
   }
 
   #listed(listing: Listing | undefined): void {
@@ -318,7 +312,7 @@ export class Fleet {
     for (const instance of this.#ledger.listed(ours, others)) {
       const { server, phase, joined, name } = instance;
       const starting = phase === "made" && !joined && this.#nodesOf(name).length === 0;
-      if (server && starting) this.#bringUp(instance, { server });
+      if (server && starting && !instance.rebuild) this.#bringUp(instance, { server });
     }
   }
 
@@ -396,7 +390,10 @@ export class Fleet {
     const offering = this.offerings.of(instance);
     if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = roomNow(this.#source(), offering, { counts: sent });
+    const room = roomNow(this.#source(), offering, {
+      counts: sent,
+      replacing: instance.replaces !== undefined,
+    });
     if (!offering.launchSpec || room.count === 0) throw new Stopped(room);
     return { instance, offering, launchSpec: offering.launchSpec };
   }

@@ -5,7 +5,7 @@ import type { InstanceStatus, Price } from "../model/node-group.js";
 import type { BuildRecord } from "../model/server.js";
 import { isSold, priceOf, type Catalog } from "../offerings/catalog.js";
 import type { LaunchSpec, Offering } from "../offerings/offering.js";
-import type { Purpose, ServerFacts } from "./server-labels.js";
+import type { Purpose, Rebuild, ServerFacts } from "./server-labels.js";
 
 /**
  * - `queued`: its room is reserved, and nothing has been sent.
@@ -45,6 +45,13 @@ export interface Instance extends OfferingKey, Purpose {
   /** It has been a working Node while we lead. */
   readonly joined: boolean;
   readonly removal?: Removal;
+  readonly rebuild?: Rebuild;
+  readonly rebuiltAt?: number;
+}
+
+/** When the system on its disk was put there. */
+export function installedAt({ rebuiltAt, server }: Instance): number | undefined {
+  return rebuiltAt ?? server?.createdAt;
 }
 
 /** Gives all instances one layout in V8. Spreads give each its own, and slow every walk. */
@@ -70,6 +77,8 @@ export function instanceOf(fields: Instance): Instance {
     claimed: fields.claimed,
     joined: fields.joined,
     removal: fields.removal,
+    rebuild: fields.rebuild,
+    rebuiltAt: fields.rebuiltAt,
   } satisfies Record<keyof Instance, unknown>;
 }
 

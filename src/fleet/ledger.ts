@@ -12,6 +12,7 @@ import {
   type Removal,
 } from "./instance.js";
 import type { FoundInstance } from "./readings.js";
+import type { Relabel } from "./server-labels.js";
 
 /** Longer than any list can lag behind a delete. */
 const TOMBSTONE_MS = 10 * MINUTE;
@@ -109,8 +110,9 @@ export class Ledger {
     this.#change(name, { joined: true });
   }
 
-  unpaired(name: string): void {
-    this.#change(name, { replaces: undefined });
+  /** A server that has been reinstalled has to join again. */
+  relabelled(name: string, change: Relabel): void {
+    this.#change(name, { ...change, ...(change.rebuiltAt !== undefined && { joined: false }) });
   }
 
   deleting(name: string, removal: Removal): void {
@@ -156,11 +158,13 @@ export class Ledger {
     this.#others = new Map(others.map((server) => [server.id, server]));
     this.onChange();
     return ours.flatMap((found) => {
-      const { name, server, serverType, location, record, price, footprint, networkId } = found;
+      const { name, server, serverType, location, price, footprint, networkId } = found;
       const known = this.named(name);
       if (!known) return this.#put(found);
       // While it is being made, a server does not show its address and network yet.
       const preliminary = !known.joined && server.status !== "running";
+      // A list can be older than the server's rebuild.
+      const record = (known.rebuiltAt === undefined ? found : known).record;
       const details = { serverType, location, record, price, footprint, networkId };
       const after = instanceOf({ ...known, ...(!preliminary && details), server });
       if (!isDeepStrictEqual(known, after)) this.#put(after);

@@ -1,4 +1,5 @@
 import type { Config } from "../config/model.js";
+import { recycleOf } from "../config/recycle.js";
 import { poolAt } from "../config/schedules.js";
 import { roomInBudget } from "../cost/budget.js";
 import {
@@ -10,7 +11,7 @@ import {
   type Footprint,
 } from "../cost/ceilings.js";
 import type { Server } from "../hetzner/resources.js";
-import { isCeiling, noRoom, type Room } from "../model/limits.js";
+import { noRoom, type Room } from "../model/limits.js";
 import type { Offering } from "../offerings/offering.js";
 import { budgetUsageWith, type BudgetUsage } from "./budget.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
@@ -19,6 +20,8 @@ export const SERVERS_PER_NETWORK = 100;
 
 /** How much is taken of everything that has a ceiling. */
 export interface Usage {
+  /** The room is asked for a replacement, which may take its pool above its max by `recycle.surge`. */
+  replacing?: boolean;
   footprint: Footprint;
   byPool: ReadonlyMap<string, number>;
   byNetwork: ReadonlyMap<number, number>;
@@ -77,9 +80,10 @@ function kindsOf(instances: readonly Counted[]): { like: Counted; count: number 
 /** The room that the pool's max, the limits, the network and the budget leave for this offering. */
 export function roomOf(
   offering: Offering,
-  { config: { limits }, at }: { config: Config; at: number },
+  { config, at }: { config: Config; at: number },
   usage: Usage,
 ): Room {
+  const { limits } = config;
   const { settings, launchSpec, price, problem = "" } = offering;
   if (!launchSpec) return noRoom("settings", problem);
   if (!price && limits.maxMonthlyCost !== undefined) {
@@ -91,10 +95,11 @@ export function roomOf(
   const size = usage.byPool.get(settings.name) ?? 0;
   const { max } = poolAt(settings, at);
   const whose = max === settings.max ? "its max" : "the max that its schedules give it now";
+  const surge = (usage.replacing && recycleOf(config, settings).surge) || 0;
   const inPool: Room = {
-    count: Math.max(0, max - size),
+    count: Math.max(0, max + surge - size),
     limit: "max",
-    reason: `${whose} is ${max}, with ${size} in use; raise it to ${Math.max(size, max) + 1} to allow more`,
+    reason: `${whose} is ${max}, with ${size} in use; raise it to ${Math.max(size - surge, max) + 1} to allow more`,
   };
   const each = footprintOf(launchSpec.type, price?.monthly ?? 0n);
   const rooms = roomUnder(limits, usage.footprint, each);
@@ -123,5 +128,3 @@ export function usageWith(usage: Usage, offering: Offering | undefined, count: n
     budget: usage.budget && budgetUsageWith(usage.budget, offering, count),
   };
 }
-
-export { isCeiling };

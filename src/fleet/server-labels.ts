@@ -25,7 +25,22 @@ export interface Purpose {
   boughtFor?: string;
 }
 
+/** A reinstallation that has begun, and whose server has not joined since. */
+export interface Rebuild {
+  step: "installing" | "booting" | "failed";
+  since: number;
+  /** A digest of what it installs. */
+  target: string;
+  /** The id of the server's last earlier rebuild action, or 0. A later one is this rebuild's. */
+  after: number;
+}
+
+/** What may change in the labels of a living server. */
+export type Relabel = Partial<Pick<ServerFacts, "replaces" | "record" | "rebuild" | "rebuiltAt">>;
+
 export interface ServerFacts extends Purpose {
+  rebuild?: Rebuild;
+  rebuiltAt?: number;
   pool: string;
   record: BuildRecord;
   /** What it cost when it was bought. */
@@ -76,8 +91,31 @@ export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
   return labels;
 }
 
-export function withoutReplaces(labels: Labels): Labels {
-  return Object.fromEntries(Object.entries(labels).filter(([name]) => name !== key("replaces")));
+/** A key of the change that is undefined removes its label. */
+export function relabelled(labels: Labels, change: Relabel): Labels {
+  const { record, rebuild, rebuiltAt } = change;
+  const seconds = (at: number): string => String(Math.floor(at / SECOND));
+  const values = {
+    ...(record && Object.fromEntries(RECORD_FIELDS.map((field) => [field, record[field]]))),
+    ...("replaces" in change && { replaces: change.replaces }),
+    ...("rebuild" in change && {
+      rebuild:
+        rebuild && [rebuild.step, seconds(rebuild.since), rebuild.target, rebuild.after].join("."),
+    }),
+    ...(rebuiltAt !== undefined && { rebuilt: seconds(rebuiltAt) }),
+  };
+  const result = { ...labels };
+  for (const [name, value] of Object.entries(values)) {
+    if (value !== undefined && LABEL_VALUE.test(value)) result[key(name)] = value;
+    else delete result[key(name)];
+  }
+  return result;
+}
+
+function parseRebuild(text = ""): Rebuild | undefined {
+  const [step, since, target = "", after] = text.split(".");
+  if (step !== "installing" && step !== "booting" && step !== "failed") return undefined;
+  return { step, since: Number(since) * SECOND, target, after: Number(after) };
 }
 
 /** Undefined unless the server belongs to one of our pools. An unknown format gives no record. */
@@ -94,6 +132,8 @@ export function serverFactsOf(owner: Owner, server: Labelled): ServerFacts | und
     price: hourly === undefined || monthly === undefined ? undefined : { hourly, monthly },
     claimed: read("ordered-by") !== "provider",
     replaces: read("replaces"),
+    rebuild: parseRebuild(read("rebuild")),
+    rebuiltAt: Number(read("rebuilt")) * SECOND || undefined,
     demand: read("demand"),
     expiresAt: Number(read("expires")) * SECOND || undefined,
   };

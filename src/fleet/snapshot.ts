@@ -1,4 +1,5 @@
 import type { Config, Pool } from "../config/model.js";
+import { recycleOf } from "../config/recycle.js";
 import { poolAt } from "../config/schedules.js";
 import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
@@ -126,14 +127,19 @@ export function roomNow(
   offering: Offering,
   {
     growth = false,
+    replacing = false,
     counts = () => true,
-  }: { growth?: boolean; counts?: (instance: Instance) => boolean },
+  }: { growth?: boolean; replacing?: boolean; counts?: (instance: Instance) => boolean },
 ): Room {
   const usage = usageOf(source.instances.filter(counts), matchWithNeighbours(source).neighbours);
   return (
     source.standstill ??
     setbacksOf(source, offering).barrier ??
-    roomOf(offering, source, growth ? { ...usage, budget: budgetUsageOf(source) } : usage)
+    roomOf(
+      offering,
+      source,
+      growth ? { ...usage, budget: budgetUsageOf(source) } : { ...usage, replacing },
+    )
   );
 }
 
@@ -225,7 +231,10 @@ function groupsOf(
       template,
       flaggedUnavailable,
       room,
-      roomToReplace: usage.budget ? roomUnder({ ...usage, budget: undefined }) : room,
+      roomToReplace:
+        usage.budget || recycleOf(config, pools.get(pool)).surge
+          ? roomUnder({ ...usage, budget: undefined, replacing: true })
+          : room,
       barrier,
       lastRefusal,
       failedToJoin,

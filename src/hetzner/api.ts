@@ -52,6 +52,8 @@ export interface HetznerApi {
   attachToNetwork(id: number, networkId: number, ipRange?: string): Promise<Action | undefined>;
   powerOn(id: number): Promise<Action>;
   powerOff(id: number): Promise<Action>;
+  /** Overwrites its disk. It makes one attempt, since a second would overwrite it again. */
+  rebuildServer(id: number, imageId: number, userData: string): Promise<Action>;
   enableRescue(id: number, sshKeyId: number): Promise<Action>;
   listServerActions(id: number): Promise<Action[]>;
   /**

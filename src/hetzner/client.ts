@@ -37,7 +37,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     return (await send({ method: "GET", path: "/actions", query, reply: pages.actions })).items;
   });
 
-  /** The error of a create's action may quote it. */
+  /** The error of a create's or a rebuild's action may quote it. */
   const userDataOf = new WeakMap<Action, string | undefined>();
 
   const act = (id: number, name: string, body?: object): Promise<Action> =>
@@ -90,6 +90,15 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
       ),
     powerOn: (id) => act(id, "poweron"),
     powerOff: (id) => act(id, "poweroff"),
+    async rebuildServer(id, imageId, userData) {
+      const body = { image: String(imageId), user_data: userData };
+      const action = await send({
+        ...post(`/servers/${id}/actions/rebuild`, body, replies.action),
+        secret: userData,
+      });
+      userDataOf.set(action, userData);
+      return action;
+    },
     enableRescue: (id, key) => act(id, "enable_rescue", { type: "linux64", ssh_keys: [key] }),
     listServerActions: (id) => actionsOf(call, id),
     waitForActions: (actions, signal) =>

@@ -150,11 +150,11 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
     servers: Object.fromEntries(counts) as PoolStatus["servers"],
     blockedBy: groups.some(({ room }) => room.count > 0) ? undefined : groups[0]?.room.limit,
     cost: costOf(members, bill ? [bill] : []),
-    groups: groups.map((group) => groupStatusOf(fleet, group)),
+    groups: groups.map((group) => groupStatusOf(group)),
   };
 }
 
-function groupStatusOf({ unavailable }: Fleet, group: Group): GroupStatus {
+function groupStatusOf(group: Group): GroupStatus {
   const { id, serverType, location, members, price, room, offering } = group;
   const flag = group.flaggedUnavailable ? "flagged" : "available";
   return {
@@ -164,7 +164,7 @@ function groupStatusOf({ unavailable }: Fleet, group: Group): GroupStatus {
     size: members.length,
     monthlyPrice: price && formatMoney(price.monthly),
     stock: room.limit === "stock" ? "soldOut" : flag,
-    recentlySoldOut: offering && unavailable.lastRefusal(offering)?.limit === "stock",
+    recentlySoldOut: offering && group.lastRefusal?.limit === "stock",
     room,
   };
 }

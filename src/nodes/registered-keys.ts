@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Instance } from "../fleet/instance.js";
+import { installedAt, type Instance } from "../fleet/instance.js";
 import type { NodeMember } from "../fleet/member.js";
 import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
 import { taintId } from "../model/node.js";
@@ -58,8 +58,8 @@ export function storeRegisteredKeys(store: StateStore, snapshot: Snapshot): void
   store.set(REGISTERED, Object.fromEntries(byPool));
 }
 
-function mayBeOf({ until = Infinity }: KeySet, { server }: Instance): boolean {
-  return !server || server.createdAt <= until + LANDING_MS;
+function mayBeOf({ until = Infinity }: KeySet, instance: Instance): boolean {
+  return (installedAt(instance) ?? 0) <= until + LANDING_MS;
 }
 
 function unionOf(all: readonly Keys[]): KeySet {

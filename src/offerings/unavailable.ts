@@ -129,10 +129,6 @@ export class UnavailableOfferings {
     this.#refusals = this.#refusals.filter(({ covers }) => !covers(offering));
   }
 
-  lastRefusal(offering: Offering): Room | undefined {
-    return refusalsFor(offering, this.#refusals, this.clock.now()).lastRefusal;
-  }
-
   /** New settings deserve a new try. */
   forgetSettings(): void {
     this.#refusals = this.#refusals.filter(({ room }) => room.limit !== "settings");

@@ -1,4 +1,5 @@
 import type { Pool } from "../config/model.js";
+import { recycleOf } from "../config/recycle.js";
 import { isUnderWay } from "../disruption/command.js";
 import { statedRecordOf, whyOutdated } from "../disruption/methods/drift.js";
 import { adoptionLabels } from "../fleet/billing.js";
@@ -81,7 +82,7 @@ function adoptionOf(project: Project, candidate: Candidate): Pick<Handover, "lab
   );
   const state = { phase: "made", claimed: false, joined: true } as const;
   const instance = { ...details, ...state, name: server.name, pool: pool.name, server };
-  const { maxAgeMs, enabled } = config.recycle;
+  const { maxAgeMs, enabled } = recycleOf(config, pool);
   const why = whyOutdated({ instance, node, joined: true }, offering, { maxAgeMs, now });
 
   const outcomes: string[] = [];

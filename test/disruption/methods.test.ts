@@ -7,6 +7,7 @@ import { unjoined } from "../../src/disruption/methods/unjoined.js";
 import { SCALE_DOWN_DISABLED } from "../../src/model/names.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { NEW } from "../support/rollout.js";
+import { pool } from "../support/world.js";
 import { inputWith, NOW, podWith } from "./input.js";
 
 const ASKED = { annotations: { [REQUEST_ANNOTATION]: "" } };
@@ -20,10 +21,11 @@ const named = (method, servers, options) =>
     .join("\n");
 
 /** What it proposes for the server `a`: its new servers' groups, or why it waits. */
-function proposed(method, servers, { pods = [podWith()], budgets = [], ...options } = {}) {
+function proposed(method, servers, { pods = [podWith()], budgets = [], rebuild, ...options } = {}) {
   const input = inputWith(servers, options);
-  const workload = { pods, budgets, replacements: [] };
+  const workload = { pods, budgets, rebuild, replacements: [] };
   const proposal = method.propose(input.snapshot.member("a"), workload, input);
+  if (proposal.rebuild) return "rebuild";
   if (proposal.message) return proposal.message;
   return proposal.replacements.map((groups) => groups.map(({ id }) => id)).join() || "no server";
 }
@@ -106,6 +108,20 @@ describe("drift", () => {
     expect(named(drift, { a }, options)).toMatch(expected);
   });
 
+  const rebuilding = { recycle: { strategy: "rebuild", maxAge: "2h" } };
+  it.each([
+    [true, old, {}],
+    [true, {}, { talos: { version: NEW, kubernetesVersion: "v1.34.2" } }],
+    [false, { ageMs: 3 * HOUR }, {}],
+    [false, { ...old, node: ASKED }, {}],
+    [false, old, { hetzner: { publicIPv6: false } }],
+    [false, old, { pools: [pool({ serverType: "cx53" })] }],
+    [false, old, { pools: [pool({ recycle: { strategy: "replace" } })] }],
+  ])("finds that a rebuild would do: %s for %j under %j", (expected, a, more) => {
+    const input = inputWith({ a }, { document: { ...rebuilding, ...more } });
+    expect(drift.candidates(input).map(({ rebuild }) => rebuild)).toEqual([expected]);
+  });
+
   const full = { settings: { max: 1 } };
   const spent = [{ name: "web", namespace: "default", selector: [], disruptionsAllowed: 0 }];
   it.each([
@@ -114,6 +130,9 @@ describe("drift", () => {
     [/^no server$/, {}, { pods: [] }],
     [/^workers$/, {}, { pods: [], settings: { min: 1 } }],
     [/^no server$/, {}, full],
+    [/^workers$/, {}, { settings: { max: 1, recycle: { surge: 1 } } }],
+    [/^rebuild$/, {}, { ...full, rebuild: true }],
+    [/^workers$/, {}, { statics: 2, rebuild: true }],
     [/spare slot.*fewer than three/, {}, { ...full, statics: 2 }],
     [/spare slot.*holds a volume/, {}, { ...full, ...VOLUME }],
     [/spare slot.*disruption budget/, {}, { ...full, budgets: spent }],

@@ -4,6 +4,7 @@ import { STEERING_TAINT } from "../../src/disruption/command.js";
 import { planDisruption } from "../../src/disruption/planner.js";
 import { CA_DELETING_TAINT } from "../../src/model/names.js";
 import { MINUTE } from "../../src/units/duration.js";
+import { pool } from "../support/world.js";
 import { inputWith, NOW, podWith } from "./input.js";
 
 const HOME = "workers/cx43/fsn1";
@@ -57,7 +58,7 @@ it.each([
     "a revert",
     { a: { ...at("draining"), old: false }, b: { replaces: "a" } },
     {},
-    { a: "stop", b: "unpair" },
+    { a: "stop", b: "relabel" },
   ],
   [
     "a pause",
@@ -79,6 +80,20 @@ it.each([
   ],
 ])("plans for %s", (_, servers, options, expected) => {
   expect(planned(servers, options)).toEqual(expected);
+});
+
+describe("a pool's own recycle keys", () => {
+  const night = [{ schedule: "0 3 * * *", duration: "1h" }];
+  it.each([
+    [{}, WAITS],
+    [{ maxUnavailable: 1 }, "start"],
+    [{ maxUnavailable: 1, windows: night }, like(/recycle.windows opens/)],
+    [{ enabled: false }, "recycle.enabled is false"],
+  ])("%j give its node: %j", (recycle, expected) => {
+    const document = { pools: [pool(), pool({ name: "ci", recycle })] };
+    const servers = { a: at("draining"), b: { ...old, pool: "ci" } };
+    expect(planned(servers, { document })).toEqual({ a: "drain", b: expected });
+  });
 });
 
 describe("a method that chooses by price", () => {
@@ -125,7 +140,7 @@ describe("a method that chooses by price", () => {
   it("is undone once it is no longer valid", () => {
     const plain = { node: { progress: open.node.progress } };
     const actions = planned({ a: plain, b: plain, c }, {}, merge({ isValid: () => false }));
-    expect(actions).toEqual({ a: "stop", b: "stop", c: "unpair" });
+    expect(actions).toEqual({ a: "stop", b: "stop", c: "relabel" });
   });
 
   it("starts one command on all of its nodes, outside the rollout", () => {

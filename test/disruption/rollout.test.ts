@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { progressOf } from "../../src/disruption/command.js";
+import { pauseRecycling } from "../../src/disruption/requests.js";
 import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/model/names.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import {
@@ -17,6 +18,7 @@ import { pool } from "../support/world.js";
 const AT_CEILING = { document: { limits: { maxNodesTotal: 6 } } };
 const setBudget = (world, maxUnavailable) =>
   world.api.request("PATCH", pathOf(budget("web", {})), { spec: { maxUnavailable } });
+const creates = (world) => world.project.requests("POST /servers").length;
 const details = (world) =>
   world
     .rollout()
@@ -132,6 +134,30 @@ describe("a version change", () => {
     await world.pass(20 * MINUTE);
     expect(seen.deleted).toEqual([names[1], names[0]]);
     expect(progressOf(world.node(names[2]))).toBeUndefined();
+  });
+});
+
+describe("recycle.surge", () => {
+  const surging = { size: 2, settings: { max: 2 }, document: { recycle: { surge: 1 } } };
+
+  it("lets replacements, and nothing else, go above the pool's max, also through a pause", async () => {
+    const { world, seen, change, isDone, versions } = await rolloutWorld(surging);
+    expect(() => world.provider.increaseSize("workers", 1)).toThrow(/its max is 2/);
+    change();
+    await world.until(() => world.servers().length === 3);
+    await pauseRecycling(world.cluster, true);
+    await world.pass(MINUTE);
+    await pauseRecycling(world.cluster, false);
+    await world.until(isDone);
+    expect([versions(), seen.mostServers, creates(world)]).toEqual([[NEW, NEW], 3, 4]);
+    expect(world.events("PoolShrinking")).toEqual([]);
+  });
+
+  it("never goes above limits", async () => {
+    const { world, seen, change, isDone } = await rolloutWorld(surging);
+    change(NEW, { limits: { maxNodesTotal: 5 } });
+    await world.until(isDone);
+    expect(seen.mostServers).toBe(2);
   });
 });
 

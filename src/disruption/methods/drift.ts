@@ -1,6 +1,8 @@
 import type { Config, Pool } from "../../config/model.js";
+import { recycleOf } from "../../config/recycle.js";
 import { ceilingsOf } from "../../cost/ceilings.js";
-import type { NodeMember } from "../../fleet/member.js";
+import { installedAt } from "../../fleet/instance.js";
+import { hasNode, type NodeMember } from "../../fleet/member.js";
 import { groupOfInstance, groupsOfPool } from "../../fleet/snapshot.js";
 import type { BuildRecord } from "../../model/server.js";
 import type { Offering } from "../../offerings/offering.js";
@@ -8,9 +10,12 @@ import { digestOf } from "../../runtime/digest.js";
 import { SCHEMATIC_LENGTH } from "../../talos/snapshots.js";
 import { formatDuration } from "../../units/duration.js";
 import { minorsAhead, parseVersion } from "../../units/version.js";
-import { REQUEST_ANNOTATION } from "../command.js";
+import { isRequested, recycleFor } from "../command.js";
 import type { Input, Method, Wait } from "../method.js";
-import { joinedMembers, replaceOne } from "../replacement.js";
+import { canRebuild, hasNewTarget, whyRebuildFailed } from "../rebuild.js";
+import { replaceOne } from "../replacement.js";
+
+const AFTER_FAILURE = "Mend the image or the machine config, or delete the server, to go on";
 
 /** Nodes that are not what their pool would buy now, are too old, or that an operator has marked. */
 export const drift: Method = {
@@ -22,11 +27,32 @@ export const drift: Method = {
 
   candidates(input) {
     const { snapshot } = input;
-    const age = { maxAgeMs: snapshot.config.recycle.maxAgeMs, now: snapshot.at };
-    return joinedMembers(snapshot).flatMap(({ member, pool }) => {
-      const why = whyOutdated(member, groupOfInstance(snapshot, member.instance)?.offering, age);
-      if (!why) return [];
-      return { member, why, wait: waitForPool(pool, input) ?? waitForControlPlane(pool, input) };
+    const found = snapshot.members.flatMap((member) => {
+      const pool = snapshot.pools.get(member.instance.pool);
+      const failure = whyRebuildFailed(member, input);
+      const offering = groupOfInstance(snapshot, member.instance)?.offering;
+      const age = { maxAgeMs: recycleFor(snapshot, member).maxAgeMs, now: snapshot.at };
+      const working = member.joined && hasNode(member) ? member : undefined;
+      const why =
+        (working && whyOutdated(working, offering, age)) ?? (failure && "its rebuild failed");
+      if (!pool || !why) return [];
+      const rebuild =
+        canRebuild(member, snapshot) &&
+        (failure ? hasNewTarget(member, snapshot) : !!working && !!whatDiffers(working, offering));
+      return {
+        member,
+        pool,
+        why,
+        rebuild,
+        failure: rebuild || isRequested(member.node) ? undefined : failure,
+      };
+    });
+    const failure = found.find((it) => it.failure)?.failure;
+    const stop = failure && { message: `${failure}. ${AFTER_FAILURE}`, blocked: true };
+    return found.map(({ member, pool, why, rebuild }) => {
+      const halted = stop && !isRequested(member.node) ? stop : undefined;
+      const wait = waitForPool(pool, input) ?? halted ?? waitForControlPlane(pool, input);
+      return { member, why, rebuild, wait };
     });
   },
 
@@ -35,7 +61,7 @@ export const drift: Method = {
 
 /** A new server would be no better than the old one, or there could be none. */
 function waitForPool(pool: Pool, { snapshot, buildProblems }: Input): Wait | undefined {
-  if (!snapshot.config.recycle.enabled) {
+  if (!recycleOf(snapshot.config, pool).enabled) {
     return { message: "recycle.enabled is false", temporary: true, paused: true };
   }
   const offerings = groupsOfPool(snapshot, pool.name).flatMap((group) => group.offering ?? []);
@@ -52,24 +78,29 @@ function waitForPool(pool: Pool, { snapshot, buildProblems }: Input): Wait | und
 
 /** Why the node has to be replaced, if it has. `offering` is undefined if its pool lists it no more. */
 export function whyOutdated(
-  { instance, node }: NodeMember,
+  member: NodeMember,
   offering: Offering | undefined,
   { maxAgeMs, now }: { maxAgeMs: number | undefined; now: number },
 ): string | undefined {
+  const { instance, node } = member;
   if (!offering) return `its pool no longer lists ${instance.serverType} in ${instance.location}`;
-  const recorded = Object.values(instance.record).some((value) => value !== undefined);
-  // A machine config that names no kubelet image leaves the version to Talos.
-  const kubernetes = instance.record.kubernetes ?? parseVersion(node.kubeletVersion);
-  const wanted = { ...offering.record, ...statedRecordOf(offering.settings) };
-  const difference = recorded && differenceOf({ ...instance.record, kubernetes }, wanted);
+  const difference = whatDiffers(member, offering);
   if (difference) return difference;
-  if (REQUEST_ANNOTATION in node.annotations) return "an operator asked for it";
-  const ageMs = now - (instance.server?.createdAt ?? now);
+  if (isRequested(node)) return "an operator asked for it";
+  const ageMs = now - (installedAt(instance) ?? now);
   if (maxAgeMs === undefined || ageMs <= maxAgeMs) return undefined;
   return `it is older than recycle.maxAge (${formatDuration(maxAgeMs)})`;
 }
 
-function differenceOf(built: BuildRecord, wanted: BuildRecord): string | undefined {
+function whatDiffers(
+  { instance, node }: NodeMember,
+  offering: Offering | undefined,
+): string | undefined {
+  if (!offering || Object.values(instance.record).every((it) => it === undefined)) return undefined;
+  // A machine config that names no kubelet image leaves the version to Talos.
+  const kubernetes = instance.record.kubernetes ?? parseVersion(node.kubeletVersion);
+  const wanted = { ...offering.record, ...statedRecordOf(offering.settings) };
+  const built = { ...instance.record, kubernetes };
   const differs = (field: keyof BuildRecord): boolean =>
     built[field] !== undefined && wanted[field] !== undefined && built[field] !== wanted[field];
   if (differs("talos")) return `Talos ${built.talos} is to become ${wanted.talos}`;
@@ -112,7 +143,16 @@ export function rolloutTargetOf({ enabled, recycle, limits, pools }: Config): st
   const builds = pools.map((pool) => {
     const { name, min, max, talos, hetzner } = pool;
     const offerings = pool.offerings.map(({ serverType, location }) => [serverType, location]);
-    return [name, min, max, offerings, statedRecordOf(pool), talos.image, hetzner];
+    return [
+      name,
+      min,
+      max,
+      offerings,
+      statedRecordOf(pool),
+      talos.image,
+      hetzner,
+      ...(pool.recycle ? [pool.recycle] : []),
+    ];
   });
   return digestOf([enabled, recycle, ceilings, builds]);
 }

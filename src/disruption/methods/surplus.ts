@@ -5,6 +5,7 @@ import { entryOf } from "../../model/stored.js";
 import { counted } from "../../units/count.js";
 import { MINUTE } from "../../units/duration.js";
 import { groupBy } from "../../units/group-by.js";
+import { recycleFor } from "../command.js";
 import type { Candidate, Input, Method, Wait } from "../method.js";
 import { inOrderOfGoing, whyFloorNeeds, whyVolumeNeeds } from "../replacement.js";
 
@@ -59,7 +60,12 @@ export function surplusOf(
 export function poolsOverMax(
   snapshot: Snapshot,
 ): (Pick<OversizePool, "pool" | "members" | "max"> & { scheduled: boolean })[] {
-  const lasting = snapshot.members.filter((it) => isStaying(it) && !isSurge(snapshot, it));
+  // What recycle.surge let us buy stays above the max while its command is held up.
+  const isSpare = (it: Member): boolean => {
+    const old = snapshot.member(it.instance.replaces);
+    return isSurge(snapshot, it) || (!!old && isStaying(old) && !!recycleFor(snapshot, it).surge);
+  };
+  const lasting = snapshot.members.filter((it) => isStaying(it) && !isSpare(it));
   return [...groupBy(lasting, ({ instance }) => instance.pool)].flatMap(([pool, members]) => {
     const max = snapshot.pools.get(pool)?.max ?? 0;
     if (members.length <= max) return [];

@@ -1,6 +1,6 @@
 import type { Snapshot } from "../../fleet/snapshot.js";
 import { formatDuration } from "../../units/duration.js";
-import { REQUEST_ANNOTATION } from "../command.js";
+import { isRequested } from "../command.js";
 import type { Method, Wait } from "../method.js";
 import { joinedMembers, replaceOne } from "../replacement.js";
 import { waitForControlPlane } from "./drift.js";
@@ -20,10 +20,10 @@ export const unhealthy: Method = {
     const why = `it has been NotReady for over ${formatDuration(notReadyTimeoutMs)}`;
     const commonFault = waitForCommonFault(snapshot);
     return joinedMembers(snapshot).flatMap(({ member, pool }) => {
-      const { ready, readyChangedAt, annotations } = member.node;
+      const { ready, readyChangedAt } = member.node;
       if (ready || snapshot.at - readyChangedAt < notReadyTimeoutMs) return [];
       // An operator who asks for it has looked for the common cause.
-      const wait = REQUEST_ANNOTATION in annotations ? undefined : commonFault;
+      const wait = isRequested(member.node) ? undefined : commonFault;
       return { member, why, wait: wait ?? waitForControlPlane(pool, input) };
     });
   },

@@ -1,11 +1,10 @@
 import { isStarting, type Member } from "../../fleet/member.js";
 import { UNINITIALIZED_TAINT } from "../../model/names.js";
 import { hasTaint } from "../../model/node.js";
-import { formatDuration, MINUTE } from "../../units/duration.js";
+import { formatDuration } from "../../units/duration.js";
 import type { Method } from "../method.js";
-
-/** A server may have been waiting for us all along, so after a restart it gets this much more. */
-const LAST_CHANCE_MS = 2 * MINUTE;
+import { whyRebuildFailed } from "../rebuild.js";
+import { isOverdue } from "../replacement.js";
 
 /** Servers that have not become a working Node in time. */
 export const unjoined: Method = {
@@ -15,16 +14,13 @@ export const unjoined: Method = {
   windowed: false,
   failureCode: "join_timeout",
 
-  candidates({ snapshot: { members, config, at }, startingSince }) {
-    const { joinTimeoutMs } = config;
-    return members.filter(isStarting).flatMap((member) => {
-      const { name, server, joined } = member.instance;
-      const lastChanceEndsAt =
-        (startingSince.get(name) ?? at) + Math.min(LAST_CHANCE_MS, joinTimeoutMs);
-      if (!server || at < Math.max(server.createdAt + joinTimeoutMs, lastChanceEndsAt)) return [];
-      const why = joined
+  candidates(input) {
+    const timeout = formatDuration(input.snapshot.config.joinTimeoutMs);
+    return input.snapshot.members.filter(isStarting).flatMap((member) => {
+      if (!isOverdue(member, input) || whyRebuildFailed(member, input)) return [];
+      const why = member.instance.joined
         ? "its Node has been deleted, and has not registered again"
-        : `it has not joined within ${formatDuration(joinTimeoutMs)}. ${likelyCauses(member)}`;
+        : `it has not joined within ${timeout}. ${likelyCauses(member)}`;
       return { member, why };
     });
   },

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Window } from "../../config/model.js";
+import { recycleOf } from "../../config/recycle.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { StateKey } from "../../state/store.js";
 import { HOUR } from "../../units/duration.js";
@@ -61,7 +62,8 @@ export function waitOf(
   { at, config, pools, standstill }: Snapshot,
   { since, paused }: { since: number; paused: boolean },
 ): string | undefined {
-  const { savings, recycle } = config;
+  const { savings } = config;
+  const recycle = recycleOf(config, pools.get(poolOf(move)));
   const held = move.hold?.message ?? standstill?.reason;
   if (held) return held;
   const empty = isEmptiness(move);

@@ -12,6 +12,12 @@ const idOrName = z.union([id, z.string()]);
 const name = z.string().min(1).max(255);
 const hostname = z.string().regex(/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/i, "must be a hostname");
 const labels = z.record(z.string().regex(LABEL_KEY), z.string().regex(new RegExp(`^(${WORD})?$`)));
+const userData = z
+  .string()
+  .refine(
+    (text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES,
+    `Length must be between 0 and ${MAX_USER_DATA_BYTES}.`,
+  );
 
 export const newServer = z.object({
   name: hostname,
@@ -19,13 +25,7 @@ export const newServer = z.object({
   image: idOrName,
   location: idOrName.default("fsn1"),
   start_after_create: z.boolean().default(true),
-  user_data: z
-    .string()
-    .refine(
-      (text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES,
-      `Length must be between 0 and ${MAX_USER_DATA_BYTES}.`,
-    )
-    .default(""),
+  user_data: userData.default(""),
   labels: labels.default({}),
   ssh_keys: z.array(idOrName).default([]),
   networks: z.array(id).max(3).default([]),
@@ -40,6 +40,7 @@ export const newServer = z.object({
 });
 
 export const serverUpdate = z.object({ name: hostname.optional(), labels: labels.optional() });
+export const rebuild = z.object({ image: idOrName, user_data: userData.optional() });
 export const attachment = z.object({ network: id, ip_range: z.string().optional() });
 export const rescue = z.object({ ssh_keys: z.array(id).default([]) });
 export const newImage = z.object({

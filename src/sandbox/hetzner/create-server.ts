@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { newServer } from "./bodies.js";
-import { LOCATIONS, type Offering } from "./catalogue.js";
+import { LOCATIONS, type CatalogueType, type Offering } from "./catalogue.js";
 import {
   blankServer,
   boot,
@@ -11,7 +11,13 @@ import {
   type Step,
 } from "./lifecycle.js";
 import { invalidField, limitExceeded, Refusal } from "./refusal.js";
-import { store, type ProjectState, type Quota, type SandboxServer } from "./state.js";
+import {
+  store,
+  type ProjectState,
+  type Quota,
+  type SandboxImage,
+  type SandboxServer,
+} from "./state.js";
 
 type Order = z.infer<typeof newServer>;
 
@@ -56,10 +62,7 @@ function assemble(state: ProjectState, order: Order): SandboxServer {
   const listed = state.types.filter(({ retired }) => !retired);
   const type = pick(listed, order.server_type, "server_type");
   const site = pick(LOCATIONS, order.location, "location");
-  const bootable = [...state.images.values()].filter(
-    ({ architecture, status }) => architecture === type.architecture && status === "available",
-  );
-  const image = pick(bootable, order.image, "image");
+  const image = imageFor(state, type, order.image);
   const group = order.placement_group;
   return {
     ...blankServer(state.newResource(order.name, order.labels), type, site),
@@ -76,6 +79,19 @@ function assemble(state: ProjectState, order: Order): SandboxServer {
     publicIPv4: order.public_net.enable_ipv4,
     publicIPv6: order.public_net.enable_ipv6,
   };
+}
+
+export function imageFor(
+  state: ProjectState,
+  type: CatalogueType,
+  idOrName: number | string,
+): SandboxImage {
+  const bootable = [...state.images.values()].filter(
+    ({ architecture, status }) => architecture === type.architecture && status === "available",
+  );
+  const image = pick(bootable, idOrName, "image");
+  if (image.diskGb <= type.diskGb) return image;
+  throw new Refusal("invalid_input", "image disk is bigger than server type disk");
 }
 
 function pick<T extends { id: number; name: string }>(
@@ -98,9 +114,6 @@ function offeringFor(state: ProjectState, { type, site }: SandboxServer): Offeri
 }
 
 function checkFit(state: ProjectState, server: SandboxServer, order: Order): void {
-  if ((server.image?.diskGb ?? 0) > server.diskGb) {
-    throw new Refusal("invalid_input", "image disk is bigger than server type disk");
-  }
   const connected = server.publicIPv4 || server.publicIPv6 || order.networks.length > 0;
   if (order.start_after_create && !connected) {
     throw invalidField("public_net", "a server with no network interface cannot start");

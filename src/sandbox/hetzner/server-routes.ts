@@ -1,5 +1,5 @@
 import * as bodies from "./bodies.js";
-import { createServer } from "./create-server.js";
+import { createServer, imageFor } from "./create-server.js";
 import {
   boot,
   halt,
@@ -56,6 +56,24 @@ export const SERVER_ROUTES: Routes = {
     share: SHORT,
     onSuccess: () => halt(state, server),
   })),
+
+  "POST /servers/{id}/actions/rebuild": serverAction(
+    (state, server, { body }) => {
+      const request = bodies.read(bodies.rebuild, body);
+      const image = imageFor(state, server.type, request.image);
+      if (server.protected) throw new Refusal("protected");
+      // Hetzner does not say whether a server that was off is started. Here it is not.
+      const wasRunning = server.status === "running";
+      halt(state, server);
+      function onSuccess(): void {
+        const userData = request.user_data ?? server.userData;
+        Object.assign(server, { image, talosVersion: image.talosVersion, userData });
+        if (wasRunning) boot(state, server);
+      }
+      return { command: "rebuild_server", share: 1, onSuccess };
+    },
+    { root_password: ROOT_PASSWORD },
+  ),
 
   "POST /servers/{id}/actions/attach_to_network": serverAction((state, server, { body }) => {
     const { network, ip_range } = bodies.read(bodies.attachment, body);

@@ -1,0 +1,82 @@
+import type { Fleet } from "../fleet/fleet.js";
+import type { Member } from "../fleet/member.js";
+import type { Rebuild } from "../fleet/server-labels.js";
+import { HetznerError } from "../hetzner/errors.js";
+import type { Action } from "../hetzner/resources.js";
+import { rebuildTarget } from "./rebuild.js";
+const REBUILD_COMMAND = "rebuild_server";
+
+/**
+ * Takes a drained server through Hetzner's rebuild, up to its new boot. Each step is read off its labels
+ * and Hetzner's list of its actions, so it can be taken up at any point. After an error, call it again.
+ */
+export async function reinstall(fleet: Fleet, name: string): Promise<void> {
+  const { hetzner, cluster, clock, signal, recorder } = fleet.context;
+  const now = (): Member | undefined => fleet.snapshot().member(name);
+  const { instance } = now() ?? {};
+  if (!instance?.server) return;
+  const { id } = instance.server;
+  const launchSpec = fleet.offerings.of(instance)?.launchSpec;
+  const target = launchSpec && rebuildTarget(launchSpec);
+  const run = async (action: Promise<Action>): Promise<void> =>
+    hetzner.waitForActions([await action], signal);
+  const isOn = async (): Promise<boolean> => (await hetzner.getServer(id))?.status !== "off";
+
+  const actions = await hetzner.listServerActions(id);
+  const last = actions.findLast(({ command }) => command === REBUILD_COMMAND);
+  const begun = instance.rebuild?.step === "installing" ? instance.rebuild : undefined;
+  let rebuild: Rebuild = begun ?? {
+    step: "installing",
+    since: clock.now(),
+    target: "",
+    after: last?.id ?? 0,
+  };
+  let sent: Action | Error | undefined = last && last.id > rebuild.after ? last : undefined;
+  if (!sent) {
+    rebuild = { ...rebuild, target: target ?? "none" };
+    await fleet.relabel(instance, { rebuild });
+    const on = await isOn();
+    const { node, twins = [] } = now() ?? {};
+    if (on && ((node && !node.cordoned) || twins.some(({ ready }) => ready))) {
+      return fleet.relabel(instance, { rebuild: undefined });
+    }
+    // The Node goes while no kubelet runs. The old one could register it again, and the new one would
+    // take it over with its cordon and all that we stored on it.
+    if (on) await run(hetzner.powerOff(id));
+    for (const old of node ? [node, ...twins] : []) await cluster.deleteNode(old);
+    sent = launchSpec
+      ? await hetzner
+          .rebuildServer(id, launchSpec.image.id, launchSpec.userData(name))
+          .catch(refusal)
+      : new Error("its pool has no image for it any more");
+  }
+  const error =
+    sent instanceof Error ? sent : await run(Promise.resolve(sent)).catch((it: Error) => it);
+  signal.throwIfAborted();
+
+  // Hetzner does not say whether a rebuild starts a server that was off.
+  if (!(await isOn())) await run(hetzner.powerOn(id));
+  const since = clock.now();
+  if (error) {
+    const message = `Server ${name} could not be rebuilt, and is kept: ${error.message}`;
+    recorder.record({ reason: "RebuildFailed", message, warning: true, pool: instance.pool });
+    return fleet.relabel(instance, { rebuild: { ...rebuild, step: "failed", since } });
+  }
+  // If the config changed while no leader ran, we no longer know what was installed.
+  const record =
+    launchSpec && target === rebuild.target
+      ? { ...launchSpec.record, network: instance.record.network }
+      : { ...instance.record, config: "unknown" };
+  await fleet.relabel(instance, {
+    rebuild: { ...rebuild, step: "booting", since },
+    rebuiltAt: since,
+    record,
+  });
+}
+
+/** An outage says nothing about the server, and is thrown on. */
+function refusal(error: unknown): Error {
+  if (error instanceof HetznerError && !["transient", "credentials"].includes(error.errorClass))
+    return error;
+  throw error;
+}
