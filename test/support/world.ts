@@ -7,6 +7,7 @@ import type { Imager } from "../../src/images/imager.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
 import { silentLog } from "../../src/runtime/log.js";
+import { memoize } from "../../src/runtime/memoize.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
@@ -14,6 +15,9 @@ import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
 import { valueIn } from "../../src/state/store.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { configOf, workerConfig } from "./config.js";
+
+/** Stored objects never change. */
+const readNode = memoize(nodeOf);
 
 export const CLUSTER_UID = "5f0c2a1e-0000-4000-8000-000000000001";
 
@@ -253,7 +257,7 @@ export class World {
   }
 
   allNodes() {
-    return this.api.objects("nodes").map(nodeOf);
+    return this.api.objects("nodes").map(readNode);
   }
 
   node(name: string) {

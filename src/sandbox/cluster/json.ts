@@ -4,9 +4,16 @@ function isRecord(value: unknown): value is Json {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** As if sent over the wire. */
+/** As if sent over the wire, for plain data. A trip through JSON takes several times as long. */
 export function copy<T>(value: T): T {
-  return value === undefined ? value : (JSON.parse(JSON.stringify(value)) as T);
+  if (Array.isArray(value)) return value.map((item: unknown) => copy(item) ?? null) as T;
+  if (!isRecord(value)) return value;
+  const copied: Json = { ...value };
+  for (const key in copied) {
+    if (copied[key] === undefined) delete copied[key];
+    else if (typeof copied[key] === "object") copied[key] = copy(copied[key]);
+  }
+  return copied as T;
 }
 
 /** RFC 7386. Neither argument is changed, and the result shares what the patch leaves alone. */
