@@ -10,11 +10,13 @@ import { holderName } from "../kubernetes/lease.js";
 import { poolOfGroup } from "../model/ids.js";
 import { startHttp } from "../monitoring/http.js";
 import { Metrics } from "../monitoring/metrics.js";
+import { HTTP_ADDRESS } from "../monitoring/read-status.js";
 import { statusOf } from "../monitoring/status-of.js";
 import type { Status } from "../monitoring/status.js";
 import { systemClock as clock } from "../runtime/clock.js";
 import type { Log } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
+import { startControllers } from "./controllers.js";
 import { Leadership, type LeadershipOptions } from "./leadership.js";
 
 /** What the provider drives: the real things, or the sandbox's. */
@@ -116,6 +118,10 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       hetzner: { ...hetzner, onCall: metrics.onHetznerCall },
       random: Math.random,
       onJoin: metrics.onJoin,
+      start(fleet) {
+        startControllers(fleet);
+        fleet.context.store.set(HTTP_ADDRESS, { holder: lease.holder, address: http.address });
+      },
     });
     return { addresses, reloadConfig: () => config.reload(), stop };
   } catch (error) {

@@ -4,6 +4,7 @@ import { addAdoptCommand } from "./adopt.js";
 import { addCertificateCommand } from "./certificate.js";
 import { addDemoCommand } from "./demo.js";
 import { addDoctorCommand } from "./doctor.js";
+import { addExplainCommand } from "./explain.js";
 import { addGeassCommand } from "./geass.js";
 import { addPlanCommand } from "./plan.js";
 import { addRecycleCommand } from "./recycle.js";
@@ -49,6 +50,7 @@ export function createProgram(): Command {
   addGeassCommand(program);
   addRecycleCommand(program);
   addStatusCommand(program);
+  addExplainCommand(program);
   addDoctorCommand(program);
   addSnapshotCommand(program);
   addAdoptCommand(program);

@@ -64,6 +64,8 @@ describe.skipIf(!hasStage)("on a real control plane", { timeout: 240_000 }, () =
     await first.client.increaseSize("workers", 20);
     await first.exited;
     await second.ready();
+    // Found through the cluster, it is the successor that answers.
+    expect((await stage.run("status")).stdout).toMatch(/^Cluster: +prod, with/m);
     const made = stage.servers().length;
     expect(made).toBeLessThan(20);
     expect(await second.client.targetSize("workers")).toBe(made);

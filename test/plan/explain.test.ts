@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { snapshotOf, takeReadings } from "../../src/fleet/readings.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { listWorkloads } from "../../src/kubernetes/workloads.js";
@@ -6,6 +7,7 @@ import { explainNode } from "../../src/plan/explain/node.js";
 import { explainPods } from "../../src/plan/explain/pods.js";
 import { DryRunMarket } from "../../src/plan/market.js";
 import { silentLog as log } from "../../src/runtime/log.js";
+import { valueIn } from "../../src/state/store.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { statusIn } from "../monitoring/scene.js";
 import { budget, create, deployment, pod } from "../support/cluster.js";
@@ -22,7 +24,8 @@ async function sceneOf(world, { calling = true, ...more } = {}) {
   const snapshot = snapshotOf(await clock.run(readings));
   if (calling) world.provider.refresh();
   const workloads = await listWorkloads(api, cluster);
-  return { snapshot, status: statusIn(world), events: new Map(), ...workloads, ...more };
+  const savings = valueIn(await cluster.readState(), SAVINGS).open;
+  return { snapshot, status: statusIn(world), savings, events: new Map(), ...workloads, ...more };
 }
 
 async function podsIn(world, options = {}) {
@@ -67,7 +70,10 @@ describe("a Pending pod", () => {
     ],
     ["provider", /No provider is serving/, { scene: { status: undefined, absence: "none runs" } }],
   ])("can wait because of %s", async (cause, words, given) => {
-    const world = await startWorld({ limits: given.limits, pools: [pool(given.pool)] });
+    const world = await startWorld({
+      limits: given.limits,
+      pools: [pool({ name: "other", max: 0 }), pool(given.pool)],
+    });
     await create(world.api, waiting("web", given.pod));
     await given.stage?.(world);
     const explanations = await podsIn(world, given.scene);
@@ -117,6 +123,18 @@ describe("a node", () => {
     expect(reasons.map(({ cause }) => cause)).toEqual(causes);
     expect(until).toBe(causes[0] === "unneeded" ? scene.snapshot.at + 10 * MINUTE : undefined);
     expect(paidUntil - world.servers()[0].createdAt).toBeCloseTo(60 * MINUTE, -4);
+  });
+
+  it("stays until its paid hour is used, if savings would remove it", async () => {
+    const world = await startWorld({ savings: { enabled: true, after: "20s" }, pools: [pool()] });
+    await world.grow("workers", 1);
+    await world.pass(15 * MINUTE);
+    expect(explainNode(await sceneOf(world), world.poolNodes()[0]).reasons).toEqual([
+      {
+        cause: "savings",
+        message: expect.stringMatching(/16.49 EUR .* delete prod-.* paid for .* starts at/),
+      },
+    ]);
   });
 
   it("may be static, or on its way out", async () => {

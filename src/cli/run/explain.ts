@@ -1,5 +1,6 @@
 import { openCluster, type ClusterOptions, type OpenCluster } from "../../app/clients.js";
 import { qualifiedName } from "../../disruption/evictable.js";
+import { SAVINGS } from "../../disruption/savings/status.js";
 import { unless } from "../../kubernetes/api.js";
 import { lastEventsOf, type SeenEvent } from "../../kubernetes/events.js";
 import { leaderStatus, statusAt } from "../../monitoring/read-status.js";
@@ -11,6 +12,7 @@ import { loadWith, readPods } from "../../plan/load.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { systemClock as clock } from "../../runtime/clock.js";
 import { messageOf, progress } from "../../runtime/log.js";
+import { valueIn } from "../../state/store.js";
 import { firstFew } from "../../units/count.js";
 import { formatDuration, SECOND } from "../../units/duration.js";
 import { printable, printableLines, table } from "../../units/printable.js";
@@ -58,11 +60,12 @@ async function readScene(options: ExplainOptions): Promise<{ scene: Scene; marke
   const config = openConfig(options, { machineConfigOptional: true, quiet: true });
   const opened = await openCluster(options);
   const { kube, cluster } = opened;
-  const [market, { pods }, budgets, events] = await Promise.all([
+  const [market, { pods }, budgets, events, stored = {}] = await Promise.all([
     DryRunMarket.read({ config, sandbox: false, live: { cluster } }),
     readPods(opened),
     cluster.disruptionBudgets(),
     unless([403], lastEventsOf(kube, "cluster-autoscaler")),
+    unless([403], cluster.readState()),
   ]);
   if (!events)
     progress("warning: this account may not list Events, so the cluster-autoscaler's are left out");
@@ -75,6 +78,7 @@ async function readScene(options: ExplainOptions): Promise<{ scene: Scene; marke
     pods,
     daemons,
     budgets,
+    savings: valueIn(stored, SAVINGS).open,
     events: events ?? new Map(),
   };
   return { scene, market };

@@ -54,6 +54,10 @@ export function explainNode(scene: Scene, node: Node): NodeExplanation {
   const departure = departureOf(scene, node);
   if (departure) return { ...known, stays: false, reasons: [departure] };
 
+  // A move does not depend on what keeps CA away.
+  const saving = savingOf(scene, node);
+  if (saving) return { ...known, stays: true, reasons: [saving] };
+
   const reasons = [...fleetReasonsOf(scene, node, pool), ...podReasonsOf(scene, node, pool)];
   if (reasons.length > 0) return { ...known, stays: true, reasons };
   const { unneededMs } = scaleDownOf(scene, pool);
@@ -71,6 +75,17 @@ function departureOf({ status }: Scene, node: Node): Reason | undefined {
   if (!leaving) return undefined;
   const { cause, why, step, detail } = leaving;
   return { cause, message: `It has to go, because ${why}. Its step is ${step}: ${detail}.` };
+}
+
+function savingOf({ savings, snapshot, absence }: Scene, { name }: Node): Reason | undefined {
+  const move = savings.find(({ what }) => what.includes(` ${name} (`));
+  if (!move || absence) return undefined;
+  const { what, monthly, waitsFor = "it waits for its turn" } = move;
+  const amount = `${monthly} ${snapshot.catalog.pricing.currency} a month`;
+  return {
+    cause: "savings",
+    message: `To save ${amount}, the provider will ${what}, but ${waitsFor}.`,
+  };
 }
 
 function fleetReasonsOf(scene: Scene, node: Node, pool: string): Reason[] {
@@ -93,7 +108,7 @@ function fleetReasonsOf(scene: Scene, node: Node, pool: string): Reason[] {
     HOLD_ANNOTATION in node.annotations && {
       cause: "held",
       message:
-        "The provider holds it for now, as a replacement or for the pods that it was bought for.",
+        "The provider holds it for now, because it is part of a replacement, was bought for certain pods, or costs nothing more this month.",
     },
   ].filter((reason) => !!reason);
 }

@@ -1,5 +1,6 @@
 // Why Pending pods wait. They are placed together, since they compete for the same room.
 import { qualifiedName } from "../../disruption/evictable.js";
+import { isTrial } from "../../fleet/member.js";
 import type { SeenEvent } from "../../kubernetes/events.js";
 import { isCeiling, noRoom, type Room } from "../../model/limits.js";
 import type { NodeGroup } from "../../model/node-group.js";
@@ -32,7 +33,7 @@ type Verdict = Omit<PodExplanation, "pods" | "event">;
 
 const CAUSES: Record<Misfit["filter"], string> = {
   Unmodelled: "unknown",
-  NodeUnschedulable: "a cordon",
+  NodeUnschedulable: "taint",
   NodeAffinity: "selector",
   TaintToleration: "taint",
   VolumeBinding: "volume",
@@ -43,6 +44,17 @@ const CAUSES: Record<Misfit["filter"], string> = {
   PodAffinity: "affinity",
   PodAntiAffinity: "affinity",
 };
+
+const FARTHEST_FIRST = [
+  "unknown",
+  "selector",
+  "taint",
+  "volume",
+  "size",
+  "port",
+  "spread",
+  "affinity",
+];
 
 /** Without `wanted`, it explains every pod that has no node. */
 export function explainPods(
@@ -154,6 +166,8 @@ function homesOf(scene: Scene): { simulator: Simulator; homes: Map<SimulatedNode
     );
   }
   for (const { name, pool, serverType, location } of coming) {
+    const member = snapshot.member(name);
+    if (member && isTrial(member.instance)) continue;
     const { template } =
       snapshot.offerings.find(
         (it) => it.pool === pool && it.serverType === serverType && it.location === location,
@@ -182,10 +196,10 @@ function blockedBy(before: PoolReason[], after: PoolReason[]): Verdict {
   return { placeable: false, cause: nearest?.cause ?? "no-pool", message, pools };
 }
 
-/** The scheduler's filters come in their order, and a pool that passes all of them is nearest. */
+/** A pool that the pod would fit is nearest, whatever stops it from growing. */
 function nearnessOf(cause: string): number {
-  const index = Object.values(CAUSES).indexOf(cause);
-  return index < 0 ? Object.keys(CAUSES).length : index;
+  const index = FARTHEST_FIRST.indexOf(cause);
+  return index < 0 ? FARTHEST_FIRST.length : index;
 }
 
 function misfitsOf(

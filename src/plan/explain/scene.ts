@@ -1,3 +1,4 @@
+import type { SavingsStatus } from "../../disruption/savings/status.js";
 import { isStaying } from "../../fleet/member.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { DisruptionBudget } from "../../kubernetes/cluster.js";
@@ -18,6 +19,8 @@ export interface Scene {
   pods: readonly Pod[];
   daemons: readonly Daemon[];
   budgets: readonly DisruptionBudget[];
+  /** The moves that the provider has found, and not made yet. */
+  savings: SavingsStatus["open"];
   /** CA's last, by the UID of their object. */
   events: ReadonlyMap<string, SeenEvent>;
 }
