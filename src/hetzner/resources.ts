@@ -69,6 +69,8 @@ export interface Network extends Labelled {
 export interface Firewall extends Labelled {
   /** It applies itself to every server whose labels match one. */
   selectors: readonly string[];
+  /** Those that it is applied to directly. */
+  serverIds: readonly number[];
   rules: readonly FirewallRule[];
 }
 

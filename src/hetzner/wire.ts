@@ -134,12 +134,18 @@ const firewall = labelled
   .extend({
     labels: labelled.shape.labels.catch({}),
     rules: list(z.object({ direction: text, protocol: text, port: text, source_ips: list(text) })),
-    applied_to: list(z.object({ label_selector: z.object({ selector: text }).nullish() })),
+    applied_to: list(
+      z.object({
+        label_selector: z.object({ selector: text }).nullish(),
+        server: z.object({ id }).nullish(),
+      }),
+    ),
   })
   .transform(({ rules, applied_to, ...rest }): resources.Firewall => ({
     ...rest,
     rules: rules.map(({ source_ips, ...rule }) => ({ ...rule, sourceIps: source_ips })),
     selectors: applied_to.flatMap((it) => it.label_selector?.selector ?? []),
+    serverIds: applied_to.flatMap((it) => it.server?.id ?? []),
   }));
 
 const placementGroup = labelled

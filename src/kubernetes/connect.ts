@@ -18,21 +18,33 @@ export async function connect(
   env: Environment,
   serviceAccountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount",
 ): Promise<KubeApi> {
-  if (kubeconfig !== undefined) return fromKubeconfig([kubeconfig]);
+  const files = kubeconfigFiles(kubeconfig, env);
+  if (files.length > 0) return fromKubeconfig(files);
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
+  if (!host) throw new Error("no Kubernetes cluster found: pass --kubeconfig or set KUBECONFIG");
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return fromServiceAccount(server, serviceAccountDirectory);
+}
+
+/** In a kubeconfig from `talosctl`, this is the name that Talos has for the cluster. */
+export async function clusterNameIn(
+  kubeconfig: string | undefined,
+  env: Environment,
+): Promise<string | undefined> {
+  const files = kubeconfigFiles(kubeconfig, env);
+  return files.length > 0 ? (await readKubeconfig(files)).name : undefined;
+}
+
+function kubeconfigFiles(kubeconfig: string | undefined, env: Environment): string[] {
+  if (kubeconfig !== undefined) return [kubeconfig];
   const listed = (env.KUBECONFIG ?? "").split(delimiter).filter((file) => file !== "");
-  if (listed.length > 0) {
-    const present = listed.filter((file) => existsSync(file));
-    return fromKubeconfig(present.length > 0 ? present : listed);
-  }
-  if (env.KUBERNETES_SERVICE_HOST) {
-    const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
-    const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-    return fromServiceAccount(server, serviceAccountDirectory);
-  }
+  const present = listed.filter((file) => existsSync(file));
+  if (listed.length > 0) return present.length > 0 ? present : listed;
   const home = env.HOME ?? env.USERPROFILE;
   const defaultFile = home && join(home, ".kube", "config");
-  if (defaultFile && existsSync(defaultFile)) return fromKubeconfig([defaultFile]);
-  throw new Error("no Kubernetes cluster found: pass --kubeconfig or set KUBECONFIG");
+  return !env.KUBERNETES_SERVICE_HOST && defaultFile && existsSync(defaultFile)
+    ? [defaultFile]
+    : [];
 }
 
 async function fromServiceAccount(server: string, directory: string): Promise<KubeApi> {

@@ -11,6 +11,8 @@ import { listOf, optionalText, toggle } from "./fields.js";
 
 /** A cluster and who we are in it, in a kubeconfig's words. Paths are absolute. */
 export interface Access {
+  /** What the kubeconfig calls the cluster. */
+  name?: string;
   cluster: Partial<z.infer<ReturnType<typeof clusterIn>>> & { server: string };
   user: Partial<z.infer<ReturnType<typeof userIn>>>;
 }
@@ -88,6 +90,7 @@ export async function readKubeconfig(files: readonly string[]): Promise<Access> 
   }
   const context = named("context", current, () => contextSchema);
   return {
+    name: context.cluster,
     cluster: named("cluster", context.cluster, clusterIn),
     user: context.user ? named("user", context.user, (it) => userIn(it).prefault({})) : {},
   };

@@ -30,7 +30,7 @@ interface Fallback {
 /** Whole lists, matched to pools afterwards, so the number of calls does not grow with the pools. */
 export async function loadCatalog(
   hetzner: HetznerApi,
-  config: Config,
+  config: Pick<Config, "pools">,
   fallback?: Fallback,
 ): Promise<Catalog> {
   const part = <K extends keyof Catalog>(key: K, read: Promise<Catalog[K]>): Promise<Catalog[K]> =>

@@ -63,7 +63,14 @@ describe("over HTTP", () => {
     ]);
     expect(await api.listPlacementGroups()).toMatchObject([{ serverIds: [server.id] }]);
     expect(await api.listFirewalls()).toEqual([
-      { id: firewall.id, name: "wall", labels: {}, rules: [], selectors: [] },
+      {
+        id: firewall.id,
+        name: "wall",
+        labels: {},
+        rules: [],
+        selectors: [],
+        serverIds: [server.id],
+      },
     ]);
 
     await api.deleteServer(server.id);

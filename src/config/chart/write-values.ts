@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { stringify } from "yaml";
+import { shellWord } from "../../units/printable.js";
 import { child, entriesOf, itemsOf, treeOf, withChild, type Tree } from "../../yaml/tree.js";
 import { startupTaintsOf } from "../autoscaler-flags.js";
 import { pathFrom, type ConfigInput } from "../input.js";
@@ -20,7 +21,10 @@ export interface ChartValues {
 }
 
 /** Values under which the chart's provider loads the same config as `input`. They hold no secret. */
-export function chartValuesOf(input: ConfigInput): ChartValues {
+export function chartValuesOf(
+  input: ConfigInput,
+  moreStartupTaints: readonly string[] = [],
+): ChartValues {
   const { config, warnings, sources } = loadConfig({ ...input, machineConfigOptional: true });
   const { tree, ksail } = sources;
   const secret = new SecretKeys();
@@ -49,7 +53,7 @@ export function chartValuesOf(input: ConfigInput): ChartValues {
     ? withChild(tree, ["talos", "machineConfig"], treeOf("worker.yaml", { file: "", key: "" }))
     : tree;
   const inOrder = Object.keys(configSchema.shape).map((key) => [key, child(whole, key)] as const);
-  const startupTaints = startupTaintsOf(config);
+  const startupTaints = [...new Set([...startupTaintsOf(config), ...moreStartupTaints])].sort();
   const values = defined({
     config: plain(treeOf(Object.fromEntries(inOrder), tree.at), ""),
     ksail: ksail && defined({ controlPlanes: ksail.controlPlanes, workers: ksail.workers }),
@@ -88,9 +92,8 @@ class SecretKeys {
   readonly #flags = new Map([["config.yaml", ""]]);
 
   addFile(path: string): string {
-    const quoted = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
     const name = basename(path).replaceAll(/[^\w.-]/g, "-");
-    return this.#add(name, (key) => `--from-file=${key}=${quoted}`);
+    return this.#add(name, (key) => `--from-file=${key}=${shellWord(path)}`);
   }
 
   addVariable(name: string): string {
