@@ -50,8 +50,16 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     );
   }
 
+  let known = { token: "", digest: "" };
+  /** It is asked for at every decision, and a hash is slow. */
+  function tokenDigest(): string {
+    const token = options.token();
+    if (token !== known.token) known = { token, digest: digestOf(token) };
+    return known.digest;
+  }
+
   return {
-    tokenDigest: () => digestOf(options.token()),
+    tokenDigest,
     ...observations,
     listServers: () => list(call, "/servers", pages.servers),
     getServer: (id) =>

@@ -52,7 +52,12 @@ export function storeRegisteredKeys(store: StateStore, snapshot: Snapshot): void
     const earlier = (entryOf(store.get(REGISTERED), pool) ?? [])
       .filter((it) => JSON.stringify(unionOf([it])) !== JSON.stringify(now))
       .map((it) => ({ ...it, until: it.until ?? snapshot.at }))
-      .filter((it) => members.some(({ instance }) => mayBeOf(it, instance)));
+      // At a standstill the servers may be unknown.
+      .filter(
+        (it) =>
+          snapshot.standstill !== undefined ||
+          members.some(({ instance }) => mayBeOf(it, instance)),
+      );
     return [pool, [...earlier, now]];
   });
   store.set(REGISTERED, Object.fromEntries(byPool));

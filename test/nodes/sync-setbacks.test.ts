@@ -91,7 +91,12 @@ it("removes again what a Node that registers anew has from its old user data", a
   await world.grow("workers", 1);
   world.edit({ pools: [pool({ placement: { tags: [] } })] });
   await world.pass(HOUR);
+  // For a while it sees none of its servers, and must not take them to be gone.
+  world.useOtherProject();
   await world.crashAndRestart();
+  await world.pass(MINUTE);
+  world.tokenOf = world.project;
+  await world.pass(MINUTE);
   const [{ name }] = world.poolNodes();
   await world.api.request("DELETE", `/api/v1/nodes/${name}`);
   await world.nodes.recover(name);
