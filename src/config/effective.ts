@@ -3,7 +3,7 @@ import type { ScaleDown } from "../model/node-group.js";
 import { formatDuration } from "../units/duration.js";
 import { formatMoney } from "../units/money.js";
 import { formatBytes, formatMillicores } from "../units/quantity.js";
-import type { Config, Pool, RecycleSettings, Window } from "./model.js";
+import type { Config, Pool, RecycleSettings, Spare, Window } from "./model.js";
 
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {
@@ -70,7 +70,13 @@ function effectivePool(pool: Pool): object {
     ...first,
     min: pool.min,
     max: pool.max,
-    schedules: pool.schedules?.map((it) => ({ ...windowKeys(it), min: it.min, max: it.max })),
+    spare: spareKeys(pool.spare),
+    schedules: pool.schedules?.map((it) => ({
+      ...windowKeys(it),
+      min: it.min,
+      max: it.max,
+      spare: spareKeys(it.spare),
+    })),
     fallbacks,
     labels: pool.labels,
     taints: pool.taints,
@@ -90,6 +96,16 @@ function effectivePool(pool: Pool): object {
     },
     hetzner: pool.hetzner,
   };
+}
+
+function spareKeys(spare: Spare | undefined): object | undefined {
+  return (
+    spare && {
+      pods: spare.pods,
+      cpu: optional(spare.millicores || undefined, formatMillicores),
+      memory: optional(spare.memoryBytes || undefined, formatBytes),
+    }
+  );
 }
 
 function windowKeys({ schedule, durationMs, timeZone }: Window): object {

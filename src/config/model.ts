@@ -51,7 +51,14 @@ export interface Window {
 }
 
 /** While its window is open, what it states replaces the pool's own. */
-export type Schedule = Window & Partial<Pick<Pool, "min" | "max">>;
+export type Schedule = Window & Partial<Pick<Pool, "min" | "max" | "spare">>;
+
+/** Room for so many more pods with these requests. */
+export interface Spare {
+  pods: number;
+  millicores: number;
+  memoryBytes: number;
+}
 
 export interface SavingsSettings {
   enabled: boolean;
@@ -76,6 +83,7 @@ export interface Pool extends Identity {
   /** As stated. A Snapshot's pools have the sizes that are in force. */
   min: number;
   max: number;
+  spare?: Spare;
   schedules?: readonly Schedule[];
   /** The first choice, then the fallbacks in order. */
   offerings: readonly [OfferingSpec, ...OfferingSpec[]];

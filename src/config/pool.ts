@@ -8,7 +8,7 @@ import type { Place } from "./place.js";
 import { poolIdentityOf } from "./pool-identity.js";
 import { checkUserData, talosOf } from "./pool-talos.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
-import { schedulesOf } from "./schedules.js";
+import { schedulesOf, spareOf } from "./schedules.js";
 import type { StatedConfig, StatedPool } from "./schema.js";
 
 const MAX_FIREWALLS = 5;
@@ -33,7 +33,10 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
     name,
     min,
     max,
-    ...defined({ schedules: schedulesOf(pool, place.at("schedules")) }),
+    ...defined({
+      spare: spareOf(pool.spare, place.at("spare")),
+      schedules: schedulesOf(pool, place.at("schedules")),
+    }),
     offerings: offeringSpecsOf(pool, place),
     ...poolIdentityOf(pool, imports, place),
     scaleDown: { ...scaleDownOf(stated), ...scaleDownOf(pool) },

@@ -3,28 +3,37 @@ import { monthStart } from "../cost/billing.js";
 import type { Minimum } from "../cost/budget.js";
 import { memoize } from "../runtime/memoize.js";
 import { DAY, MINUTE } from "../units/duration.js";
+import type { Pool, Schedule, Spare, Window } from "./model.js";
 import type { Place } from "./place.js";
-import type { Pool, Schedule, Window } from "./model.js";
 import { defined } from "./resolving.js";
 import type { StatedPool } from "./schema.js";
 
 /** A window's servers are bought this long before it opens: time to join, also at a second try. */
 const LEAD_MS = 10 * MINUTE;
 
-type Sizes = Pick<Pool, "min" | "max">;
+type Sizes = Pick<Pool, "min" | "max" | "spare">;
 
 export function schedulesOf(pool: StatedPool, place: Place): Schedule[] | undefined {
   return pool.schedules?.map(({ schedule, duration, timeZone = "UTC", ...sizes }, index) => {
     const { min = 0, max = pool.max ?? Infinity } = sizes;
     if (Object.keys(sizes).length === 0)
-      place.at(index).fault("changes nothing; give it a min or a max");
+      place.at(index).fault("changes nothing; give it a min, a max or spare");
     if (min > max) {
       place
         .at(index, "min")
         .fault(`${min} is above the max of ${max}; lower it, or give the schedule a higher max`);
     }
-    return defined({ schedule, durationMs: duration, timeZone, ...sizes });
+    const spare = spareOf(sizes.spare, place.at(index, "spare"));
+    return defined({ schedule, durationMs: duration, timeZone, ...sizes, spare });
   });
+}
+
+export function spareOf(stated: StatedPool["spare"], place: Place): Spare | undefined {
+  if (!stated) return undefined;
+  const { pods, cpu: millicores = 0, memory: memoryBytes = 0 } = stated;
+  if (pods > 0 && millicores + memoryBytes === 0)
+    place.fault("needs cpu or memory: what one of the pods requests");
+  return { pods, millicores, memoryBytes };
 }
 
 /** The pool with the sizes that are in force at this time. */
@@ -33,7 +42,11 @@ export function poolAt(pool: Pool, time: number): Pool {
   const sizes = sizesAt(pool, time);
   const coming = changesOf(pool, time, time + LEAD_MS).map((at) => sizesAt(pool, at));
   const min = Math.max(sizes.min, ...coming.map((it) => it.min));
-  return { ...pool, ...sizes, min, max: Math.max(min, sizes.max) };
+  const roomiest = coming.reduce(
+    (a, b) => ((b.spare?.pods ?? 0) > (a.spare?.pods ?? 0) ? b : a),
+    sizes,
+  );
+  return { ...pool, min, max: Math.max(min, sizes.max, roomiest.max), spare: roomiest.spare };
 }
 
 /** The most that the pool may hold at any time. */
@@ -59,7 +72,7 @@ export function minimumsOf(pool: Pool, now: number): Minimum["steps"] {
 function sizesAt(pool: Pool, time: number): Sizes {
   const open = pool.schedules?.find((it) => openingsOf(it, time - it.durationMs, time).length > 0);
   const max = open?.max ?? pool.max;
-  return { min: Math.min(max, open?.min ?? pool.min), max };
+  return { min: Math.min(max, open?.min ?? pool.min), max, spare: open?.spare ?? pool.spare };
 }
 
 /** When a window opens or closes, after `from` and up to `until`. */

@@ -89,12 +89,17 @@ const scaleDown = {
   scaleDownUtilizationThreshold: v.share.describe("Below this share of requests a node is idle."),
 };
 
+const spare = section({ pods: v.count, cpu: v.millicores, memory: v.podMemory })
+  .required({ pods: true })
+  .describe("Keeps room for so many more pods with these requests.");
+
 const scheduledSizes = section({
   schedule: v.hourlySchedule.describe("When the window opens."),
   duration: v.duration(MINUTE),
   timeZone: v.timeZone,
   min: v.count,
   max: v.count,
+  spare,
 }).required({ schedule: true, duration: true });
 
 const window = section({
@@ -121,6 +126,7 @@ export const poolSchema = section({
   location,
   min: v.count,
   max: v.count,
+  spare,
   schedules: list(scheduledSizes, 10).describe(
     "The first window that is open replaces the pool's sizes, as far as it states them.",
   ),

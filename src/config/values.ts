@@ -156,6 +156,7 @@ export const fleetSize = size(GIB);
 
 // Several times Hetzner's largest server, so that only a wrong unit is caught.
 export const nodeMemory = size(128 * MIB, 1024 * GIB);
+export const podMemory = size(MIB, 1024 * GIB);
 export const nodeStorage = size(128 * MIB, 8192 * GIB);
 const MAX_CORES = 192;
 

@@ -1,6 +1,9 @@
+import { z } from "zod";
 import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import type { Config } from "../config/model.js";
 import type { ScaleDown } from "../model/node-group.js";
+import { entryOf } from "../model/stored.js";
+import type { StateKey } from "../state/store.js";
 import { MINUTE } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import { healthyNodesOf, isStaying, isSurge } from "./member.js";
@@ -9,6 +12,16 @@ import type { Group, Snapshot } from "./snapshot.js";
 /** For CA's own waits: by default ten minutes after a scale-up, and ten for an idle node. */
 const ROTATION_MARGIN_MS = 30 * MINUTE;
 
+/** By pool with `spare`: how many of its spare pods would start at once, and what CA has to leave of each group. */
+export const SPARE: StateKey<Record<string, { room: number; keep: Record<string, number> }>> = {
+  key: "spare.v1",
+  schema: z.record(
+    z.string(),
+    z.object({ room: z.number(), keep: z.record(z.string(), z.number()) }),
+  ),
+  empty: {},
+};
+
 type Facts = Omit<Snapshot, "groups" | "groupsByPool">;
 
 /** CA drains a node before it asks us, so `minSize` is the one way to keep it from a removal. */
@@ -16,7 +29,10 @@ export function withMinSizes(groups: readonly Group[], facts: Facts): Group[] {
   const shares = sharesOfMinimums(groups, facts);
   const floored = groups.map((group) => {
     const held = facts.standstill !== undefined || needsPatience(group, facts.config);
-    const minSize = Math.max(shares.get(group) ?? 0, held ? group.targetSize : 0);
+    const minSize = Math.max(
+      shares.get(group) ?? 0,
+      held ? group.targetSize : keptForSpare(group, facts),
+    );
     return minSize === 0 ? group : { ...group, minSize };
   });
   return facts.healthyFloor === 0 ? floored : aboveHealthyFloor(floored, facts);
@@ -48,6 +64,11 @@ function sharesOfMinimums(groups: readonly Group[], facts: Facts): Map<Group, nu
     if (first) shares.set(first, Math.min(first.maxSize, (shares.get(first) ?? 0) + left));
   }
   return shares;
+}
+
+function keptForSpare({ id, pool, targetSize }: Group, { pools, spare }: Facts): number {
+  if (!pools.get(pool)?.spare?.pods) return 0;
+  return Math.min(targetSize, entryOf(entryOf(spare, pool)?.keep ?? {}, id) ?? 0);
 }
 
 /** While a node starts, its group gives CA no options, and CA's own flags may be less patient. */

@@ -19,7 +19,7 @@ import { budgetUsageOf } from "./budget.js";
 import type { FailedInstance, Instance } from "./instance.js";
 import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
 import { healthyNodesOf, isStarting, isStaying, isSurge, memberOf, type Member } from "./member.js";
-import { scaleDownForAutoscaler, withMinSizes } from "./min-sizes.js";
+import { scaleDownForAutoscaler, SPARE, withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
 /** CA takes sizes as 32-bit numbers. */
@@ -68,6 +68,7 @@ export interface Snapshot {
   readonly requiredTags: ReadonlySet<string>;
   /** CA may not take the cluster below this many healthy nodes. */
   readonly healthyFloor: number;
+  readonly spare: Readonly<typeof SPARE.empty>;
   /** Why nothing is created or deleted now, if that is so. */
   readonly standstill: Room | undefined;
 }
@@ -87,7 +88,12 @@ export interface SnapshotSource extends Pick<
 }
 
 /** The stored state that a Snapshot is built from. */
-export const SNAPSHOT_KEYS: readonly StateKey<unknown>[] = [CAPACITIES, NEEDS, JOIN_FAILURES];
+export const SNAPSHOT_KEYS: readonly StateKey<unknown>[] = [
+  CAPACITIES,
+  NEEDS,
+  JOIN_FAILURES,
+  SPARE,
+];
 
 /** The one builder, for `serve` and for the one-off commands. */
 export function buildSnapshot(source: SnapshotSource): Snapshot {
@@ -115,6 +121,7 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
     usage: { ...usageOf(instances, neighbours), budget: budgetUsageOf(source) },
     requiredTags: new Set(needs.requiredTags),
     healthyFloor: needs.healthyFloor,
+    spare: state.get(SPARE),
   };
   const groups = withMinSizes(groupsOf(source, facts), facts);
   const byId = new Map(groups.map((group) => [group.id, group]));

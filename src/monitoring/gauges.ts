@@ -61,6 +61,12 @@ export const READINGS: readonly Reading[] = [
     samples: ofPools(({ name, max }) => [[max, name]]),
   },
   {
+    name: "pool_spare_missing_pods",
+    help: "How many of a pool's spare pods would have to wait for a server.",
+    labels: ["pool"],
+    samples: ofPools(({ name, spare }) => (spare ? [[spare.pods - spare.room, name]] : [])),
+  },
+  {
     name: "pool_blocked",
     help: "1 while none of a pool's groups has room, with what stops its first choice.",
     labels: ["pool", "limit"],

@@ -7,6 +7,7 @@ import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
 import { LIMIT_NAMES } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
+import { entryOf } from "../model/stored.js";
 import { PURCHASES } from "../provisioning/purchases.js";
 import type { DatedEvent } from "../state/event-recorder.js";
 import { SECOND } from "../units/duration.js";
@@ -147,6 +148,12 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
     max: settings?.max ?? 0,
     size: members.length,
     short: shortfallOf(settings, groups) || undefined,
+    spare: settings?.spare?.pods
+      ? {
+          pods: settings.spare.pods,
+          room: Math.min(settings.spare.pods, entryOf(snapshot.spare, name)?.room ?? 0),
+        }
+      : undefined,
     servers: Object.fromEntries(counts) as PoolStatus["servers"],
     blockedBy: groups.some(({ room }) => room.count > 0) ? undefined : groups[0]?.room.limit,
     cost: costOf(members, bill ? [bill] : []),

@@ -73,6 +73,8 @@ const pool = z.object({
   size: z.number(),
   /** How many servers it lacks to reach its min, if any. */
   short: z.number().optional(),
+  /** For how many pods it keeps room now, and how many of them would start at once. */
+  spare: z.object({ pods: z.number(), room: z.number() }).optional(),
   servers: z.record(z.enum(SERVER_STATES), z.number()),
   /** What stops its first choice, when none of its groups has room. */
   blockedBy: z.string().optional(),

@@ -83,10 +83,12 @@ export function useOf({ name, used, limit = "" }: CeilingStatus, currency: strin
 }
 
 /** Such as `3 ready, 1 starting`. */
-export function statesOf({ servers, short }: PoolStatus): string {
+export function statesOf({ servers, short, spare }: PoolStatus): string {
   const present = SERVER_STATES.filter((state) => servers[state] > 0);
   const states = present.map((state) => `${servers[state]} ${STATE_WORDS[state]}`);
-  return [...states, ...(short ? [`${short} short of its min`] : [])].join(", ");
+  if (short) states.push(`${short} short of its min`);
+  if (spare) states.push(`room for ${spare.room} of ${counted(spare.pods, "spare pod")}`);
+  return states.join(", ");
 }
 
 /** In the largest unit that it fills, as kubectl does. */
