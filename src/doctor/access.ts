@@ -1,4 +1,4 @@
-import type { GeassSettings } from "../config/model.js";
+import type { Config } from "../config/model.js";
 import { unless, type KubeApi } from "../kubernetes/api.js";
 import { OBJECT_NAME } from "../kubernetes/objects.js";
 
@@ -29,11 +29,24 @@ export interface Access {
 interface Question {
   namespace: string;
   serviceAccount: string | undefined;
-  geass: GeassSettings;
+  config: Config;
+}
+
+const WORKLOADS = [
+  ...rule("", ["pods"], ["watch"]),
+  ...rule("", ["persistentvolumeclaims", "persistentvolumes"], ["list"]),
+  ...rule("storage.k8s.io", ["csidrivers", "csinodes", "storageclasses"], ["list"]),
+];
+
+/** These features have to tell where each pod would fit. */
+function readsWorkloads({ savings, pools }: Config): boolean {
+  return savings.enabled || pools.some((pool) => pool.choosesType);
 }
 
 /** What the provider needs. A test holds it equal to what the chart grants. */
-export function neededPermissions(namespace: string, geass: GeassSettings): Permission[] {
+export function neededPermissions(namespace: string, config: Config): Permission[] {
+  const { geass } = config;
+  const fits = readsWorkloads(config);
   const own = { namespace, name: OBJECT_NAME };
   const kinds = (...names: string[]): string[] => names.map((name) => `geass${name}`);
   const read = kinds("apps", "databases", "projects", "clusters", "organizations");
@@ -52,8 +65,9 @@ export function neededPermissions(namespace: string, geass: GeassSettings): Perm
     ...(namespace === "kube-system"
       ? []
       : lease({ namespace: "kube-system", otherwise: TWO_BUYERS })),
+    ...(fits ? WORKLOADS : []),
     ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
-    ...(geass.enabled ? rule("apps", ["daemonsets"], ["list"]) : []),
+    ...(geass.enabled || fits ? rule("apps", ["daemonsets"], ["list"]) : []),
     ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),
   ];
 }
@@ -78,8 +92,8 @@ function rule(
 
 /** A caller that may not ask about others, as in the provider's own pod, asks about itself. */
 export async function reviewAccess(api: KubeApi, question: Question): Promise<Access> {
-  const { namespace, serviceAccount, geass } = question;
-  const needed = neededPermissions(namespace, geass);
+  const { namespace, serviceAccount, config } = question;
+  const needed = neededPermissions(namespace, config);
   if (serviceAccount !== undefined) {
     const user = `system:serviceaccount:${namespace}:${serviceAccount}`;
     const accounts = "system:serviceaccounts";

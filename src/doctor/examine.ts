@@ -72,7 +72,7 @@ const CHECKS = [
   check("ccm", ["config", "nodes", "controllers", "now"], cluster.checkCcm),
   check("provider-ids", ["nodes", "servers", "owner"], node.checkProviderIds),
   check("untainted-home", ["nodes", "config"], node.checkUntaintedHome),
-  check("stray-servers", ["nodes", "servers", "owner", "config"], node.checkStrayServers),
+  check("stray-servers", ["nodes", "servers", "owner", "config", "now"], node.checkStrayServers),
   check("autoscaler", ["status", "controllers", "pendingPods"], autoscaler.checkCalls),
   check("autoscaler-flags", ["config", "controllers"], autoscaler.checkFlags),
   check("descheduler", ["config", "controllers"], cluster.checkDescheduler),

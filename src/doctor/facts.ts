@@ -101,8 +101,8 @@ export function gather(sources: Sources): Gathered {
     controllers: kube.then(listControllers),
     status: kube.then((api) => leaderStatus(api, { clock, namespace })),
     pendingPods: kube.then(async () => (await (await cluster).unscheduledPods()).length),
-    access: Promise.all([kube, config]).then(([api, { geass }]) =>
-      reviewAccess(api, { namespace, serviceAccount, geass }),
+    access: Promise.all([kube, config]).then(([api, loaded]) =>
+      reviewAccess(api, { namespace, serviceAccount, config: loaded }),
     ),
     replicas: kube.then(listReplicas),
   };

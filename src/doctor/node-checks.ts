@@ -1,4 +1,4 @@
-import { isOfEarlierName, isOwnedBy, isStray } from "../fleet/server-labels.js";
+import { isOfEarlierName, isOwnedBy, isStray, serverFactsOf } from "../fleet/server-labels.js";
 import type { Server } from "../hetzner/resources.js";
 import { identityOf } from "../model/identity.js";
 import { providerIdOf, serverIdOf } from "../model/ids.js";
@@ -77,8 +77,8 @@ export function checkUntaintedHome({ nodes, config }: Pick<Facts, "nodes" | "con
   ];
 }
 
-export function checkStrayServers(facts: Both & Pick<Facts, "config">): Verdict[] {
-  const { nodes, servers, owner, config } = facts;
+export function checkStrayServers(facts: Both & Pick<Facts, "config" | "now">): Verdict[] {
+  const { nodes, servers, owner, config, now } = facts;
   const known = new Set(nodes.flatMap(({ name, providerID }) => [name, providerID]));
   const hasNode = ({ id, name }: Server): boolean => known.has(providerIdOf(id)) || known.has(name);
   const pools = new Set(config.pools.map(({ name }) => name));
@@ -89,7 +89,14 @@ export function checkStrayServers(facts: Both & Pick<Facts, "config">): Verdict[
   });
   const strays = servers.filter((server) => isStray(owner, server));
   const renamed = servers.filter((server) => isOfEarlierName(owner, server));
+  const expired = servers.filter((it) => (serverFactsOf(owner, it)?.expiresAt ?? Infinity) <= now);
   const problems = [
+    ...onAny(expired, (names) =>
+      warning(
+        `Trial servers that are past their expiry, and still billed: ${names}`,
+        "Start the provider, or run doctor --launch again; either deletes them",
+      ),
+    ),
     ...onAny(strays, (names) =>
       warning(
         `Servers of another cluster named ${owner.cluster}, which are still billed: ${names}`,

@@ -2,9 +2,14 @@ import { describe, expect, it } from "vitest";
 import { neededPermissions } from "../../src/doctor/access.js";
 import { checkRbac } from "../../src/doctor/cluster-checks.js";
 import { EXAMPLE_VALUES, hasHelm, renderChart } from "../support/chart.js";
+import { configOf } from "../support/config.js";
 
 const sorted = (permissions) =>
-  permissions.map((it) => [it.namespace, it.group, it.resource, it.name, it.verb].join()).sort();
+  [
+    ...new Set(
+      permissions.map((it) => [it.namespace, it.group, it.resource, it.name, it.verb].join()),
+    ),
+  ].sort();
 
 function permissionsIn({ kind, metadata, rules }) {
   const namespace = kind === "Role" ? metadata.namespace : undefined;
@@ -21,21 +26,22 @@ function permissionsIn({ kind, metadata, rules }) {
 
 describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
   it.each([
-    ["kube-system", { enabled: false, retry: false }],
-    ["kube-system", { enabled: true, retry: false }],
-    ["scaling", { enabled: true, retry: true }],
-  ])("are those that the chart grants in %s, with Geass at %o", async (namespace, geass) => {
-    const config = { ...EXAMPLE_VALUES.config, geass };
+    ["kube-system", {}],
+    ["kube-system", { geass: { enabled: true }, savings: { enabled: false } }],
+    ["scaling", { geass: { enabled: true, retry: true }, savings: { enabled: true } }],
+    ["kube-system", { Savings: { Enabled: "yes" } }],
+  ])("are those that the chart grants in %s, with %j", async (namespace, settings) => {
+    const config = { ...EXAMPLE_VALUES.config, ...settings };
     const objects = await renderChart({ config }, undefined, `--namespace=${namespace}`);
     const roles = objects.filter((it) => it.rules && it.metadata.name.endsWith("-provider"));
-    expect(sorted(neededPermissions(namespace, geass))).toEqual(
+    expect(sorted(neededPermissions(namespace, configOf(config)))).toEqual(
       sorted(roles.flatMap(permissionsIn)),
     );
   });
 });
 
 it("only warns when the Lease in kube-system is all that a release elsewhere lacks", () => {
-  const needed = neededPermissions("scaling", { enabled: false });
+  const needed = neededPermissions("scaling", configOf({}));
   const denied = needed.filter(({ namespace }) => namespace === "kube-system");
   expect(checkRbac({ access: { serviceAccount: "scaling/ours", denied } })).toMatchObject([
     { level: "warning", message: expect.stringContaining("a provider in another namespace") },

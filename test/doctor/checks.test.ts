@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, it } from "vitest";
 import { autoscalerFlags } from "../../src/config/autoscaler-flags.js";
+import { serverLabels } from "../../src/fleet/server-labels.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { create, node, pod } from "../support/cluster.js";
 import { configOf, workerConfig } from "../support/config.js";
@@ -242,6 +243,16 @@ const FAULTS = [
       project.addServer({ name: "old", labels });
     },
     found: ["stray-servers", "warning", /another name.*: old$/],
+  },
+  {
+    name: "a trial server whose command was killed",
+    async harm({ project, api }) {
+      const { metadata } = await api.request("GET", "/api/v1/namespaces/kube-system");
+      const owner = { cluster: "prod", uid: metadata.uid };
+      const labels = serverLabels(owner, { pool: "workers", record: {}, expiresAt: 1000 });
+      project.addServer({ name: "tried", labels });
+    },
+    found: ["stray-servers", "warning", "past their expiry, and still billed: tried"],
   },
   {
     name: "a server of the in-tree provider",
