@@ -4,12 +4,8 @@ import { checkRbac } from "../../src/doctor/cluster-checks.js";
 import { EXAMPLE_VALUES, hasHelm, renderChart } from "../support/chart.js";
 import { configOf } from "../support/config.js";
 
-const sorted = (permissions) =>
-  [
-    ...new Set(
-      permissions.map((it) => [it.namespace, it.group, it.resource, it.name, it.verb].join()),
-    ),
-  ].sort();
+const setOf = (permissions) =>
+  new Set(permissions.map((it) => [it.namespace, it.group, it.resource, it.name, it.verb].join()));
 
 function permissionsIn({ kind, metadata, rules }) {
   const namespace = kind === "Role" ? metadata.namespace : undefined;
@@ -34,8 +30,8 @@ describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
     const config = { ...EXAMPLE_VALUES.config, ...settings };
     const objects = await renderChart({ config }, undefined, `--namespace=${namespace}`);
     const roles = objects.filter((it) => it.rules && it.metadata.name.endsWith("-provider"));
-    expect(sorted(neededPermissions(namespace, configOf(config)))).toEqual(
-      sorted(roles.flatMap(permissionsIn)),
+    expect(setOf(neededPermissions(namespace, configOf(config)))).toEqual(
+      setOf(roles.flatMap(permissionsIn)),
     );
   });
 });
