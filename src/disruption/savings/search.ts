@@ -24,7 +24,7 @@ import { isLasting, Rehearsal, STEPS_A_POD } from "./rehearsal.js";
 import { movesUnderWay } from "./review.js";
 
 /** A search ends here, after about two seconds. The nodes that it has not reached waste the least. */
-const MOST_STEPS = 60_000_000;
+const MOST_STEPS = 45_000_000;
 /** Every subset of so many nodes is tried. In a large pool, a good partner is never far. */
 const WINDOW = { small: 8, large: 4 };
 const SMALL_POOL = 24;
