@@ -4,7 +4,7 @@ import { seededRandom } from "../test/support/world.js";
 import { ms, report, seconds, timed } from "./support/figures.js";
 import { POOLS, startLargeStage } from "./support/large-stage.js";
 import { podsOn } from "./support/population.js";
-import { peakResidentMiB } from "./support/usage.js";
+import { cpuMs, peakResidentMiB } from "./support/usage.js";
 
 const [NODES, PODS] = [1000, 30_000];
 
@@ -47,14 +47,17 @@ it.for([
   await expect.poll(() => stage.seen.pods, { timeout: 600_000 }).toBeGreaterThanOrEqual(PODS);
 
   const searched = () => logs().find(({ msg }) => msg === "looked for savings");
-  const calls = [];
-  while (!searched()) calls.push(await timed(() => client.targetSize("pool-0")));
+  const [calls, cpuBeforeMs] = [[], cpuMs(child)];
+  await expect
+    .poll(async () => calls.push(await timed(() => client.targetSize("pool-0"))) && searched())
+    .toBeTruthy();
+  const cpu = seconds(cpuMs(child) - cpuBeforeMs);
   const { tookMs, moves } = searched();
   const peak = peakResidentMiB(child);
   report({
     measure: `a search for savings among 1,000 nodes and 30,000 pods, ${fleet}`,
     target: "≤ 5 s and ≤ 300 MiB",
-    result: `${seconds(tookMs)} for ${moves} moves; ${Math.round(peak)} MiB at the peak; slowest call ${ms(Math.max(...calls))}`,
+    result: `${seconds(tookMs)} (${cpu} of CPU) for ${moves} moves; ${Math.round(peak)} MiB at the peak; slowest call ${ms(Math.max(...calls))}`,
     held: tookMs <= 5000 && peak <= 300,
   });
 });

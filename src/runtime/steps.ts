@@ -1,8 +1,9 @@
+import type { Steps } from "../units/steps.js";
 import { sleep, type Clock } from "./clock.js";
 
 /** Runs long work that yields now and then, and lets calls be answered each time that it does. */
 export async function runInSteps<T>(
-  steps: Generator<void, T>,
+  steps: Steps<T>,
   { clock, signal }: { clock: Clock; signal?: AbortSignal },
 ): Promise<T> {
   for (;;) {

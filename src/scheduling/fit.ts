@@ -151,7 +151,9 @@ export function requestsOn(
   pods: readonly PodNeeds[],
   nodes: readonly Pick<NodeShape, "labels" | "taints">[],
 ): NodeResources {
-  return pods
-    .filter((pod) => nodes.some((node) => whyNotAdmitted(pod, node) === undefined))
-    .reduce((sum, { requests }) => addResources(sum, requests), NO_RESOURCES);
+  return requestsOfAll(pods.filter((pod) => nodes.some((node) => !whyNotAdmitted(pod, node))));
+}
+
+export function requestsOfAll(all: readonly { requests: Resources }[]): NodeResources {
+  return all.reduce((total, { requests }) => addResources(total, requests), NO_RESOURCES);
 }

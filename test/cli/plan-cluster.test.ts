@@ -5,7 +5,14 @@ import { create, deployment, node, pod } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";
 import { app, apply, database, geassObject, project, sized } from "../support/geass.js";
 import { operatorOf } from "../support/operator.js";
-import { daemonPod, daemonSet, initSteps, onlyWith, shunning } from "../support/pod-specs.js";
+import {
+  daemonPod,
+  daemonSet,
+  initSteps,
+  onlyWith,
+  shunning,
+  volumeIn,
+} from "../support/pod-specs.js";
 import { createWorld, pool } from "../support/world.js";
 
 /** A cx43 has 7950m for pods. The static nodes have no label `disk`, and the pool has. */
@@ -94,28 +101,6 @@ describe("plan, on the nodes and volumes that exist", () => {
   const claiming = (claimName) => ({
     spec: { volumes: [{ name: "v", persistentVolumeClaim: { claimName } }] },
   });
-
-  function volumeIn(location, name) {
-    const matchExpressions = [
-      { key: "csi.hetzner.cloud/location", operator: "In", values: [location] },
-    ];
-    const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
-    const annotations = { "pv.kubernetes.io/bind-completed": "yes" };
-    return [
-      {
-        apiVersion: "v1",
-        kind: "PersistentVolume",
-        metadata: { name },
-        spec: { nodeAffinity, csi: { driver: "csi.hetzner.cloud" } },
-      },
-      {
-        apiVersion: "v1",
-        kind: "PersistentVolumeClaim",
-        metadata: { name, namespace: "default", annotations },
-        spec: { volumeName: name },
-      },
-    ];
-  }
 
   it("buys only for the pods that the free room does not hold", async () => {
     const { plan } = await clusterWith(

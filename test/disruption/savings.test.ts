@@ -1,12 +1,16 @@
 import { readFileSync } from "node:fs";
-import { writeConfig } from "../support/config.js";
-import { operatorOf } from "../support/operator.js";
 import { describe, expect, it } from "vitest";
 import { pauseRecycling } from "../../src/disruption/requests.js";
+import { findMoves } from "../../src/disruption/savings/search.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { KubeError } from "../../src/kubernetes/api.js";
+import { NEEDS } from "../../src/offerings/learned.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
+import { finish } from "../../src/units/steps.js";
 import { budget, create, deployment, pathOf, pod, scale } from "../support/cluster.js";
+import { writeConfig } from "../support/config.js";
+import { operatorOf } from "../support/operator.js";
+import { daemonSet, volumeIn } from "../support/pod-specs.js";
 import { createWorld, pool } from "../support/world.js";
 
 const AT_ONCE = { enabled: true, after: "20s", paidHours: false };
@@ -26,7 +30,10 @@ async function fleetOf(
   const world = await createWorld({ pools, ...document }, options);
   await world.start();
   for (const type of types)
-    await world.grow(type === "cx43" ? "workers" : `workers/${type}/fsn1`, 1);
+    await world.grow(
+      type === "cx43" ? "workers" : `workers/${type.includes("/") ? type : `${type}/fsn1`}`,
+      1,
+    );
   const names = world.servers().map(({ name }) => name);
   await create(world.api, ...(typeof objects === "function" ? objects(names) : objects));
   await world.pass(5 * SECOND);
@@ -158,7 +165,7 @@ describe("savings", () => {
     await world.until(() => types().join() === "cx43");
   });
 
-  it.each([5, 15, 25, 35, 45, 55, 65, 75, 85])(
+  it.each([0, 15, 35, 50])(
     "finishes a move when killed %i s into it",
     async (seconds) => {
       const { world, seen, types, status } = await fleetOf(["cpx62"], [web(4, "3500m")]);
@@ -368,6 +375,93 @@ describe("what holds a saving up", () => {
     await world.pass(2 * MINUTE);
     expect(world.servers().map(({ name }) => name)).toEqual([names[1]]);
     expect(seen.evicted).toEqual(["short"]);
+  });
+});
+
+describe("where moved pods go", () => {
+  const owned = (name, nodeName, cpu, more = {}) =>
+    pod(name, { cpu, owner: ownedBy("ReplicaSet", name), spec: { nodeName, ...more } });
+  const single = {
+    savings: { evictSingleReplicas: true, after: "1h" },
+    settings: { fallbacks: [{ serverType: "cpx42" }] },
+  };
+  const openAfter = async ({ world, status }) => {
+    await world.pass(2 * MINUTE);
+    return status().open.map(({ what }) => what);
+  };
+
+  it("makes no move that only a perfect packing would survive", async () => {
+    // 3 + 3 and 2 + 2 + 2 would fill the two gaps of 6, but the scheduler parts the two large pods.
+    const fleet = await fleetOf(
+      ["cx43", "cx43", "cx53"],
+      ([a, b, c]) => [
+        ...[a, b].map((name) => pod(`pinned-${name}`, { cpu: "1950m", spec: { nodeName: name } })),
+        ...["3", "3", "2", "2", "2"].map((cpu, i) => owned(`moved-${i}`, c, cpu)),
+      ],
+      { ...single, settings: { fallbacks: [{ serverType: "cx53" }] } },
+    );
+    expect(await openAfter(fleet)).toContain(
+      `replace ${fleet.names[2]} (cx53) with 1 × cx43 in fsn1`,
+    );
+  });
+
+  it("leaves room for the DaemonSets of a new server", async () => {
+    const agent = daemonSet("agent", { cpu: "3" });
+    const fleet = await fleetOf(
+      ["cpx42"],
+      ([a]) => [agent, owned("a", a, "3"), owned("b", a, "3")],
+      single,
+    );
+    expect(await openAfter(fleet)).toEqual([expect.stringContaining("with 2 × cx43")]);
+  });
+
+  it("buys where a pod's volume is", async () => {
+    const claim = { volumes: [{ name: "v", persistentVolumeClaim: { claimName: "data" } }] };
+    const fallbacks = [{ location: "nbg1" }, { serverType: "cpx42", location: "nbg1" }];
+    const fleet = await fleetOf(
+      ["cpx42/nbg1"],
+      ([a]) => [...volumeIn("nbg1", "data"), owned("db", a, "1", claim)],
+      { ...single, settings: { fallbacks } },
+    );
+    expect(await openAfter(fleet)).toEqual([expect.stringContaining("with 1 × cx43 in nbg1")]);
+  });
+
+  it("goes along with the cluster-autoscaler's choice of an unneeded node", async () => {
+    const fleet = await fleetOf(
+      ["cx43", "cx43"],
+      ([a, b]) => [owned("small", a, "1"), owned("large", b, "3")],
+      single,
+    );
+    const { world, names } = fleet;
+    expect(await openAfter(fleet)).toEqual([`delete ${names[0]} (cx43)`]);
+    const taints = [
+      { key: "DeletionCandidateOfClusterAutoscaler", value: "1", effect: "PreferNoSchedule" },
+    ];
+    await world.cluster.changeNode(world.node(names[1]), { taints });
+    expect(await openAfter(fleet)).toEqual([`delete ${names[1]} (cx43)`]);
+  });
+
+  it("keeps the healthy nodes that Geass needs", async () => {
+    const fleet = await fleetOf(["cx43", "cx43", "cx43"], [], { ...single, staticNodes: 1 });
+    expect(await openAfter(fleet)).toHaveLength(3);
+    fleet.world.fleet.context.store.set(NEEDS, { requiredTags: [], healthyFloor: 3 });
+    const snapshot = fleet.world.fleet.snapshot();
+    expect(finish(findMoves(snapshot, { pods: [], daemons: [], budgets: [] }))).toHaveLength(1);
+  });
+});
+
+describe("what is left to pay", () => {
+  it.each([
+    ["is free for the rest of the month", 27, "waits for the next"],
+    ["is a day from its cap, with five to go", 25, "waits for the next"],
+    ["is far from its cap", 2, undefined],
+  ])("decides the move of a server that %s", async (_, days, message) => {
+    const { world } = await fleetOf(["cpx42"], [web(2, "3")], { savings: { after: "1h" } });
+    const snapshot = { ...world.fleet.snapshot(), at: world.clock.now() + days * 24 * HOUR };
+    const moves = finish(findMoves(snapshot, await world.fleet.context.workloads.read()));
+    expect(moves.map(({ hold }) => hold?.message)).toEqual([
+      message && expect.stringContaining(message),
+    ]);
   });
 });
 

@@ -56,3 +56,26 @@ export function podNeedsOf(spec: unknown) {
   );
   throw new Error(faults.join("; "));
 }
+
+/** A Hetzner volume, and the claim of the same name that is bound to it. */
+export function volumeIn(location, name) {
+  const matchExpressions = [
+    { key: "csi.hetzner.cloud/location", operator: "In", values: [location] },
+  ];
+  const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
+  const annotations = { "pv.kubernetes.io/bind-completed": "yes" };
+  return [
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolume",
+      metadata: { name },
+      spec: { nodeAffinity, csi: { driver: "csi.hetzner.cloud" } },
+    },
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { name, namespace: "default", annotations },
+      spec: { volumeName: name },
+    },
+  ];
+}

@@ -13,7 +13,7 @@ import { addResources, NO_RESOURCES, type NodeResources } from "../../model/node
 import type { Pod } from "../../model/pod.js";
 import { alikePods } from "../../scheduling/batches.js";
 import { cheapestPlan } from "../../scheduling/cheapest-plan.js";
-import { unmetTerms, whyNotAdmitted } from "../../scheduling/fit.js";
+import { requestsOfAll, unmetTerms, whyNotAdmitted } from "../../scheduling/fit.js";
 import { choices } from "../../units/combinations.js";
 import { counted } from "../../units/count.js";
 import { groupBy } from "../../units/group-by.js";
@@ -89,7 +89,7 @@ export class Baskets {
   /** For pods that only more servers than that would hold cheaply. */
   largeFor(pods: readonly Pod[], groups: readonly Group[]): Basket | undefined {
     const { simulator } = this.rehearsal;
-    const need = pods.reduce((sum, { requests }) => addResources(sum, requests), NO_RESOURCES);
+    const need = requestsOfAll(pods);
     const serversFor = (group: Group): number => {
       const { free } = this.#single(group);
       return Math.max(need.millicores / free.millicores, need.memoryBytes / free.memoryBytes);

@@ -7,11 +7,13 @@ import { CORDON, hasTaint, isHealthy, type Node } from "../../model/node.js";
 import { awaitsNode, isWorkload, type Pod } from "../../model/pod.js";
 import { alikePods, type Batch } from "../../scheduling/batches.js";
 import type { SimulatedNode } from "../../scheduling/filters.js";
-import { copiesIn, untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
+import { untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
+import { schedule } from "../../scheduling/scoring.js";
 import { total } from "../../scheduling/search/bins.js";
 import { podsByNode, Simulator } from "../../scheduling/simulator.js";
 import { addCount, type AnyPod } from "../../scheduling/topology.js";
 import { groupBy } from "../../units/group-by.js";
+import type { Steps } from "../../units/steps.js";
 import { isAwaited, isUnderWay, progressOf } from "../command.js";
 import { byLargestRequest, qualifiedName } from "../evictable.js";
 import { budgetFinder, CA_UNNEEDED_TAINT, holdOn, type PodFacts } from "./holds.js";
@@ -52,7 +54,7 @@ export class Rehearsal {
   }
 
   /** It yields often, as does everything here that can take long. */
-  static *of(snapshot: Snapshot, workloads: Workloads): Generator<void, Rehearsal> {
+  static *of(snapshot: Snapshot, workloads: Workloads): Steps<Rehearsal> {
     const rehearsal = new Rehearsal(snapshot, workloads);
     const byNode = podsByNode(workloads.pods);
     for (const node of snapshot.nodes.values()) {
@@ -189,31 +191,13 @@ export class Rehearsal {
     this.steps += STEPS_A_POD * (evicted.length + staying.length);
   }
 
-  /** The default scores for resources add up to the scarcer share that would be left. */
   #schedule(
     pod: Pod,
     nodes: readonly SimulatedNode[],
-    penaltyOn: (node: SimulatedNode) => number,
+    penaltyOn?: (node: SimulatedNode) => number,
   ): SimulatedNode | undefined {
-    const { millicores, memoryBytes } = pod.requests;
-    let best: SimulatedNode | undefined;
-    let highest = -Infinity;
-    for (const node of nodes) {
-      const {
-        free,
-        shape: { allocatable },
-      } = node;
-      const left = Math.min(
-        (free.millicores - millicores) / allocatable.millicores,
-        (free.memoryBytes - memoryBytes) / allocatable.memoryBytes,
-      );
-      if (!(left > highest) || copiesIn(free, pod.requests) === 0) continue;
-      const score = left - penaltyOn(node);
-      if (score > highest && this.simulator.fits(pod, node)) [best, highest] = [node, score];
-    }
     this.steps += nodes.length;
-    if (best) this.simulator.bind(pod, best);
-    return best;
+    return schedule(this.simulator, pod, nodes, penaltyOn);
   }
 
   #harmOf(seats: readonly Seat[]): Hold | undefined {
@@ -260,7 +244,7 @@ export class Rehearsal {
   }
 
   /** Pods that have no node, or are losing theirs with nothing bought for them, have the first pick. */
-  *#seatArrivals(pods: readonly Pod[]): Generator<void> {
+  *#seatArrivals(pods: readonly Pod[]): Steps<void> {
     const { snapshot, simulator } = this;
     const displaced = [...snapshot.nodes.values()]
       .filter(isLeavingUnreplaced)
@@ -271,7 +255,7 @@ export class Rehearsal {
       .flatMap(({ name }) => this.#nodes.get(name) ?? []);
     const unseated: Pod[] = [];
     for (const pod of [...pending, ...displaced]) {
-      const node = this.#schedule(pod, ready, () => 0);
+      const node = this.#schedule(pod, ready);
       if (pod.nodeName === "") addCount(this.#homesOf(pod), node, 1);
       if (!node) unseated.push(pod);
       if (this.needsPause()) yield;

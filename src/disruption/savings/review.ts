@@ -2,6 +2,7 @@
 import { hasNode, isStaying, type Member, type NodeMember } from "../../fleet/member.js";
 import type { Group, Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
+import type { Steps } from "../../units/steps.js";
 import { groupKey, isUnderWay, progressOf, stillMissing, type Command } from "../command.js";
 import { isWorking } from "../replacement.js";
 import { whyNoRoom } from "./baskets.js";
@@ -49,7 +50,7 @@ export function* review(
   snapshot: Snapshot,
   workloads: Workloads,
   due: readonly Move[],
-): Generator<void, Review> {
+): Steps<Review> {
   const rehearsal = yield* Rehearsal.of(snapshot, workloads);
   const floors = new Floors(snapshot);
   const unsafe = new Map<string, string>();

@@ -1,5 +1,6 @@
 // Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
 // the price to be expected, which includes the nodes that stranded pods would need.
+import { choices } from "../../units/combinations.js";
 import type { Steps } from "../../units/steps.js";
 import { add, roomBeside, total, type BinType, type Counts, type Item } from "./bins.js";
 import {
@@ -181,15 +182,6 @@ function neighbours(fleet: Counts<BinType>, types: readonly BinType[]): Counts<B
     }
   }
   return found.toSorted((a, b) => total(a, listPrice) - total(b, listPrice));
-}
-
-/** Every way to pick up to so many, in any number of each. */
-function choices<T>(from: readonly T[], most: number): T[][] {
-  if (most === 0) return [[]];
-  return [
-    [],
-    ...from.flatMap((it, at) => choices(from.slice(at), most - 1).map((rest) => [it, ...rest])),
-  ];
 }
 
 function holds(fleet: Counts<BinType>, items: Counts<Item>): boolean {
