@@ -25,6 +25,14 @@ describe("the effective config", () => {
         drainTimeoutMs: 15 * MINUTE,
         windows: [],
       },
+      savings: {
+        enabled: false,
+        paidHours: true,
+        afterMs: 10 * MINUTE,
+        minSaving: 0.05,
+        keepReplicasApart: true,
+        evictSingleReplicas: false,
+      },
       geass: { enabled: false, retry: false, namespace: "geass-system" },
       pools: [
         {

@@ -165,21 +165,18 @@ describe("savings", () => {
     await world.until(() => types().join() === "cx43");
   });
 
-  it.each([0, 15, 35, 50])(
-    "finishes a move when killed %i s into it",
-    async (seconds) => {
-      const { world, seen, types, status } = await fleetOf(["cpx62"], [web(4, "3500m")]);
-      await world.until(() => world.events("Recycling").length > 0);
-      await world.pass(seconds * SECOND);
-      await world.crashAndRestart();
-      await world.until(() => types().join() === "cx43,cx43" && status().made["2026-12"]);
-      expect(seen).toMatchObject({
-        bought: ["cx43", "cx43"],
-        evicted: { length: 4 },
-        pendingMs: 0,
-      });
-    },
-  );
+  it.each([0, 15, 35, 50])("finishes a move when killed %i s into it", async (seconds) => {
+    const { world, seen, types, status } = await fleetOf(["cpx62"], [web(4, "3500m")]);
+    await world.until(() => world.events("Recycling").length > 0);
+    await world.pass(seconds * SECOND);
+    await world.crashAndRestart();
+    await world.until(() => types().join() === "cx43,cx43" && status().made["2026-12"]);
+    expect(seen).toMatchObject({
+      bought: ["cx43", "cx43"],
+      evicted: { length: 4 },
+      pendingMs: 0,
+    });
+  });
 
   it("gives a move up before any eviction when its pods lose their room", async () => {
     const { world, seen, names } = await fleetOf(["cpx42"], [web(2, "3")], {
