@@ -10,7 +10,7 @@ import { systemClock as clock } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { createAuthority, writeCertificates } from "./certificates.js";
-import { hasHelm, installChart } from "./chart.js";
+import { hasHelm, installChart, valuesWith } from "./chart.js";
 import { configOf, configText, writeConfig } from "./config.js";
 import { hasControlPlane, startControlPlane } from "./control-plane.js";
 import { hetznerOverHttp } from "./hetzner.js";
@@ -32,7 +32,10 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
   });
   const scope = { clock, log, signal: ended.signal };
   const { api, apiFor } = controlPlane;
-  const { kubeconfig } = await installChart(controlPlane);
+  // These keys decide which permissions the chart grants.
+  const { pools, savings } = document as Record<string, unknown>;
+  const config = { ...valuesWith({}).config, pools, savings };
+  const { kubeconfig } = await installChart(controlPlane, { config });
   const { project, env } = await hetznerOverHttp({ bootMs });
   const seedProject = seederOf(project);
   seedProject(configOf(document));
