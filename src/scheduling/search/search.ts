@@ -13,17 +13,17 @@ import {
 } from "./greedy.js";
 import { schedule, shuffled } from "./stranding.js";
 
-/** A step is one pod tried on one node. All of them take about a tenth of a second. */
+/** A step is one pod tried on one node. All of them take a fraction of a second. */
 const PACKING_STEPS = 300_000;
 const ALL_STEPS = 4_000_000;
 const ROUNDS = 20;
 /** In how many orders the pods are scheduled on each fleet, if the steps allow. */
-const ORDERS = 64;
+const ORDERS = 128;
 /** A stranded pod waits for a second boot, so its node counts for more than its price. */
 const STRANDED_WEIGHT = 1.2;
 /** A small premium is better than a rare bill of more than so many times the tightest packing. */
-const TOLERATED = 1.2;
-const EXCESS_WEIGHT = 20;
+const TOLERATED = 1.2 + 1e-9;
+const EXCESS_WEIGHT = 8;
 
 interface Search {
   types: readonly BinType[];
@@ -104,8 +104,8 @@ function weigher(
         packGreedily(scheduled.left, unlimited, { values, effort }).fleet,
         listPrice,
       );
-      const excess = tolerated && Math.max(0, price + more - tolerated);
-      expected += (STRANDED_WEIGHT * more + EXCESS_WEIGHT * excess) / orders;
+      const penalty = price + more > tolerated ? EXCESS_WEIGHT * tolerated : 0;
+      expected += (STRANDED_WEIGHT * more + penalty) / orders;
     }
     packed ??= { ...packGreedily(items, types, { values, effort, within: fleet }), fleet };
     return expected < bar && (known ?? packed.left.size === 0) ? { packed, expected } : undefined;
