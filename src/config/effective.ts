@@ -4,6 +4,7 @@ import { formatDuration } from "../units/duration.js";
 import { formatMoney } from "../units/money.js";
 import { formatBytes, formatMillicores } from "../units/quantity.js";
 import type { Config, Pool, RecycleSettings, Spare, Window } from "./model.js";
+import { listsOf } from "./server-types.js";
 
 /** The config in the file's own keys and units, with every default filled in and no secret. */
 export function effectiveConfig(config: Config): object {
@@ -67,7 +68,7 @@ function effectivePool(pool: Pool): object {
   const { machineConfig, ...talos } = pool.talos;
   return {
     name: pool.name,
-    ...first,
+    ...(pool.choosesType ? choicesOf(pool) : first),
     min: pool.min,
     max: pool.max,
     spare: spareKeys(pool.spare),
@@ -77,7 +78,7 @@ function effectivePool(pool: Pool): object {
       max: it.max,
       spare: spareKeys(it.spare),
     })),
-    fallbacks,
+    fallbacks: pool.choosesType ? undefined : fallbacks,
     labels: pool.labels,
     taints: pool.taints,
     allocatable: {
@@ -110,6 +111,13 @@ function spareKeys(spare: Spare | undefined): object | undefined {
 
 function windowKeys({ schedule, durationMs, timeZone }: Window): object {
   return { schedule, duration: formatDuration(durationMs), timeZone };
+}
+
+function choicesOf(pool: Pool): object {
+  const { serverTypes, locations } = listsOf(pool);
+  const { placement } = pool.offerings[0];
+  const zone = locations.length > 1 ? undefined : placement?.zone;
+  return { serverTypes, locations, placement: placement && { ...placement, zone } };
 }
 
 function scaleDownKeys({ unneededMs, utilizationThreshold }: ScaleDown): object {

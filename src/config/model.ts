@@ -85,7 +85,9 @@ export interface Pool extends Identity {
   max: number;
   spare?: Spare;
   schedules?: readonly Schedule[];
-  /** The first choice, then the fallbacks in order. */
+  /** It has `serverTypes` or `locations`, and a plan decides what it buys. */
+  choosesType?: boolean;
+  /** The first choice, then the fallbacks in order. If it chooses its type, every pattern in every location. */
   offerings: readonly [OfferingSpec, ...OfferingSpec[]];
   /** The pool's own values over the top-level ones. */
   scaleDown: ScaleDown;

@@ -43,18 +43,32 @@ export function offeringSpecsOf(pool: StatedPool, place: Place): Pool["offerings
   return [first, ...fallbacks];
 }
 
+/** Each of `serverTypes` in each of `locations`. */
+export function everyChoiceOf(pool: StatedPool, place: Place): Pool["offerings"] {
+  const { serverTypes = [pool.serverType], locations = [pool.location] } = pool;
+  const [first = { serverType: "", location: "" }, ...others] = locations.flatMap(
+    (location = "", index) => {
+      const at = place.at("locations", index).or(place.at("location"));
+      const spec = specOf({ serverType: "", location }, pool.placement, place, at);
+      return serverTypes.map((serverType = "") => ({ ...spec, serverType }));
+    },
+  );
+  return [first, ...others];
+}
+
 function specOf(
   choice: OfferingSpec,
   stated: StatedPlacement | undefined,
   place: Place,
+  locationAt = place.at("location"),
 ): OfferingSpec {
   const { location } = choice;
   const networkZone = networkZoneOf(location);
-  if (location !== "" && networkZone === undefined && place.at("location").stated) {
+  if (location !== "" && networkZone === undefined && locationAt.stated) {
     const guess = closest(location, KNOWN_LOCATIONS) ?? `one of ${KNOWN_LOCATIONS.join(", ")}`;
-    place
-      .at("location")
-      .warn(`${location} is not a location that this release knows; did you mean ${guess}?`);
+    locationAt.warn(
+      `${location} is not a location that this release knows; did you mean ${guess}?`,
+    );
   }
   if (!stated) return choice;
   const region = stated.region ?? networkZone?.split("-")[0];

@@ -3,21 +3,25 @@ import { inDomain, isLabelKey } from "../talos/label-syntax.js";
 import { isOurs } from "../talos/reserved-keys.js";
 import { formatBytes, parseBytes } from "../units/quantity.js";
 import type { HetznerSettings, Pool } from "./model.js";
-import { offeringSpecsOf } from "./offerings.js";
+import { everyChoiceOf, offeringSpecsOf } from "./offerings.js";
 import type { Place } from "./place.js";
 import { poolIdentityOf } from "./pool-identity.js";
 import { checkUserData, talosOf } from "./pool-talos.js";
 import { defined, type Resolving, type Where } from "./resolving.js";
 import { schedulesOf, spareOf } from "./schedules.js";
 import type { StatedConfig, StatedPool } from "./schema.js";
+import { checkChoices } from "./server-types.js";
 
 const MAX_FIREWALLS = 5;
 
 export function resolvePool(pool: StatedPool, place: Place, context: Resolving): Pool {
   const { stated, root, ksail, inTree } = context;
   const { name, min = 0, max = 0 } = pool;
+  const choosesType = place.at("serverTypes").stated || place.at("locations").stated;
+  if (choosesType) checkChoices(pool, place);
   for (const key of ["serverType", "location", "max"]) {
-    if (!place.at(key).stated) place.fault(`the pool ${name} needs the key ${key}`);
+    if (!place.at(key).or(place.at(`${key}s`)).stated)
+      place.fault(`the pool ${name} needs the key ${key}`);
   }
   if (pool.max !== undefined && min > max) {
     place.at("min").fault(`${min} is above the pool's max of ${max}; lower min or raise max`);
@@ -37,7 +41,8 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
       spare: spareOf(pool.spare, place.at("spare")),
       schedules: schedulesOf(pool, place.at("schedules")),
     }),
-    offerings: offeringSpecsOf(pool, place),
+    ...(choosesType && { choosesType }),
+    offerings: choosesType ? everyChoiceOf(pool, place) : offeringSpecsOf(pool, place),
     ...poolIdentityOf(pool, imports, place),
     scaleDown: { ...scaleDownOf(stated), ...scaleDownOf(pool) },
     allocatable: allocatableOf(pool, place.at("allocatable")),

@@ -6,6 +6,7 @@ import type { KsailFacts } from "./ksail.js";
 import type { Config, Pool } from "./model.js";
 import type { Place } from "./place.js";
 import { highestMaxOf } from "./schedules.js";
+import { architecturesOf } from "./server-types.js";
 
 /** The rules that span pools or blocks. */
 export function checkRules(config: Config, ksail: KsailFacts | undefined, root: Place): void {
@@ -41,6 +42,7 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
         "every pool is tainted, so pods without a toleration, such as DNS, can never get a new node",
       );
   }
+  checkArchitectures(config, root.at("pools"));
   checkCeilings(config, ksail, root.at("limits"));
   checkBinary(config.limits.maxMemoryBytes, root.at("limits", "maxMemory"));
   checkBinary(config.limits.maxDiskBytes, root.at("limits", "maxDisk"));
@@ -49,6 +51,25 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
     checkVersions(pool, pin);
     checkScheduledMins(pool, config, root.at("pools", index, "schedules"));
   }
+}
+
+/** A pod that selects no architecture can be given the cheapest server, where its image may not run. */
+function checkArchitectures({ cluster, pools }: Config, place: Place): void {
+  const remedy = "a pod whose image runs on only one must select kubernetes.io/arch";
+  for (const [index, pool] of pools.entries()) {
+    if (!pool.choosesType || architecturesOf(pool).size < 2) continue;
+    place.at(index, "serverTypes").warn(`mixes amd64 and arm64; ${remedy}`);
+  }
+  const untainted = pools.filter((pool) => !isTainted(cluster, pool));
+  const only = (architecture: string): Pool | undefined =>
+    untainted.find((pool) => [...architecturesOf(pool)].join() === architecture);
+  const [amd, arm] = [only("amd64"), only("arm64")];
+  if (!amd || !arm) return;
+  place
+    .at(pools.indexOf(arm))
+    .warn(
+      `${arm.name} is arm64 and ${amd.name} is amd64, and neither is tainted; taint one, or ${remedy}`,
+    );
 }
 
 function isTainted(cluster: string, pool: Pool): boolean {

@@ -26,6 +26,10 @@ const expanderName = v.oneOf(EXPANDER_NAMES, {
 const placementName = v.dnsLabel(40);
 const labels = z.record(v.labelKey, v.labelValue);
 const serverType = v.lowerCase("a server type such as cx43", /^[a-z]{1,10}\d[a-z0-9-]{0,20}$/);
+const typePattern = v.lowerCase(
+  "a server type such as cx43, or a pattern such as cx*",
+  /^(?=.*[\d*])[a-z*][a-z0-9*-]{0,30}$/,
+);
 const location = v.lowerCase("a location such as fsn1", /^[a-z]{1,20}\d{0,3}$/);
 
 const taint = z.union([
@@ -123,7 +127,11 @@ const recycle = section({
 export const poolSchema = section({
   name: v.dnsLabel(63),
   serverType,
+  serverTypes: list(typePattern, 20).describe(
+    "The types that the pool may buy, in place of serverType. * is a wildcard.",
+  ),
   location,
+  locations: list(location, 10).describe("Locations in one network zone, in place of location."),
   min: v.count,
   max: v.count,
   spare,

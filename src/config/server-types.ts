@@ -1,6 +1,9 @@
 // `serverTypes` and `locations`: a pool that may buy any of several types, in any of several locations.
 import type { OfferingKey } from "../model/ids.js";
+import { networkZoneOf } from "../model/locations.js";
 import type { Pool } from "./model.js";
+import type { Place } from "./place.js";
+import type { StatedPool } from "./schema.js";
 
 /** Hetzner's Arm types. The catalogue says so too, but `validate` does not read it. */
 const ARM_TYPES = ["cax11", "cax21", "cax31", "cax41"];
@@ -33,8 +36,47 @@ export function architecturesOf({ offerings }: Pool): Set<string> {
   );
 }
 
-declare module "./model.js" {
-  interface Pool {
-    choosesType?: boolean;
+/** A later file may put a list in the place of an earlier file's single value, as over KSail's. */
+export function checkChoices(pool: StatedPool, place: Place): void {
+  const { serverTypes, locations, placement } = pool;
+  const replaced = {
+    serverTypes: ["serverType", "fallbacks"],
+    locations: ["location", "fallbacks"],
+  };
+  for (const [list, keys] of Object.entries(replaced)) {
+    const at = place.at(list);
+    for (const key of at.stated ? keys : []) {
+      if (place.at(key).stated && place.at(key).origin.file === at.origin.file) {
+        place.at(key).fault(`${list} takes the place of ${key}; keep one`);
+      }
+    }
+  }
+  for (const [key, names] of Object.entries({ serverTypes, locations })) {
+    if (names && !place.at(key, 0).stated) place.at(key).fault("needs at least one valid entry");
+    for (const [index, name] of names?.entries() ?? []) {
+      if (names?.indexOf(name) !== index)
+        place.at(key, index).fault(`${name} is listed twice; keep one`);
+    }
+  }
+  for (const key of ["cpu", "memory"].map((it) => place.at("allocatable", it))) {
+    if (key.stated)
+      key.fault("cannot hold for every type of a pool with serverTypes or locations; remove it");
+  }
+  if (!locations || locations.length < 2) return;
+  if (placement?.zone !== undefined) {
+    place
+      .at("placement", "zone")
+      .fault(
+        "cannot be the zone of several locations; remove it, and each gets hetzner-<location>",
+      );
+  }
+  const [home, ...abroad] = new Set(locations.flatMap((it) => networkZoneOf(it) ?? []));
+  for (const zone of abroad) {
+    const index = locations.findIndex((it) => networkZoneOf(it) === zone);
+    place
+      .at("locations", index)
+      .fault(
+        `${locations[index]} is in the network zone ${zone}, and the pool is in ${home}; give it a pool of its own`,
+      );
   }
 }

@@ -91,10 +91,23 @@ export function whyVolumeNeeds({ node, instance }: NodeMember, input: Input): st
 /** Where its replacement may be bought, best first, whether or not there is room. */
 export function replacementGroups(member: NodeMember, input: Input): Group[] {
   const { pool, location } = member.instance;
-  const groups = inOrderOfChoice(groupsOfPool(input.snapshot, pool));
+  const groups = standInsFor(member, inOrderOfChoice(groupsOfPool(input.snapshot, pool)));
   if (!input.withVolumes.has(member.node.name)) return groups;
   const here = groups.filter((group) => group.location === location);
   return whyVolumeNeeds(member, input) ? here : [...new Set([...here, ...groups])];
+}
+
+/** Of the types that a pool chooses from, those that surely hold the node's pods, or else the largest. */
+function standInsFor({ instance }: NodeMember, groups: Group[]): Group[] {
+  const old = instance.server?.serverType;
+  if (!old || !groups[0]?.choosesType) return groups;
+  const asLarge = groups.filter(({ offering }) => {
+    const type = offering?.launchSpec?.type;
+    const sizes = ["cores", "memoryGb", "diskGb"] as const;
+    return type?.architecture === old.architecture && sizes.every((key) => type[key] >= old[key]);
+  });
+  const memoryOf = ({ template }: Group): number => template?.capacity.memoryBytes ?? 0;
+  return asLarge.length > 0 ? asLarge : groups.toSorted((a, b) => memoryOf(b) - memoryOf(a));
 }
 
 interface Replaced {

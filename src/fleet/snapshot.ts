@@ -235,6 +235,7 @@ function groupsOf(
       price,
       offering,
       rank,
+      choosesType: offering?.choosesType,
       template,
       flaggedUnavailable,
       room,

@@ -1,3 +1,4 @@
+import { matchesType } from "../config/server-types.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { labelsMatching } from "../hetzner/selector.js";
 import type { Labels } from "../model/node.js";
@@ -75,7 +76,7 @@ export function typesOf<P extends Pool>(
 ): { pool: P; type: ServerType }[] {
   return pools.flatMap((pool) =>
     serverTypes
-      .filter(({ name }) => pool.offerings.some(({ serverType }) => serverType === name))
+      .filter(({ name }) => pool.offerings.some(({ serverType }) => matchesType(serverType, name)))
       .map((type) => ({ pool, type })),
   );
 }

@@ -20,7 +20,7 @@ import { addCount } from "./topology.js";
 export interface Market {
   groups(): readonly NodeGroup[];
   expander(): ExpanderSettings;
-  allowances?(): readonly Allowance[];
+  allowances(): readonly Allowance[];
   buy(option: Option): void;
 }
 
@@ -67,7 +67,7 @@ export function planFor(batches: readonly Batch[], simulator: Simulator, market:
       batches: left,
       estimates: groups.map((group) => simulator.trial(() => packedInto(group, packInto(group)))),
       expander: market.expander(),
-      allowances: market.allowances?.() ?? [],
+      allowances: market.allowances(),
     };
     const scaleUp = finish(decideScaleUp(request));
     if (!scaleUp) break;

@@ -1,9 +1,10 @@
 import type { Config, Pool } from "../../config/model.js";
 import { recycleOf } from "../../config/recycle.js";
+import { listsOffering } from "../../config/server-types.js";
 import { ceilingsOf } from "../../cost/ceilings.js";
 import { installedAt } from "../../fleet/instance.js";
-import { hasNode, type NodeMember } from "../../fleet/member.js";
-import { groupOfInstance, groupsOfPool } from "../../fleet/snapshot.js";
+import { hasNode, type Member, type NodeMember } from "../../fleet/member.js";
+import { groupOfInstance, groupsOfPool, type Snapshot } from "../../fleet/snapshot.js";
 import type { BuildRecord } from "../../model/server.js";
 import type { Offering } from "../../offerings/offering.js";
 import { digestOf } from "../../runtime/digest.js";
@@ -16,6 +17,8 @@ import { canRebuild, hasNewTarget, whyRebuildFailed } from "../rebuild.js";
 import { replaceOne } from "../replacement.js";
 
 const AFTER_FAILURE = "Mend the image or the machine config, or delete the server, to go on";
+
+type Standard = Pick<Offering, "record" | "settings">;
 
 /** Nodes that are not what their pool would buy now, are too old, or that an operator has marked. */
 export const drift: Method = {
@@ -30,7 +33,7 @@ export const drift: Method = {
     const found = snapshot.members.flatMap((member) => {
       const pool = snapshot.pools.get(member.instance.pool);
       const failure = whyRebuildFailed(member, input);
-      const offering = groupOfInstance(snapshot, member.instance)?.offering;
+      const offering = pool && standardOf(snapshot, member, pool);
       const age = { maxAgeMs: recycleFor(snapshot, member).maxAgeMs, now: snapshot.at };
       const working = member.joined && hasNode(member) ? member : undefined;
       const why =
@@ -59,6 +62,17 @@ export const drift: Method = {
   propose: (member, workload, input) => replaceOne({ member, dead: false }, workload, input),
 };
 
+/** A pattern still lists a type that Hetzner has retired, so its servers are held to a sibling's build. */
+function standardOf(snapshot: Snapshot, { instance }: Member, pool: Pool): Standard | undefined {
+  const own = groupOfInstance(snapshot, instance)?.offering;
+  if (own || !pool.choosesType || !listsOffering(pool, instance)) return own;
+  const sibling = groupsOfPool(snapshot, pool.name).find(
+    ({ offering }) =>
+      offering?.launchSpec?.type.architecture === instance.server?.serverType.architecture,
+  );
+  return sibling?.offering ?? { settings: pool };
+}
+
 /** A new server would be no better than the old one, or there could be none. */
 function waitForPool(pool: Pool, { snapshot, buildProblems }: Input): Wait | undefined {
   if (!recycleOf(snapshot.config, pool).enabled) {
@@ -79,7 +93,7 @@ function waitForPool(pool: Pool, { snapshot, buildProblems }: Input): Wait | und
 /** Why the node has to be replaced, if it has. `offering` is undefined if its pool lists it no more. */
 export function whyOutdated(
   member: NodeMember,
-  offering: Offering | undefined,
+  offering: Standard | undefined,
   { maxAgeMs, now }: { maxAgeMs: number | undefined; now: number },
 ): string | undefined {
   const { instance, node } = member;
@@ -94,7 +108,7 @@ export function whyOutdated(
 
 function whatDiffers(
   { instance, node }: NodeMember,
-  offering: Offering | undefined,
+  offering: Standard | undefined,
 ): string | undefined {
   if (!offering || Object.values(instance.record).every((it) => it === undefined)) return undefined;
   // A machine config that names no kubelet image leaves the version to Talos.

@@ -260,6 +260,7 @@ function withLiveRooms(market: Market, { status }: Scene): Market {
         return better ? { ...group, room: { ...live, count } } : group;
       }),
     expander: () => market.expander(),
+    allowances: () => market.allowances(),
     buy(option) {
       const { pool } = option.group;
       bought.set(pool, (bought.get(pool) ?? 0) + option.nodeCount);
