@@ -119,6 +119,8 @@ export interface HetznerSettings {
   sshKeys: readonly string[];
   publicIPv4: boolean;
   publicIPv6: boolean;
+  /** A pattern for the names of new servers. */
+  serverName: string;
   serverLabels: Readonly<Record<string, string>>;
   spread: boolean;
 }

@@ -1,4 +1,6 @@
+import { MAX_NAME_LENGTH } from "../model/ids.js";
 import type { ScaleDown } from "../model/node-group.js";
+import { DEFAULT_SERVER_NAME, serverNameOf } from "../model/server-name.js";
 import { inDomain, isLabelKey } from "../talos/label-syntax.js";
 import { isOurs } from "../talos/reserved-keys.js";
 import { formatBytes, parseBytes } from "../units/quantity.js";
@@ -50,6 +52,7 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
     hetzner: hetznerOf({ ...stated.hetzner, ...pool.hetzner }, inHetzner),
   };
   checkEndpoint(resolved, inHetzner("network").or(root.at("hetzner")));
+  checkServerName(resolved, stated.cluster ?? "", inHetzner("serverName"));
   checkUserData(resolved, stated.cluster ?? "", place);
   return resolved;
 }
@@ -89,6 +92,15 @@ function objectionToResource(name: string, amount: number): string | undefined {
     : `must be the size of whole pages, such as ${formatBytes(512 * pageBytes)}`;
 }
 
+function checkServerName({ name, hetzner }: Pool, cluster: string, place: Place): void {
+  const { length } = serverNameOf(hetzner.serverName, { cluster, pool: name }, () => 0);
+  if (length <= MAX_NAME_LENGTH) return;
+  place.fault(
+    `gives the servers of ${name} names of ${length} characters, and a hostname holds ` +
+      `${MAX_NAME_LENGTH}; shorten the pattern or the pool's name`,
+  );
+}
+
 function checkEndpoint({ talos, hetzner }: Pool, place: Place): void {
   const { privateEndpoint } = talos.machineConfig;
   if (privateEndpoint === undefined || hetzner.network !== undefined) return;
@@ -102,6 +114,7 @@ function hetznerOf(stated: NonNullable<StatedConfig["hetzner"]>, where: Where): 
   const settings = {
     publicIPv4: true,
     publicIPv6: true,
+    serverName: DEFAULT_SERVER_NAME,
     serverLabels: {},
     spread: false,
     ...stated,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { EXPANDER_NAMES } from "../model/node-group.js";
+import { isServerNamePattern } from "../model/server-name.js";
 import { parseTaint, TAINT_EFFECTS } from "../talos/label-syntax.js";
 import { HOUR, MINUTE } from "../units/duration.js";
 import * as v from "./values.js";
@@ -84,6 +85,12 @@ const hetzner = section({
   sshKeys: list(v.nameOrId),
   publicIPv4: v.toggle,
   publicIPv6: v.toggle,
+  serverName: v
+    .value(
+      "a pattern such as {pool}-{hex}: lower-case letters, digits, inner hyphens, {cluster} and {pool}, with {random} or {hex}",
+      (text) => (isServerNamePattern(text) ? text : undefined),
+    )
+    .describe("The names of new servers. Default: {cluster}-{pool}-{random}."),
   serverLabels: labels.describe("Labels for the Hetzner server, not the Node."),
   spread: v.toggle.describe("Puts servers on separate hosts, in placement groups."),
 });

@@ -2,11 +2,12 @@ import { NO_FOOTPRINT, roomUnder } from "../cost/ceilings.js";
 import { HetznerError } from "../hetzner/errors.js";
 import { hasCode } from "../hetzner/failures.js";
 import type { Server } from "../hetzner/resources.js";
-import { placeholderOf, randomName } from "../model/ids.js";
+import { placeholderOf } from "../model/ids.js";
 import { noRoom, type Room } from "../model/limits.js";
 import { matchNodes } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
+import { serverNameOf } from "../model/server-name.js";
 import { groupIdOf } from "../offerings/offering.js";
 import { Offerings, type FirstCatalog } from "../offerings/offerings.js";
 import { UnavailableOfferings } from "../offerings/unavailable.js";
@@ -125,7 +126,14 @@ export class Fleet {
     const order = { pool, claimed: false, ...detailsOfOrder(offering, launchSpec), ...purpose };
     this.#loops?.create.wake();
     return Array.from({ length: count }, () =>
-      this.#ledger.ordered({ ...order, name: randomName(`${owner.cluster}-${pool}`, random) }),
+      this.#ledger.ordered({
+        ...order,
+        name: serverNameOf(
+          offering.settings.hetzner.serverName,
+          { cluster: owner.cluster, pool },
+          random,
+        ),
+      }),
     );
   }
 
