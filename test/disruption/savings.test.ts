@@ -438,12 +438,41 @@ describe("where moved pods go", () => {
     expect(await openAfter(fleet)).toEqual([`delete ${names[1]} (cx43)`]);
   });
 
+  it.each([
+    ["an empty node", [], ["cx43", "cx43"], ["cx43"]],
+    ["the gaps beside pods", [web(2, "3")], ["cx43", "cx43"], ["cx43", "cx43"]],
+    ["a fallback that goes home", [], ["cpx42"], ["cx43"]],
+  ])("keeps the spare room that is in %s", async (_, objects, before, after) => {
+    const { world, seen, types, edit } = await fleetOf(before, objects, {
+      savings: { enabled: false },
+    });
+    const pools = [pool({ fallbacks: FALLBACKS, spare: { pods: 2, cpu: 3 } })];
+    edit({ pools, savings: { ...AT_ONCE, keepReplicasApart: false } });
+    await world.pass(5 * MINUTE);
+    expect([types(), seen.evicted, world.events("KeepSpare")]).toEqual([after, [], []]);
+  });
+
   it("keeps the healthy nodes that Geass needs", async () => {
     const fleet = await fleetOf(["cx43", "cx43", "cx43"], [], { ...single, staticNodes: 1 });
     expect(await openAfter(fleet)).toHaveLength(3);
     fleet.world.fleet.context.store.set(NEEDS, { requiredTags: [], healthyFloor: 3 });
     const snapshot = fleet.world.fleet.snapshot();
     expect(finish(findMoves(snapshot, { pods: [], daemons: [], budgets: [] }))).toHaveLength(1);
+  });
+});
+
+describe("a pool with serverTypes", () => {
+  it.each([
+    ["a smaller server", ["cx53"], [web(2, "1")], ["cx33"]],
+    ["a larger one", Array(9).fill("cx23"), [web(9, "1500m")], ["cx53"]],
+  ])("moves to %s", async (_, before, objects, after) => {
+    const settings = { serverType: undefined, fallbacks: undefined, serverTypes: ["cx*", "cpx*"] };
+    const { world, seen, types } = await fleetOf(before, objects, {
+      settings,
+      savings: { keepReplicasApart: false },
+    });
+    await world.pass(20 * MINUTE);
+    expect([types(), seen.pendingMs]).toEqual([after, 0]);
   });
 });
 

@@ -268,6 +268,13 @@ const FAULTS = [
     found: ["second-autoscaler", "failure", "another provider: kube-system/old"],
   },
   {
+    name: "a descheduler beside savings",
+    document: { savings: { enabled: true } },
+    harm: ({ api }) =>
+      runPod(api, "tidy", { image: "example.com/descheduler/descheduler:v0.34.0" }),
+    found: ["descheduler", "warning", "kube-system/tidy"],
+  },
+  {
     name: "a second installation",
     async harm(world) {
       const { api } = world;

@@ -166,7 +166,7 @@ export class SavingsController {
         this.#nodeChanges,
         snapshot.healthyFloor,
         [...resting.keys()],
-        [...pools.values()].map(({ min }) => min),
+        [...pools.values()].map(({ min, spare }) => [min, spare]),
       ],
       [...groups.values()].map((it) => [
         it.id,

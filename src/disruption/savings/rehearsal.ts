@@ -17,7 +17,8 @@ import type { Steps } from "../../units/steps.js";
 import { isAwaited, isUnderWay, progressOf } from "../command.js";
 import { byLargestRequest, qualifiedName } from "../evictable.js";
 import { budgetFinder, CA_UNNEEDED_TAINT, holdOn, type PodFacts } from "./holds.js";
-import { isSaving, type Hold, type Move } from "./move.js";
+import { isSaving, poolOf, type Hold, type Move } from "./move.js";
+import { SpareRoom } from "./spare-room.js";
 
 /** What the scheduler's default spread takes off a node's score for each replica that is on it. */
 const REPLICA_PENALTY = 0.3;
@@ -43,12 +44,14 @@ export class Rehearsal {
   /** Pods without a node, which would be the first to take a new one. */
   #waiting: Batch[] = [];
   readonly #facts: PodFacts;
+  readonly #spare: SpareRoom;
 
   private constructor(
     readonly snapshot: Snapshot,
     { daemons, budgets }: Workloads,
   ) {
     this.simulator = new Simulator({ daemons, preferencesRequired: true });
+    this.#spare = new SpareRoom(snapshot.pools.values());
     const replicasOf = (pod: Pod): number => total(this.#homesOf(pod));
     this.#facts = { config: snapshot.config, budgetsOf: budgetFinder(budgets), replicasOf };
   }
@@ -89,7 +92,7 @@ export class Rehearsal {
   }
 
   /**
-   * False if a pod would be stranded. A hold if none would be, but the move would do other harm.
+   * False if a pod would be stranded, or spare room lost. A hold if none would be, but the move would do other harm.
    * `arrived` are those of its new servers that are Ready.
    */
   judge(move: Move, arrived: readonly NodeMember[] = []): Hold | boolean {
@@ -110,7 +113,10 @@ export class Rehearsal {
       addCount(this.#homesOf(pod), to, 1);
       this.receiving.add(to);
     }
-    for (const member of move.nodes) this.open.delete(this.nodeOf(member));
+    for (const node of move.nodes.map((member) => this.nodeOf(member))) {
+      this.open.delete(node);
+      this.#spare.delete(poolOf(move), node);
+    }
   }
 
   /** The open nodes, but for these, that are not plainly too full or tainted for every one of the pods. */
@@ -130,12 +136,10 @@ export class Rehearsal {
     return found;
   }
 
-  #play(
-    { nodes, purchases }: Move,
-    arrived: readonly NodeMember[],
-    penalty: number,
-  ): Seat[] | undefined {
+  #play(move: Move, arrived: readonly NodeMember[], penalty: number): Seat[] | undefined {
     const { simulator } = this;
+    const { nodes, purchases } = move;
+    const spareBefore = this.#spare.count();
     const drains = nodes.map((member) => ({ member, pods: this.podsOn(member) }));
     const bought = purchases.flatMap(({ template }) =>
       template ? simulator.addNode(template) : [],
@@ -170,7 +174,9 @@ export class Rehearsal {
         seats.push({ pod, from: this.nodeOf(member), to });
       }
     }
-    return seats;
+    const gone = nodes.map((member) => this.nodeOf(member));
+    const spareAfter = this.#spare.count({ pool: poolOf(move), gone, added });
+    return spareAfter.some((count, at) => count < (spareBefore[at] ?? 0)) ? undefined : seats;
   }
 
   /** The empty node still counts for a spread, and a terminating pod for an anti-affinity. */
@@ -238,6 +244,7 @@ export class Rehearsal {
     for (const pod of returning) addCount(this.#homesOf(pod), undefined, 1);
     this.steps += STEPS_A_POD * pods.length;
     const member = snapshot.behind(node);
+    if (member && isLasting(snapshot, node)) this.#spare.add(member.instance.pool, simulated);
     if (member && isPromised(snapshot, member)) this.#promised.push(simulated);
     else if (isLasting(snapshot, node) && !hasTaint(node, CA_UNNEEDED_TAINT))
       this.open.add(simulated);

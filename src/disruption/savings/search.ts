@@ -88,7 +88,9 @@ class Search {
     const dueFrom = ({ member, leftToPay }: Source): number => leftToPay * this.#loyalty([member]);
     for (const { member } of empty.sort((a, b) => dueFrom(b) - dueFrom(a))) {
       const move = { nodes: [member], purchases: [], evictions: 0 };
-      if (this.#floors.fewestToBuy(move.nodes) === 0) this.#accept(move);
+      if (this.#floors.fewestToBuy(move.nodes) === 0 && this.rehearsal.judge(move) === true)
+        this.#accept(move);
+      if (this.rehearsal.needsPause()) yield;
     }
     const pools = [...groupBy(sources, ({ member }) => member.instance.pool).values()];
     for (const [at, round] of ROUNDS.entries()) {
