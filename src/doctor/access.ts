@@ -1,4 +1,4 @@
-import type { Config } from "../config/model.js";
+import type { Config, Pool } from "../config/model.js";
 import { unless, type KubeApi } from "../kubernetes/api.js";
 import { OBJECT_NAME } from "../kubernetes/objects.js";
 
@@ -40,7 +40,9 @@ const WORKLOADS = [
 
 /** These features have to tell where each pod would fit. */
 function readsWorkloads({ savings, pools }: Config): boolean {
-  return savings.enabled || pools.some((pool) => pool.choosesType);
+  const keepsSpare = (pool: Pool): boolean =>
+    [pool, ...(pool.schedules ?? [])].some((it) => it.spare);
+  return savings.enabled || pools.some((pool) => pool.choosesType || keepsSpare(pool));
 }
 
 /** What the provider needs. A test holds it equal to what the chart grants. */

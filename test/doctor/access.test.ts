@@ -3,6 +3,10 @@ import { neededPermissions } from "../../src/doctor/access.js";
 import { checkRbac } from "../../src/doctor/cluster-checks.js";
 import { EXAMPLE_VALUES, hasHelm, renderChart } from "../support/chart.js";
 import { configOf } from "../support/config.js";
+import { pool } from "../support/world.js";
+
+const SPARE = { pods: 1, cpu: 1, memory: "1Gi" };
+const MORNING = { schedule: "0 8 * * *", duration: "2h" };
 
 const setOf = (permissions) =>
   new Set(permissions.map((it) => [it.namespace, it.group, it.resource, it.name, it.verb].join()));
@@ -26,6 +30,12 @@ describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
     ["kube-system", { geass: { enabled: true }, savings: { enabled: false } }],
     ["scaling", { geass: { enabled: true, retry: true }, savings: { enabled: true } }],
     ["kube-system", { Savings: { Enabled: "yes" } }],
+    ["kube-system", { pools: [pool({ spare: SPARE })] }],
+    ["kube-system", { pools: [pool({ schedules: [{ ...MORNING, min: 1 }] })] }],
+    [
+      "kube-system",
+      { pools: [pool(), pool({ name: "b", schedules: [{ ...MORNING, spare: SPARE }] })] },
+    ],
   ])("are those that the chart grants in %s, with %j", async (namespace, settings) => {
     const config = { ...EXAMPLE_VALUES.config, ...settings };
     const objects = await renderChart({ config }, undefined, `--namespace=${namespace}`);
