@@ -10,7 +10,7 @@ import type { Controller } from "../doctor/controllers.js";
 import { flagDifferences, isOurAutoscaler, type FlagDifference } from "../doctor/running-flags.js";
 import { hasNode, healthyNodesOf, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
 import { isOfEarlierName } from "../fleet/server-labels.js";
-import type { Snapshot } from "../fleet/snapshot.js";
+import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import type { Identity } from "../model/identity.js";
 import type { Price } from "../model/node-group.js";
@@ -19,15 +19,16 @@ import { isWorkload } from "../model/pod.js";
 import { appliedTo } from "../nodes/change.js";
 import { complianceChanges, homelessAfter } from "../nodes/placement-warnings.js";
 import { identityOfMember } from "../nodes/wanted.js";
+import type { Launch } from "../provisioning/launch.js";
 import { planMinimums } from "../provisioning/minimums.js";
+import { planSpare } from "../provisioning/spare.js";
 import { podsByNode } from "../scheduling/simulator.js";
 import { counted } from "../units/count.js";
+import { groupBy } from "../units/group-by.js";
 import { formatMoney, sumOf } from "../units/money.js";
 
 export interface Running
-  extends
-    Pick<Input, "apiServerVersion" | "withVolumes" | "paused">,
-    Pick<Workloads, "pods" | "budgets"> {
+  extends Pick<Input, "apiServerVersion" | "withVolumes" | "paused">, Workloads {
   /** The fleet as it is, under the new config. */
   snapshot: Snapshot;
   controllers: readonly Controller[];
@@ -45,7 +46,8 @@ interface Departure {
 
 export interface Changes {
   currency: string;
-  replaced: (Departure & { by: string | null })[];
+  /** `rebuilt`: the same server is installed again. */
+  replaced: (Departure & { by: string | null; rebuilt: boolean })[];
   drained: Departure[];
   /** Labels as `key=value`, and taints as `key=value:effect`. */
   relabelled: { node: string; pool: string; added: string[]; removed: string[] }[];
@@ -67,14 +69,16 @@ export function changesOf(running: Running): Changes {
   const leaving = [...candidates.values()].map((candidate) => {
     const { member, method } = candidate;
     const groups = method === drift && hasNode(member) ? replacementGroups(member, input) : [];
-    const successor = groups.find(({ room }) => room.count > 0) ?? groups[0];
+    const successor = candidate.rebuild
+      ? groupOfInstance(snapshot, member.instance)
+      : (groups.find(({ roomToReplace }) => roomToReplace.count > 0) ?? groups[0]);
     const pods = byNode.get(member.node?.name ?? "") ?? [];
     const departure = departureOf(candidate, { pods, budgets: running.budgets }, input);
-    return { method, successor, departure };
+    return { method, successor, departure, rebuilt: candidate.rebuild === true };
   });
   const present = snapshot.members.filter((it) => isStaying(it) && !isSurge(snapshot, it));
   const staying = present.filter(({ instance }) => !candidates.has(instance.name));
-  const launches = planMinimums(snapshot);
+  const launches = launchesOf(running);
   const edits = snapshot.members
     .filter(hasNode)
     .filter(isStaying)
@@ -93,7 +97,7 @@ export function changesOf(running: Running): Changes {
     currency: snapshot.catalog.pricing.currency,
     replaced: leaving
       .filter((it) => it.method === drift)
-      .map((it) => ({ ...it.departure, by: it.successor?.id ?? null })),
+      .map((it) => ({ ...it.departure, by: it.successor?.id ?? null, rebuilt: it.rebuilt })),
     drained: leaving.filter((it) => it.method === surplus).map((it) => it.departure),
     relabelled: edits.map(({ nodeName: node, pool, added, removed }) => ({
       node,
@@ -120,6 +124,18 @@ export function changesOf(running: Running): Changes {
   };
 }
 
+/** Servers for a pool's min give spare room too, so the larger of the two purchases covers both. */
+function launchesOf(running: Running): Launch[] {
+  const { snapshot } = running;
+  const byPool = groupBy(planMinimums(snapshot, running), ({ group }) => group.pool);
+  const sizeOf = (all: readonly Launch[] = []): number =>
+    all.reduce((sum, { count }) => sum + count, 0);
+  for (const { pool, launches } of planSpare(snapshot, running)) {
+    if (sizeOf(launches) > sizeOf(byPool.get(pool))) byPool.set(pool, launches);
+  }
+  return [...byPool.values()].flat();
+}
+
 /** That of a provider which has just loaded the config, and has nothing under way. */
 function inputOf({ snapshot, apiServerVersion, withVolumes, paused }: Running): Input {
   return {
@@ -138,13 +154,13 @@ function inputOf({ snapshot, apiServerVersion, withVolumes, paused }: Running): 
 }
 
 function departureOf(
-  { member, method, why, wait }: Disruption,
+  { member, method, why, wait, rebuild }: Disruption,
   workload: Pick<Workloads, "pods" | "budgets">,
   input: Input,
 ): Departure {
   const { instance, node } = member;
   const proposal =
-    hasNode(member) && method.propose(member, { ...workload, replacements: [] }, input);
+    hasNode(member) && method.propose(member, { ...workload, replacements: [], rebuild }, input);
   const waits = [
     wait?.message,
     node && protectionOf(node, workload.pods),

@@ -330,3 +330,22 @@ it("writes its notes again when their ConfigMap is deleted", async () => {
   expect(before).toHaveProperty(["capacities.v1"]);
   expect(await world.cluster.readState()).toEqual(before);
 });
+
+it.each([200, 204, 404])(
+  "keeps counting a server whose delete a gateway answers with %i",
+  async (status) => {
+    const world = await startWorld({ pools: [pool({ max: 1 })] });
+    await world.grow("workers", 1);
+    const lift = world.project.failRequests({
+      route: "DELETE /servers/{id}",
+      status,
+      times: Infinity,
+    });
+    world.provider.deleteNodes("workers", world.poolNodes());
+    await world.pass(MINUTE);
+    expect(() => world.provider.increaseSize("workers", 1)).toThrow(/max is 1/);
+    expect(world.events("DeleteFailed")).not.toEqual([]);
+    lift();
+    await world.until(() => world.servers().length === 0);
+  },
+);

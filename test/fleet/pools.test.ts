@@ -38,6 +38,7 @@ describe("what a pool names", () => {
     [{ hetzner: { sshKeys: ["key"] } }, /no SSH key "key"/],
     [{ hetzner: { network: "lan" } }, /no network "lan"/],
     [{ hetzner: { network: "net", subnet: "10.0.9.0/24" } }, /no subnet 10.0.9.0\/24.*10.0.1.0/],
+    [{ hetzner: { network: "net", subnet: "10.0.8.0/24" } }, /of type vswitch/],
     [{ hetzner: { network: "net" }, serverType: "cpx31", location: "ash" }, /reaches ash/],
     [{ serverType: "cax21" }, /arm64/],
     [{ serverType: "cx99" }, /no server type cx99/],
@@ -46,7 +47,7 @@ describe("what a pool names", () => {
   ])("stops that pool alone if it is not there: %j", async (overrides, reason) => {
     const pools = [pool(overrides), pool({ name: "sound" })];
     const [world] = await bareWorld({ pools }, (project) => {
-      project.addNetwork("net");
+      project.addNetwork("net", { vswitchSubnets: ["10.0.8.0/24"] });
       project.addSnapshot({ diskGb: 80 });
     });
     expect(() => world.provider.increaseSize("workers", 1)).toThrow(reason);

@@ -59,6 +59,10 @@ it.each([
     /no longer lists cx43 in fsn1[^]*32.98 to 59.98 EUR a month \(\+27.00\)/,
   ],
   [{ max: 1 }, /^1 node would be drained and deleted, evicting 1 pod:\n.*is now 1[^]*\(-16.49\)/],
+  [
+    { min: 3, spare: { pods: 2, cpu: 5, memory: "1Gi" } },
+    /^Adding 2 to workers to keep spare room for 2 pods/,
+  ],
   [{ min: 3 }, /^Adding 1 to workers to keep its min of 3/],
   [
     { labels: { team: "b" }, taints: [{ key: "ml", effect: "NoSchedule" }] },
@@ -95,6 +99,11 @@ it.each([
     { workers: { serverType: "cx34" } },
     /Problem: Pool workers could buy no server: .* nearest is/,
     1,
+  ],
+  [
+    { workers: { talos: { kubernetesVersion: "v1.35.2" }, recycle: { strategy: "rebuild" } } },
+    /^2 nodes would be rebuilt/,
+    0,
   ],
   [{ cluster: "renamed" }, /Problem: .* 2 servers would be in no pool/, 1],
 ])("warns of what follows from %j", async (change, text, problems) => {

@@ -104,6 +104,7 @@ describe("a node", () => {
   it.each([
     [["unneeded"], []],
     [["min"], [], { min: 1 }],
+    [["spare"], [], { spare: { pods: 1, cpu: 3, memory: "1Gi" } }],
     [["no-room"], [web()]],
     [["utilization", "no-room"], [web({ cpu: "5" })]],
     [["protected", "no-room"], [pod("bare", { spec: ON_POOL })]],
@@ -115,7 +116,7 @@ describe("a node", () => {
     ],
   ])("stays because of %j", async (causes, objects, settings = {}) => {
     const world = await startWorld({ pools: [pool(settings)] });
-    if (!settings.min) await world.grow("workers", 1);
+    if (!settings.min && !settings.spare) await world.grow("workers", 1);
     await create(world.api, ...objects);
     await world.pass(3 * MINUTE);
     const scene = await sceneOf(world);

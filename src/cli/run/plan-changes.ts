@@ -4,7 +4,7 @@ import { listControllers } from "../../doctor/controllers.js";
 import { credentialsFromEnv } from "../../hetzner/credentials.js";
 import { unless } from "../../kubernetes/api.js";
 import { changesOf, type Changes } from "../../plan/changes.js";
-import { readPods } from "../../plan/load.js";
+import { loadWith, readPods } from "../../plan/load.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { valueIn } from "../../state/store.js";
 import { counted, firstFew } from "../../units/count.js";
@@ -13,6 +13,7 @@ import { printableLines } from "../../units/printable.js";
 import { report } from "../output.js";
 import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
+import { manifestsOf } from "./read-manifests.js";
 
 const NAMES_SHOWN = 3;
 
@@ -32,12 +33,14 @@ export async function planChanges(options: PlanningOptions): Promise<void> {
       listControllers(kube),
       unless([403], cluster.readState()),
     ]);
+  const { daemons } = await loadWith(await manifestsOf(), opened, pods);
   const changes = changesOf({
     snapshot: market.reading,
     withVolumes: new Set(attachments.map(({ nodeName }) => nodeName)),
     paused: valueIn(stored, PAUSED),
     apiServerVersion,
     pods,
+    daemons,
     budgets,
     controllers,
   });
@@ -54,8 +57,13 @@ export function describeChanges(changes: Changes): string {
       all.reduce((sum, { pods }) => sum + pods, 0),
       "pod",
     )}`;
+  const [anew, rebuilt] = [
+    replaced.filter((it) => !it.rebuilt),
+    replaced.filter((it) => it.rebuilt),
+  ];
   const nodes = [
-    ...section(`replaced${evicting(replaced)}`, replaced, reasonOf),
+    ...section(`replaced${evicting(anew)}`, anew, reasonOf),
+    ...section(`rebuilt${evicting(rebuilt)}`, rebuilt, reasonOf),
     ...section(`drained and deleted${evicting(drained)}`, drained, reasonOf),
     ...section("relabelled in place", relabelled, ({ added, removed }) =>
       [...removed.map((it) => `-${it}`), ...added.map((it) => `+${it}`)].join(" "),

@@ -12,6 +12,7 @@ import {
 } from "../../model/names.js";
 import { hasTaint, isHealthy, type Node } from "../../model/node.js";
 import { isFinished, isWorkload, type Pod } from "../../model/pod.js";
+import { entryOf } from "../../model/stored.js";
 import { largestFirst } from "../../scheduling/batches.js";
 import { Simulator } from "../../scheduling/simulator.js";
 import { formatDuration, SECOND } from "../../units/duration.js";
@@ -95,11 +96,18 @@ function fleetReasonsOf(scene: Scene, node: Node, pool: string): Reason[] {
   const size =
     servers.length || [...nodes.values()].filter((it) => it.labels[POOL_LABEL] === pool).length;
   const min = (status?.pools.find(({ name }) => name === pool) ?? pools.get(pool))?.min ?? 0;
+  const keep = pools.get(pool)?.spare?.pods ? entryOf(snapshot.spare, pool)?.keep : undefined;
+  const keptForSpare = Object.values(keep ?? {}).reduce((sum, count) => sum + count, 0);
   const standstill = status?.standstill;
   return [
     outageOf(scene),
     standstill && { cause: "standstill", message: `Nothing is deleted: ${standstill.reason}.` },
     size <= min && { cause: "min", message: `Pool ${pool} is at its min of ${min}.` },
+    size > min &&
+      size <= keptForSpare && {
+        cause: "spare",
+        message: `Pool ${pool} needs all of its nodes to keep its spare room.`,
+      },
     isHealthy(node) &&
       healthyNodesOf(nodes).length <= healthyFloor && {
         cause: "floor",
