@@ -63,6 +63,8 @@ it.each([
     { min: 3, spare: { pods: 2, cpu: 5, memory: "1Gi" } },
     /^Adding 2 to workers to keep spare room for 2 pods/,
   ],
+  [{ serverType: undefined, serverTypes: ["cx*"] }, /^No node would be/],
+  [{ serverType: undefined, serverTypes: ["cpx*"] }, /^2 nodes would be replaced/],
   [{ min: 3 }, /^Adding 1 to workers to keep its min of 3/],
   [
     { labels: { team: "b" }, taints: [{ key: "ml", effect: "NoSchedule" }] },

@@ -15,6 +15,7 @@ import { clientFor } from "../support/hetzner.js";
 import { pool, startWorld } from "../support/world.js";
 
 const ON_POOL = { nodeSelector: { "hetzner-autoscaler/pool": "workers" } };
+const ANY_CX = { serverType: undefined, serverTypes: ["cx*"] };
 const waiting = (name = "web", more = {}) => pod(name, { cpu: "5", spec: ON_POOL, ...more });
 
 async function sceneOf(world, { calling = true, ...more } = {}) {
@@ -51,6 +52,9 @@ describe("a Pending pod", () => {
       /requests 17 CPU.*15950m/,
       { pod: { cpu: "17" }, pool: { fallbacks: [{ serverType: "cx53" }] } },
     ],
+    ["size", /requests 17 CPU.*15950m/, { pod: { cpu: "17" }, pool: ANY_CX }],
+    ["scale-up", /"workers\/cx43\/fsn1"/, { pool: ANY_CX }],
+    ["ceiling", /maxCores/, { limits: { maxCores: 4 }, pool: ANY_CX }],
     ["volume", /claim lost does not exist/, { pod: { spec: claim } }],
     [
       "gated",
