@@ -17,7 +17,7 @@ export interface PodObject extends KubeObject {
   spec: PodSpec & { nodeName?: string; terminationGracePeriodSeconds?: number };
   status?: {
     phase?: string;
-    conditions?: (Condition & { reason?: string })[];
+    conditions?: Condition[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
   };
@@ -49,7 +49,6 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
     phase: status?.phase ?? "Pending",
     ready: readyCondition(status)?.status === "True",
     gated: Boolean(spec.schedulingGates?.length),
-    unschedulable: status?.conditions?.some((it) => it.reason === "Unschedulable") ?? false,
     localVolumes: mapped(spec.volumes?.filter(isLocal), ({ name }) => name ?? ""),
     deletesAt: metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) : undefined,
     controller: owner && { kind: owner.kind, name: owner.name, uid: owner.uid },

@@ -127,8 +127,6 @@ export interface Pod extends PodTemplate {
   ready: boolean;
   /** It has scheduling gates, so neither the scheduler nor CA looks at it. */
   gated: boolean;
-  /** The scheduler has tried it, and found no node. */
-  unschedulable: boolean;
   /** The names of its volumes whose data is on the node's disk. */
   localVolumes: readonly string[];
   /** When the grace period of a terminating pod ends. */

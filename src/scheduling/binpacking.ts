@@ -19,9 +19,12 @@ export function pack(
 ): Packing {
   const nodes: SimulatedNode[] = [];
   const placed = new Map<Batch, number>();
+  /** The most CPU that one node has free, once no node can be added. */
+  let widest = Infinity;
 
   function fill(batch: Batch): void {
     const { pod, count } = batch;
+    if (pod.requests.millicores > widest) return;
     let left = count - (placed.get(batch) ?? 0);
     left -= simulator.place(pod, nodes, left);
     while (left > 0 && nodes.length < maxNodes && !whyNotOn(pod, template)) {
@@ -36,7 +39,10 @@ export function pack(
       left -= taken;
       if (dependsOnOthers(pod)) left -= simulator.place(pod, nodes, left);
     }
-    if (left < count) placed.set(batch, count - left);
+    if (left === count) return;
+    placed.set(batch, count - left);
+    if (nodes.length === maxNodes)
+      widest = nodes.reduce((most, { free }) => Math.max(most, free.millicores), 0);
   }
 
   const sorted = largestFirst(batches, template);

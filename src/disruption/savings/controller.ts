@@ -1,6 +1,7 @@
 import type { Fleet } from "../../fleet/fleet.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
+import { messageOf } from "../../runtime/log.js";
 import { startLoop, type Loop } from "../../runtime/loop.js";
 import { runInSteps } from "../../runtime/steps.js";
 import { during } from "../../state/leader-context.js";
@@ -69,7 +70,7 @@ export class SavingsController {
   async review(paused: boolean): Promise<Savings> {
     this.#paused = paused;
     const savings = this.fleet.snapshot().config.savings.enabled
-      ? await this.#review()
+      ? await this.#review().catch((error: unknown) => this.#giveUp(messageOf(error)))
       : NO_SAVINGS;
     this.#count(savings.unsafe);
     return savings;
@@ -86,12 +87,7 @@ export class SavingsController {
     if (due.length + underWay.length === 0) return { ...NO_SAVINGS, steered };
 
     const workloads = await this.fleet.context.workloads.read();
-    if (typeof workloads === "string") {
-      const unsafe = new Map(
-        underWay.map(({ command }) => [command.nodes.at(-1) ?? "", workloads]),
-      );
-      return { ...NO_SAVINGS, unsafe };
-    }
+    if (typeof workloads === "string") return this.#giveUp(workloads);
     const reviewed = [
       ...due.filter(isEmptiness),
       ...due.filter((it) => !isEmptiness(it)).slice(0, MOVES_REVIEWED),
@@ -100,6 +96,14 @@ export class SavingsController {
       steered,
       ...(await runInSteps(review(fleet.snapshot(), workloads, reviewed), fleet.context)),
     };
+  }
+
+  /** What cannot be reviewed does not go on, and the queue's other work does. */
+  #giveUp(why: string): Savings {
+    this.fleet.context.signal.throwIfAborted();
+    const names = movesUnderWay(this.fleet.snapshot()).flatMap(({ command }) => command.nodes);
+    this.fleet.context.log.warn({ error: why, servers: names }, "savings cannot be reviewed");
+    return { ...NO_SAVINGS, unsafe: new Map(names.map((name) => [name, why])) };
   }
 
   #count(unsafe: Savings["unsafe"]): void {
