@@ -31,7 +31,13 @@ export function* requestOf(
   const { groups, cluster, expander, allowances } = known;
   const pods = cluster?.workloads.pods ?? [];
   const waiting = new Map(pods.filter(awaitsNode).map((pod) => [pod.uid, pod]));
-  const sent = new Set(options.flatMap((option) => option.pods));
+  // CA's view is as old as its loop, and the scheduler may have placed some since.
+  const bound = new Set(pods.filter(({ nodeName }) => nodeName !== "").map(({ uid }) => uid));
+  const sent = new Set<PendingPod>();
+  for (const option of options) {
+    for (const pod of option.pods) if (!bound.has(pod.uid)) sent.add(pod);
+    yield;
+  }
   // CA has found that the pod fits, whatever our model lacks. Only our copy says where its volumes are.
   const modelled = (pod: PendingPod): PendingPod => {
     const ours = waiting.get(pod.uid) ?? pod;

@@ -1,10 +1,17 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { isStaying, JOINED_ANNOTATION } from "../fleet/member.js";
-import { groupsOfPool, nodesBySite, type Group, type Snapshot } from "../fleet/snapshot.js";
+import {
+  groupOfInstance,
+  groupsOfPool,
+  nodesBySite,
+  type Group,
+  type Snapshot,
+} from "../fleet/snapshot.js";
 import { allowancesOf, startingIn } from "../fleet/supply.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import type { Node } from "../model/node.js";
 import { awaitsNode } from "../model/pod.js";
+import { awaitsOthers } from "../nodes/opening.js";
 import { startLoop } from "../runtime/loop.js";
 import { alikePods } from "../scheduling/batches.js";
 import { cheapestPlan } from "../scheduling/cheapest-plan.js";
@@ -21,6 +28,8 @@ import { requestOf, type Known } from "./request.js";
 const READ_EVERY_MS = 2 * SECOND;
 /** The scheduler tries a Pending pod again within this time of a new node. */
 const FRESH_MS = 10 * SECOND;
+/** How long a new Node's other taints, such as a network plugin's, are taken to be passing. */
+const SETTLING_MS = 2 * MINUTE;
 /** A refusal that comes later than this is no answer to the last plan. */
 const PLAN_LIFE_MS = MINUTE;
 
@@ -187,16 +196,18 @@ export class ScaleUps {
 }
 
 function clusterOf(snapshot: Snapshot, workloads: Workloads): Known["cluster"] {
-  const isOpen = (node: Node): boolean => {
+  const nodes: Node[] = [];
+  const fresh: Node[] = [];
+  for (const node of snapshot.nodes.values()) {
     const member = snapshot.behind(node);
-    return !member || (member.joined && isStaying(member));
-  };
-  // Node sync may not have dated it yet.
-  const joinedAt = ({ annotations }: Node): number =>
-    Date.parse(annotations[JOINED_ANNOTATION] ?? "") || snapshot.at;
-  const nodes = [...snapshot.nodes.values()].filter(isOpen);
-  const fresh = nodes.filter(
-    (node) => snapshot.behind(node) && snapshot.at - joinedAt(node) < FRESH_MS,
-  );
+    if (member && !(member.joined && isStaying(member))) continue;
+    const template = member && groupOfInstance(snapshot, member.instance)?.template;
+    // Node sync may not have dated it yet.
+    const ageMs =
+      snapshot.at - (Date.parse(node.annotations[JOINED_ANNOTATION] ?? "") || snapshot.at);
+    const isFresh = template && ageMs < (awaitsOthers(node, template) ? SETTLING_MS : FRESH_MS);
+    nodes.push(isFresh ? { ...node, taints: template.taints } : node);
+    if (isFresh) fresh.push(node);
+  }
   return { workloads, nodes, fresh, starting: startingIn(snapshot) };
 }

@@ -1,9 +1,9 @@
 // Given several empty nodes, kube-scheduler spreads small pods over all of them, and large pods find
 // no room. So a pool that packs tightly opens its new nodes one at a time, the smallest first.
-import { isStarting, JOINED_ANNOTATION, type Member, type NodeMember } from "../fleet/member.js";
-import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
-import { STARTUP_TAINT, UNINITIALIZED_TAINT } from "../model/names.js";
-import { hasTaint } from "../model/node.js";
+import { isStarting, JOINED_ANNOTATION, type Member } from "../fleet/member.js";
+import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
+import { CA_DELETING_TAINT, STARTUP_TAINT } from "../model/names.js";
+import { barsPods, hasTaint, type Node, type NodeShape } from "../model/node.js";
 import { SECOND } from "../units/duration.js";
 
 /** The scheduler tries some 50 Pending pods in this time. */
@@ -14,39 +14,43 @@ const LONGEST_WAIT_MS = 8 * SECOND;
 const LONGEST_UNREADY_MS = 60 * SECOND;
 
 /** The nodes that keep their start-up taint for now. */
-export function waitingToOpen(snapshot: Snapshot, at: number): Set<Member> {
-  const { pools } = snapshot;
-  const waiting = [...pools.values()]
-    .filter(({ choosesType }) => choosesType)
-    .flatMap(({ name }) => {
-      const members = groupsOfPool(snapshot, name).flatMap((group) => group.members);
-      const line = members
-        .filter(
-          (it) =>
-            isStarting(it) && !it.instance.joined && (!it.node || hasTaint(it.node, STARTUP_TAINT)),
-        )
-        .toSorted((a, b) => sizeOf(a) - sizeOf(b) || Number(isReady(b)) - Number(isReady(a)));
-      if (line.length === 0) return [];
-      const openedAt = Math.max(
-        ...members.map(({ node }) => Date.parse(node?.annotations[JOINED_ANNOTATION] ?? "") || 0),
-      );
-      const gapMs = Math.min(GAP_MS, LONGEST_WAIT_MS / 2 / line.length);
-      const next = at - openedAt >= gapMs && line[0] && isReady(line[0]) ? line[0] : undefined;
-      return line.filter((it) => it !== next && it.node && !isOverdue(it as NodeMember, at));
-    });
-  return new Set(waiting);
+export function waitingToOpen(snapshot: Snapshot, now: number): Set<Member> {
+  const pools = [...snapshot.pools.values()].filter(({ choosesType }) => choosesType);
+  return new Set(pools.flatMap(({ name }) => waitingAmong(groupsOfPool(snapshot, name), now)));
 }
 
-function isReady({ node }: Member): boolean {
-  return node?.ready === true && !hasTaint(node, UNINITIALIZED_TAINT);
+/** Whether someone else has yet to lift a taint that the node started with. */
+export function awaitsOthers({ taints }: Node, template: NodeShape | undefined): boolean {
+  const isKnown = (key: string): boolean =>
+    key === STARTUP_TAINT || key === CA_DELETING_TAINT || (!!template && hasTaint(template, key));
+  return taints.some((taint) => barsPods(taint) && !isKnown(taint.key));
 }
 
-function sizeOf({ instance }: Member): number {
-  return Number(instance.footprint.maxMemory);
+function waitingAmong(groups: readonly Group[], now: number): Member[] {
+  const line = groups
+    .flatMap(({ members, template }) =>
+      members.filter(isClosed).map((member) => ({
+        member,
+        size: Number(member.instance.footprint.maxMemory),
+        ready: member.node?.ready === true && !awaitsOthers(member.node, template),
+      })),
+    )
+    .toSorted((a, b) => a.size - b.size || Number(b.ready) - Number(a.ready));
+  if (line.length === 0) return [];
+  const gapMs = Math.min(GAP_MS, LONGEST_WAIT_MS / 2 / line.length);
+  const justOpened = ({ node }: Member): boolean =>
+    now - Date.parse(node?.annotations[JOINED_ANNOTATION] ?? "") < gapMs;
+  const firstMayGo = line[0]?.ready && !groups.some(({ members }) => members.some(justOpened));
+  return line
+    .slice(firstMayGo ? 1 : 0)
+    .flatMap(({ member }) => (member.node && !isOverdue(member.node, now) ? member : []));
 }
 
-function isOverdue({ node }: NodeMember, now: number): boolean {
-  return node.ready
-    ? now - node.readyChangedAt >= LONGEST_WAIT_MS
-    : now - node.createdAt >= LONGEST_UNREADY_MS;
+function isClosed(member: Member): boolean {
+  const { instance, node } = member;
+  return isStarting(member) && !instance.joined && (!node || hasTaint(node, STARTUP_TAINT));
+}
+
+function isOverdue({ ready, readyChangedAt, createdAt }: Node, now: number): boolean {
+  return ready ? now - readyChangedAt >= LONGEST_WAIT_MS : now - createdAt >= LONGEST_UNREADY_MS;
 }

@@ -120,6 +120,19 @@ describe("a burst", () => {
     expect(world.provider.group("general/cx43/fsn1").targetSize).toBe(1);
   });
 
+  it("buys nothing for pods that a starting server will hold, or that have been placed", async () => {
+    const world = await start();
+    await create(world.api, deployment("web", { replicas: 12, cpu: "1" }));
+    world.provider.increaseSize("general/cx53/fsn1", 1);
+    await world.pass(3 * SECOND);
+    const options = [{ groupId: "general/cx53/fsn1", nodeCount: 1, pods: world.pods().map(podOf) }];
+    for (let second = 0; second < 90; second++) {
+      expect(finish(world.provider.bestOption(options))).toBeUndefined();
+      await world.pass(SECOND);
+    }
+    expect(world.pods().filter(({ spec }) => !spec.nodeName)).toEqual([]);
+  });
+
   it("opens its nodes one at a time, the smallest first", async () => {
     const world = await start();
     world.provider.increaseSize("general/cx53/fsn1", 2);
