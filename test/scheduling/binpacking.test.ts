@@ -24,6 +24,7 @@ function pack(batches, maxNodes?) {
   const { estimates, purchases } = planFor(batches, new Simulator(), {
     groups: () => [group],
     expander: () => ({ chain: [] }),
+    allowances: () => [],
     buy: () => (group.room = { count: 0 }),
   });
   return maxNodes === undefined
