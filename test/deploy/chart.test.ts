@@ -65,6 +65,13 @@ describe.skipIf(!hasHelm)("the autoscaler's flags (needs helm)", () => {
       "empty keys",
       withSettings({ expander: [], joinTimeout: null, skipNodesWithSystemPods: null, geass: null }),
     ],
+    [
+      "a pool that chooses its type",
+      withSettings({
+        expander: ["LeastNodes", "Price"],
+        pools: [null, { name: "any", "server-types": "cx*", location: "fsn1", max: 2 }],
+      }),
+    ],
     ["a whole file", `\uFEFF---\n${read("examples/config.yaml")}`.replaceAll("\n", "\r\n")],
   ])("equal those that the provider renders, for %s", async (_, config) => {
     const objects = await renderChart({ config });

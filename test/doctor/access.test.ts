@@ -36,6 +36,7 @@ describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
       "kube-system",
       { pools: [pool(), pool({ name: "b", schedules: [{ ...MORNING, spare: SPARE }] })] },
     ],
+    ["kube-system", { pools: [{ name: "any", serverTypes: ["cx*"], location: "fsn1", max: 2 }] }],
   ])("are those that the chart grants in %s, with %j", async (namespace, settings) => {
     const config = { ...EXAMPLE_VALUES.config, ...settings };
     const objects = await renderChart({ config }, undefined, `--namespace=${namespace}`);
