@@ -46,8 +46,8 @@ export function checkDeprecation({
   offerings,
   now,
 }: Pick<NodeGroup, "offerings" | "now">): Verdict[] {
-  const problems = offerings.flatMap(({ id, serverType, location, retiresAt }) => {
-    if (retiresAt === undefined) return [];
+  const problems = offerings.flatMap(({ id, serverType, location, retiresAt, choosesType }) => {
+    if (retiresAt === undefined || choosesType) return [];
     const day = new Date(retiresAt).toISOString().slice(0, 10);
     const verb = retiresAt > now ? "stops" : "stopped";
     return warning(

@@ -63,8 +63,8 @@ export function describePrices({ groups, currency, mostMonthly, limitedBy }: Pri
     group,
     serverType,
     location,
-    // Fallbacks share their pool's min and max.
-    ...(group === pool ? [min, max] : ["", ""]),
+    // A pool's groups share its min and max.
+    ...(groups.find((it) => it.pool === pool)?.group === group ? [min, max] : ["", ""]),
     hourly ?? "?",
     monthly ?? "?",
   ]);
