@@ -10,6 +10,10 @@ talos:
   machineConfig: ../worker.yaml
   buildSnapshots: true
 
+hetzner:
+  # The names that KSail's autoscaler gives.
+  serverName: "{pool}-{hex}"
+
 # Pools merge by name, so this adds placement to one that the KSail file defines.
 pools:
   - name: autoscale-cx43

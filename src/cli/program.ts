@@ -6,6 +6,7 @@ import { addDemoCommand } from "./demo.js";
 import { addDoctorCommand } from "./doctor.js";
 import { addExplainCommand } from "./explain.js";
 import { addGeassCommand } from "./geass.js";
+import { addInitCommand } from "./init.js";
 import { addPlanCommand } from "./plan.js";
 import { addRecycleCommand } from "./recycle.js";
 import { addRenderCommand } from "./render.js";
@@ -41,6 +42,7 @@ export function createProgram(): Command {
     .addHelpText("after", ENVIRONMENT)
     .exitOverride()
     .showHelpAfterError("(add --help for usage)");
+  addInitCommand(program);
   addServeCommand(program);
   addDemoCommand(program);
   addValidateCommand(program);

@@ -11,6 +11,7 @@ export function addRenderCommand(program: Command): void {
   addConfigOptions(render.command("user-data"))
     .description("print the user data that a pool's servers are sent")
     .requiredOption("--pool <name>", "a pool, or one of its fallbacks as pool/type/location")
+    .option("--server-name <name>", "the server's own name; default: a sample")
     .option("--show-secrets", "print exactly what is sent, join secrets included")
     .addOption(outputOption())
     .action(async (options: UserDataOptions) => (await work()).renderUserData(options));

@@ -1,4 +1,4 @@
-import type { Pool } from "../config/model.js";
+import type { Config, Pool } from "../config/model.js";
 import { recycleOf } from "../config/recycle.js";
 import { isUnderWay } from "../disruption/command.js";
 import { statedRecordOf, whyOutdated } from "../disruption/methods/drift.js";
@@ -15,6 +15,7 @@ import * as names from "../model/names.js";
 import { HOLD_ANNOTATION } from "../model/names.js";
 import { nodeOfServer } from "../model/node-match.js";
 import { taintId, type Labels, type Node } from "../model/node.js";
+import { followsPattern, IN_TREE_SERVER_NAME } from "../model/server-name.js";
 import type { BuildRecord } from "../model/server.js";
 import { networkDigestOf, resolveAttachments } from "../offerings/attachments.js";
 import type { Offering } from "../offerings/offering.js";
@@ -127,6 +128,26 @@ function withSurplus(handover: Handover, all: readonly Handover[], project: Proj
   if (size <= pool.max) return handover;
   const surplus = `${size - pool.max} of the pool's ${size} will be drained, as its max is ${pool.max}`;
   return { ...handover, outcome: `${handover.outcome}; but ${surplus}` };
+}
+
+/** One warning for each pool whose next servers would be named unlike those that it adopts. */
+export function renamingsAmong(
+  handovers: readonly Handover[],
+  { cluster, pools }: Config,
+): string[] {
+  return pools.flatMap(({ name: pool, hetzner: { serverName } }) => {
+    const follows = (name: string, pattern: string): boolean =>
+      followsPattern(name, pattern, { cluster, pool });
+    const odd = handovers.find(
+      (it) => it.labels && it.pool === pool && !follows(it.name, serverName),
+    );
+    if (!odd) return [];
+    const remedy = follows(odd.name, IN_TREE_SERVER_NAME) ? ` to "${IN_TREE_SERVER_NAME}"` : "";
+    return (
+      `new servers of ${pool} will be named ${serverName}, unlike ${odd.name}; if anything matches ` +
+      `on names, set hetzner.serverName${remedy}`
+    );
+  });
 }
 
 /** The way back: each of our servers keeps only the label that the in-tree provider knows it by. */

@@ -10,7 +10,7 @@ const MASK = "<masked>";
 /** Only what is known to be harmless is shown, so a secret in a field new to us stays hidden. */
 const SHOWN = [
   /^\w*\.(version|apiVersion|kind|debug|persist)$/,
-  /^\.machine\.(type|features|sysctls|sysfs|kernel|time|network\.nameservers)(\.|$)/,
+  /^\.machine\.(type|features|sysctls|sysfs|kernel|time|network\.(hostname|nameservers))(\.|$)/,
   /^\.machine\.install\.(disk|image|wipe)$/,
   /^\.machine\.kubelet\.(?!credentialProviderConfig)/,
   /^\.cluster\.(clusterName|controlPlane|network|discovery|externalCloudProvider\.enabled)(\.|$)/,

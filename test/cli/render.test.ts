@@ -38,6 +38,14 @@ describe("render user-data", () => {
       expect(result.userData).toContain(text);
   });
 
+  it.each([
+    [[], "prod-hipaa-bbbbbbbb"],
+    [["--server-name=by-hand"], "by-hand"],
+  ])("shows a server's name, given %j", async (flags, hostname) => {
+    const { stdout } = await userData("--pool", "hipaa", ...flags);
+    expect(parse(stdout).machine.network).toEqual({ hostname });
+  });
+
   it("masks the whole of user data that is not Talos's", async () => {
     const pools = [{ name: "a", serverType: "cx23", location: "fsn1", max: 1 }];
     const path = writeConfig({ pools }, { "worker.yaml": "#!/bin/sh\njoin --token hush\n" });

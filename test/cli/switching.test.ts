@@ -7,9 +7,9 @@ import { parse } from "yaml";
 import { loadConfig } from "../../src/config/load.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { hasHelm, mountContainer, renderChart } from "../support/chart.js";
-import { workerConfig, writeConfig } from "../support/config.js";
+import { configOf, workerConfig, writeConfig } from "../support/config.js";
 import { operatorOf } from "../support/operator.js";
-import { createWorld } from "../support/world.js";
+import { createWorld, pool } from "../support/world.js";
 
 const PAGE = readFileSync("docs/switching.md", "utf8");
 
@@ -44,12 +44,14 @@ describe("switching", () => {
     const shown = await run(command.filter((word) => word !== "--yes"));
     expect(shown.stdout).toMatch(/workers-1f +workers +kept\n.*\n\n2 would be adopted/);
     expect([shown.status, world.servers()]).toEqual([1, []]);
+    expect(shown.stderr).not.toContain("warning");
     expect(await run(command)).toMatchObject({ status: 0 });
     await world.start();
     await world.grow("workers", 1);
     await world.pass(HOUR);
     const servers = world.servers();
-    expect(servers).toEqual([...old, expect.anything()]);
+    const name = expect.stringMatching(/^workers-[1-7][0-9a-f]{15}$/);
+    expect(servers).toEqual([...old, expect.objectContaining({ name })]);
 
     await world.clock.run(world.process.leadership.stop());
     expect(await run(section("The way back").command)).toMatchObject({ status: 0 });
@@ -58,6 +60,44 @@ describe("switching", () => {
     expect(servers.map(({ id }) => world.project.server(id).labels)).toEqual(
       Array(3).fill({ "hcloud/node-group": "workers" }),
     );
+  });
+
+  it("warns when new names would differ, and renames or replaces nothing when that is mended", async () => {
+    const pools = [pool()];
+    const world = await createWorld({ pools });
+    const imageId = world.project.snapshots()[0].id;
+    await addInTreeServers(world, "workers", { imageId, userData: workerConfig() });
+    const { run } = await operatorOf(world);
+    const { stderr } = await run(["adopt", "--config", writeConfig({ pools }), "--yes"]);
+    expect(stderr).toMatch(
+      /^warning: new servers of workers .* unlike workers-1f.* to "{pool}-{hex}"$/m,
+    );
+
+    await world.start();
+    await world.grow("workers", 1);
+    world.edit({ hetzner: { serverName: "k8s-{random}-{cluster}" }, pools });
+    await world.pass(HOUR);
+    await world.grow("workers", 1);
+    expect(
+      world
+        .poolNodes()
+        .map(({ name }) => name)
+        .sort(),
+    ).toEqual([
+      expect.stringMatching(/^k8s-\w{8}-prod$/),
+      expect.stringMatching(/^prod-workers-\w{8}$/),
+      "workers-1f",
+      "workers-2e",
+    ]);
+  });
+
+  it.each([
+    ["{pool}", "with {random} or {hex}"],
+    ["{pool}-{rand}-{hex}", "is not a pattern"],
+    ["{pool}.{hex}", "is not a pattern"],
+    [`${"a".repeat(39)}-{pool}-{hex}`, "names of 64 characters"],
+  ])("refuses the serverName %s", (serverName, cause) => {
+    expect(() => configOf({ hetzner: { serverName }, pools: [pool()] })).toThrow(cause);
   });
 
   it.skipIf(!hasHelm)("goes from KSail, and then follows a version bump in its file", async () => {

@@ -32,7 +32,12 @@ export async function operatorOf({ project, api }: Pick<World, "project" | "api"
   };
 
   const start = (args: string[], env = {}) => startCommand(args, { ...connection, ...env }, cwd);
-  return { start, run: (args: string[], env = {}) => start(args, env).exited, closeCluster };
+  return {
+    connection,
+    start,
+    run: (args: string[], env = {}) => start(args, env).exited,
+    closeCluster,
+  };
 }
 
 async function answer(api, request, response) {

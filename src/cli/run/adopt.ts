@@ -1,8 +1,9 @@
 import { openProject, type ClusterOptions } from "../../app/clients.js";
 import { takeReadings } from "../../fleet/readings.js";
-import { adoptionsOf, relabel, releasesOf } from "../../operations/adoption.js";
+import { adoptionsOf, relabel, releasesOf, renamingsAmong } from "../../operations/adoption.js";
 import { whileNobodyServes } from "../../operations/exclusive.js";
-import { table } from "../../units/printable.js";
+import { progress } from "../../runtime/log.js";
+import { printable, table } from "../../units/printable.js";
 import type { ConfigOptions } from "../config-options.js";
 import { confirmAndApply, type ConfirmOptions } from "../confirm.js";
 import { openConfig } from "./open-config.js";
@@ -24,8 +25,11 @@ export async function adopt(options: AdoptOptions): Promise<void> {
 
   await whileNobodyServes(access, interruption(), async (signal) => {
     const readings = await takeReadings(config, { ...reached, hetzner });
+    const items = undo ? releasesOf(readings) : adoptionsOf(readings, { unlisted });
+    for (const warning of undo ? [] : renamingsAmong(items, config))
+      progress(`warning: ${printable(warning)}`);
     await confirmAndApply(options, {
-      items: undo ? releasesOf(readings) : adoptionsOf(readings, { unlisted }),
+      items,
       isChanged: ({ labels }) => labels !== undefined,
       list: (items) =>
         table([

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { openCluster, openProjectReadOnly } from "../../app/clients.js";
 import { adviceOn } from "../../config/advice.js";
@@ -13,7 +13,7 @@ import { questionsOf, type Answers } from "../../operations/init/questions.js";
 import { survey, type Survey } from "../../operations/init/survey.js";
 import { systemClock as clock } from "../../runtime/clock.js";
 import { progress } from "../../runtime/log.js";
-import { printable, printableLines, shellWord } from "../../units/printable.js";
+import { printableLines, shellWord } from "../../units/printable.js";
 import { answer } from "./ask.js";
 
 export interface InitOptions extends Answers {
@@ -43,20 +43,16 @@ export async function init(options: InitOptions): Promise<void> {
   const named = sandbox ? undefined : await clusterNameIn(kubeconfig, process.env);
   const draft = draftConfig(found, await answer(questionsOf(found, named), options));
 
-  // Nothing is written until all of it has loaded, with the worker config if that is there already.
+  // Nothing is written until all of it has loaded. The sample stands in for a missing worker config.
   const files = new Map([[at(CONFIG_FILE), draft.text]]);
-  if (sandbox && !existsSync(at(WORKER_FILE)))
-    files.set(at(WORKER_FILE), readFileSync(SAMPLE_WORKER, "utf8"));
-  const hasWorker = sandbox === true || existsSync(at(WORKER_FILE));
-  const input = {
-    files: [at(CONFIG_FILE)],
-    env: {},
-    readFile: (path: string) =>
-      files.has(path) ? Buffer.from(files.get(path) ?? "") : readFileStart(path),
-    skipsSecret: () => !hasWorker,
-  };
+  const hasWorker = existsSync(at(WORKER_FILE));
+  if (!hasWorker) files.set(at(WORKER_FILE), readFileSync(SAMPLE_WORKER, "utf8"));
+  const readFile = (path: string): Uint8Array =>
+    files.has(path) ? Buffer.from(files.get(path) ?? "") : readFileStart(path);
+  const input = { files: [at(CONFIG_FILE)], env: {}, readFile };
   const { config, warnings } = loadConfig(input);
   files.set(at(VALUES_FILE), valuesText(chartValuesOf(input, found.startupTaints)));
+  if (!sandbox) files.delete(at(WORKER_FILE));
   mkdirSync(outputDir, { recursive: true });
   for (const [path, text] of files) writeFileSync(path, text, { flag: "wx" });
 
@@ -65,13 +61,13 @@ export async function init(options: InitOptions): Promise<void> {
   }
   const pool = config.pools[0]?.name ?? "";
   const steps = sandbox ? sandboxSteps() : stepsLeft(found, { pool, hasWorker });
-  const where = resolve(outputDir) === resolve() ? "" : ` in ${printable(outputDir)}`;
+  const where = resolve(outputDir);
   const lines = steps.flatMap(([what, ...commands], index) => [
     "",
     `${index + 1}. ${what}`,
     ...commands.map((command) => `     ${command}`),
   ]);
-  const wrote = `Wrote ${[...files.keys()].join(", ")}. This is left to do${where}:`;
+  const wrote = `Wrote ${[...files.keys()].map((path) => basename(path)).join(", ")} in ${where}. What is left to do there:`;
   process.stdout.write(`${printableLines([wrote, ...lines])}\n`);
 }
 

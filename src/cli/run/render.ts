@@ -4,6 +4,7 @@ import { jsonSchema } from "../../config/json-schema.js";
 import type { OfferingSpec, Pool } from "../../config/model.js";
 import { userDataOf } from "../../config/pool-talos.js";
 import { matchesType } from "../../config/server-types.js";
+import { serverNameOf } from "../../model/server-name.js";
 import { groupIdOf } from "../../offerings/offering.js";
 import { progress } from "../../runtime/log.js";
 import { maskUserData } from "../../talos/mask.js";
@@ -14,6 +15,7 @@ import { openConfig } from "./open-config.js";
 
 export interface UserDataOptions extends ConfigOptions, OutputOptions {
   pool: string;
+  serverName?: string;
   showSecrets?: boolean;
 }
 
@@ -24,7 +26,8 @@ export type ValuesOptions = ConfigOptions & OutputOptions & { withoutSecrets?: b
 export function renderUserData(options: UserDataOptions): void {
   const { cluster, pools } = openConfig(options);
   const { pool, offering } = findOffering(pools, options.pool);
-  const sent = userDataOf(cluster, pool, offering);
+  const sample = serverNameOf(pool.hetzner.serverName, { cluster, pool: pool.name }, () => 0);
+  const sent = userDataOf(cluster, pool, offering, options.serverName ?? sample);
   const bytes = Buffer.byteLength(sent);
   const masked = !options.showSecrets;
 
