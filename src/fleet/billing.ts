@@ -10,6 +10,7 @@ import { addCharges, byMonth, chargesOf, monthOf, type Charge, type Spend } from
 import type { Server } from "../hetzner/resources.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import type { Labels } from "../model/node.js";
+import { DEFAULT_SERVER_NAME } from "../model/server-name.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { StateReader } from "../state/store.js";
@@ -162,9 +163,12 @@ export class Billing {
   }
 
   #adoptedAt({ name, labels }: Server, pool: string): number {
+    const dated = Number(labels[ADOPTED_LABEL]) * SECOND;
+    if (dated || this.#countedBefore.bills > 0) return dated || 0;
     // Release 0.1 left no date. If it never served either, only the in-tree provider's name tells.
-    const undated =
-      this.#countedBefore.bills === 0 && name.toLowerCase().replace(/-[\da-f]+$/, "") === pool;
-    return Number(labels[ADOPTED_LABEL]) * SECOND || (undated ? this.#startedAt : 0);
+    const settings = this.context.config.current.pools.find((it) => it.name === pool);
+    const mayBeOurs = settings && settings.hetzner.serverName !== DEFAULT_SERVER_NAME;
+    const inTree = name.toLowerCase().replace(/-[\da-f]+$/, "") === pool;
+    return inTree && !mayBeOurs ? this.#startedAt : 0;
   }
 }

@@ -86,6 +86,16 @@ describe("the month", () => {
     expect(world.events("SpendRebuilt")).toHaveLength(1);
   });
 
+  it("is rebuilt from servers of our own that are named like the in-tree provider's", async () => {
+    const world = await startWorld({ ...CONFIG, hetzner: { serverName: "{pool}-{hex}" } });
+    await world.grow("workers", 1);
+    world.process.kill();
+    await world.cluster.writeState({ "spend.v1": null, "bills.v1": null });
+    await world.pass(HOUR);
+    await world.start();
+    expect(statusIn(world).month).toMatchObject({ spent: "0.0528", lowerBound: true });
+  });
+
   it("catches up, as a lower bound, after a release that keeps only the totals", async () => {
     const world = await startWorld(CONFIG);
     await world.grow("workers", 1);

@@ -1,5 +1,5 @@
 // Months of bursts, crashes and faults. A simulated day costs seconds while the provider runs, so it
-// is down for most of each, and servers go on being billed. MONTHS_SEEDS=20 runs more stories.
+// is down for most of each, and servers go on being billed. MONTHS_SEEDS=8 runs more and busier stories.
 import { expect, it } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { statusIn } from "../monitoring/scene.js";
@@ -7,6 +7,8 @@ import { startInvoicing } from "../support/invoice.js";
 import { createWorld, pool, seededRandom } from "../support/world.js";
 
 const BUDGET = 120;
+/** In minutes. Shorter gaps make more bursts. */
+const LONGEST_GAP = process.env.MONTHS_SEEDS ? 6000 : 15_000;
 const [JANUARY, FEBRUARY] = [Date.UTC(2027, 0, 1), Date.UTC(2027, 1, 1)];
 const CONFIG = {
   budget: { monthly: BUDGET },
@@ -74,7 +76,7 @@ it.each(seeds)(
         await world.pass(4 * MINUTE);
         world.nodes.neverJoin(undefined);
         world.project.setStock("cx43", "fsn1", Infinity);
-        await downUntil(Math.min(monthEnd - HOUR, world.clock.now() + upTo(6000) * MINUTE));
+        await downUntil(Math.min(monthEnd - HOUR, world.clock.now() + upTo(LONGEST_GAP) * MINUTE));
       }
       // A large fleet that is carried into the next month can pass its budget, as the manual says.
       scaleDown(1);
