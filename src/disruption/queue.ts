@@ -140,16 +140,18 @@ export class Queue {
     const { method } = candidate;
     const now = context.clock.now();
     const clearSince = this.#clearSince.get(instance.name) ?? now;
-    const round = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS, method };
+    const options = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS, method };
     // A request that keeps failing has to time out too, or the node would stay cordoned.
-    const found = await drainOnce(context, node, round).catch((error: unknown): DrainObstacle => ({
-      message: messageOf(error),
-    }));
+    const found = await drainOnce(context, node, options).catch(
+      (error: unknown): DrainObstacle => ({
+        message: messageOf(error),
+      }),
+    );
     if (!found) {
       this.#clearSince.set(instance.name, clearSince);
       // A Node that has changed meanwhile may have been open to pods.
       const fresh = this.#confirm(instance.name, "drain");
-      if (round.last && fresh?.member.node === node) {
+      if (options.last && fresh?.member.node === node) {
         return this.#act(instance.name, finish(fresh.candidate, progress.command?.rebuild).action);
       }
       return { message: "it is empty", temporary: true };

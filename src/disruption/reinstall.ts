@@ -36,13 +36,15 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     rebuild = { ...rebuild, target: target ?? "none" };
     await fleet.relabel(instance, { rebuild });
     const on = await isOn();
-    const { node, twins = [] } = now() ?? {};
-    if (on && ((node && !node.cordoned) || twins.some(({ ready }) => ready))) {
-      return fleet.relabel(instance, { rebuild: undefined });
-    }
+    if (on && isOpen(now())) return fleet.relabel(instance, { rebuild: undefined });
+    // Retries can take minutes, which is time enough for somebody to uncordon it.
+    const beforeAttempt = (): void => {
+      if (isOpen(now())) throw new Error("its Node has just opened to pods");
+    };
     // The Node goes while no kubelet runs. The old one could register it again, and the new one would
     // take it over with its cordon and all that we stored on it.
-    if (on) await run(hetzner.powerOff(id));
+    if (on) await run(hetzner.powerOff(id, { beforeAttempt }));
+    const { node, twins = [] } = now() ?? {};
     for (const old of node ? [node, ...twins] : []) await cluster.deleteNode(old);
     sent = launchSpec
       ? await hetzner
@@ -72,6 +74,10 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     rebuiltAt: since,
     record,
   });
+}
+
+function isOpen({ node, twins = [] }: Partial<Member> = {}): boolean {
+  return node?.cordoned === false || twins.some(({ ready }) => ready);
 }
 
 /** An outage says nothing about the server, and is thrown on. */

@@ -51,7 +51,8 @@ export interface HetznerApi {
   /** Undefined when the server is attached already. */
   attachToNetwork(id: number, networkId: number, ipRange?: string): Promise<Action | undefined>;
   powerOn(id: number): Promise<Action>;
-  powerOff(id: number): Promise<Action>;
+  /** `beforeAttempt` works as it does for a create. */
+  powerOff(id: number, options?: { beforeAttempt?: () => void }): Promise<Action>;
   /** Overwrites its disk. It makes one attempt, since a second would overwrite it again. */
   rebuildServer(id: number, imageId: number, userData: string): Promise<Action>;
   enableRescue(id: number, sshKeyId: number): Promise<Action>;

@@ -97,7 +97,8 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
         act(id, "attach_to_network", { network, ip_range: ipRange }),
       ),
     powerOn: (id) => act(id, "poweron"),
-    powerOff: (id) => act(id, "poweroff"),
+    powerOff: (id, { beforeAttempt: beforeSend } = {}) =>
+      call({ ...post(`/servers/${id}/actions/poweroff`, undefined, replies.action), beforeSend }),
     async rebuildServer(id, imageId, userData) {
       const body = { image: String(imageId), user_data: userData };
       const action = await send({

@@ -3,7 +3,9 @@ import { changeTo, progressOf } from "../../src/disruption/command.js";
 import { pauseRecycling } from "../../src/disruption/requests.js";
 import { SCALE_DOWN_DISABLED } from "../../src/model/names.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
+import { create, deployment, pathOf } from "../support/cluster.js";
 import { NEW, OLD, rolloutWorld } from "../support/rollout.js";
+import { pool, startWorld } from "../support/world.js";
 
 const SETTINGS = { max: 6, fallbacks: [{ serverType: "cx53" }] };
 
@@ -81,4 +83,26 @@ describe("a command of three nodes for two servers", () => {
     await world.until(isDone);
     expect(types()).toEqual(["cx43", "cx43", "cx43"]);
   });
+});
+
+it("reopens a node that is drained to save money, and rests, when a moved pod finds no node", async () => {
+  const web = (cpu) => deployment("web", { replicas: 2, cpu });
+  const savings = { enabled: true, after: "2m", paidHours: false, keepReplicasApart: false };
+  const world = await startWorld({ savings, pools: [pool()] });
+  await world.grow("workers", 2);
+  await create(world.api, web("2"));
+  const cordoned = () => world.poolNodes().filter((node) => node.cordoned);
+  const pending = () => world.pods().filter(({ spec }) => !spec.nodeName);
+  await world.until(() => world.events("Recycling").length > 0);
+  // What no model can know: the successor of the evicted pod is larger than it was.
+  await world.api.request("PATCH", pathOf(web("7")), { spec: web("7").spec });
+  await world.until(() => pending().length > 0, MINUTE);
+  await world.until(() => pending().length === 0, 10 * SECOND);
+  await world.pass(25 * MINUTE);
+  expect([world.servers().length, cordoned(), world.events("Recycling").length]).toEqual([
+    2,
+    [],
+    1,
+  ]);
+  expect(world.events("RecyclingStopped")[0]).toMatch(/stays, since .* has no node to run on/);
 });

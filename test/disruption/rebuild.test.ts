@@ -92,6 +92,18 @@ it("does not reinstall twice when the answer is lost", async () => {
   expect(rebuilds()).toBe(1);
 });
 
+it("powers nothing off under a pod that came while Hetzner held the request up", async () => {
+  const { world, names, change, isDone, forcedOut } = await rebuildWorld({ size: 1 });
+  const route = "POST /servers/{id}/actions/poweroff";
+  world.project.failRequests({ route, status: 503, times: 1 });
+  change();
+  await world.until(() => rebuildLabels(world).length > 0);
+  expect(world.project.requests(route)).toHaveLength(1);
+  await world.cluster.changeNode(world.node(names[0]), { cordoned: false });
+  await world.until(isDone);
+  expect([forcedOut, world.events("Recycled").length]).toEqual([[], 2]);
+});
+
 describe("a rebuild that fails", () => {
   it.each([
     [/could not rebuild/, ({ project }) => project.failActions({ command: "rebuild_server" })],

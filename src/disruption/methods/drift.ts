@@ -53,8 +53,8 @@ export const drift: Method = {
     const failure = found.find((it) => it.failure)?.failure;
     const stop = failure && { message: `${failure}. ${AFTER_FAILURE}`, blocked: true };
     return found.map(({ member, pool, why, rebuild }) => {
-      const halted = stop && !isRequested(member.node) ? stop : undefined;
-      const wait = waitForPool(pool, input) ?? halted ?? waitForControlPlane(pool, input);
+      const blocked = stop && !isRequested(member.node) ? stop : undefined;
+      const wait = waitForPool(pool, input) ?? blocked ?? waitForControlPlane(pool, input);
       return { member, why, rebuild, wait };
     });
   },
