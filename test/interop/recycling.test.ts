@@ -63,6 +63,26 @@ withEachAutoscaler((binary) => {
     expect(creates()).toBe(before + 3);
   });
 
+  it("rebuilds every server at the ceiling, also when the provider is killed meanwhile", async () => {
+    const { stage, serve, first, change, expectRolledOut } = await startAll(binary, 6);
+    const { provider, expander } = serve.addresses;
+    const rebuilds = () => stage.project.requests("POST /servers/{id}/actions/rebuild").length;
+    stage.project.setStock("cx43", "fsn1", 0);
+    change(NEW, { recycle: { strategy: "rebuild" } });
+    await expect.poll(rebuilds, { interval: 1, timeout: 200_000 }).toBe(1);
+    await serve.kill("SIGKILL");
+    await stage.serve(
+      "--lease-duration=6s",
+      `--listen=${provider}`,
+      `--expander-listen=${expander}`,
+    );
+    await expectRolledOut();
+    expect([stage.servers().map(({ id }) => id), rebuilds()]).toEqual([
+      first.map(({ id }) => id),
+      3,
+    ]);
+  });
+
   it("is blocked by a strict budget, and later resumes", async () => {
     const { stage, change, wait, expectRolledOut } = await startAll(binary, 7);
     const setBudget = (maxUnavailable) =>
