@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { statusIn } from "../monitoring/scene.js";
 import { create, deployment, pod, scale } from "../support/cluster.js";
+import { startModelledAutoscaler } from "../support/modelled-autoscaler.js";
 import { pool, startWorld } from "../support/world.js";
 
 // A cx43 has 7950m for pods, so it holds two of these.
@@ -99,6 +100,24 @@ describe("spare room", () => {
     await world.grow("workers", 1);
     await world.pass(MINUTE);
     expect([world.servers().length, removable(world)]).toEqual([1, 1]);
+  });
+
+  it("comes to rest beside CA's scale-down, with the room kept", async () => {
+    const fallbacks = [{ serverType: "cx53" }];
+    const world = await worldWith({ max: 12, fallbacks }, { scaleDownUnneededTime: "1m" });
+    startModelledAutoscaler(world);
+    await create(world.api, deployment("small", { replicas: 30, cpu: "700m" }));
+    await create(world.api, deployment("large", { replicas: 4, cpu: "3" }));
+    await world.pass(5 * MINUTE);
+    const most = world.servers().length;
+    await scale(world.api, "small", 9);
+    await scale(world.api, "large", 1);
+    await world.pass(25 * MINUTE);
+    const settled = world.servers().map(({ name }) => name);
+    expect([most > 4, settled.length]).toEqual([true, 3]);
+    await world.pass(25 * MINUTE);
+    expect(world.servers().map(({ name }) => name)).toEqual(settled);
+    expect(statusIn(world).pools[0].spare.room).toBe(2);
   });
 
   it("follows a schedule: Ready when it opens, and free to go when it closes", async () => {
