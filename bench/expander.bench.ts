@@ -1,7 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
-import { connectProvider } from "../src/autoscaler/grpc/client.js";
-import { connect } from "../src/autoscaler/grpc/connection.js";
+import { connect, connectProvider } from "../src/autoscaler/grpc/client.js";
 import { encodePod } from "../src/autoscaler/grpc/kubernetes.js";
 import { EXPANDER } from "../src/autoscaler/grpc/protocol.js";
 import { GIB } from "../src/units/quantity.js";

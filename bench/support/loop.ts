@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { connect } from "../../src/autoscaler/grpc/connection.js";
+import { connect } from "../../src/autoscaler/grpc/client.js";
 import { STOCK_OPTIONS, writeOptions } from "../../src/autoscaler/grpc/options.js";
 import { CLOUD_PROVIDER } from "../../src/autoscaler/grpc/protocol.js";
 

@@ -4,7 +4,7 @@ import type { Limits } from "../model/limits.js";
 import type { ExpanderName, ScaleDown } from "../model/node-group.js";
 import type { NodeResources } from "../model/node.js";
 import type { MachineConfig } from "../talos/machine-config.js";
-import type { SnapshotSpec } from "../talos/snapshot-spec.js";
+import type { SnapshotSpec } from "../talos/snapshots.js";
 
 /** The effective config: every source merged, every default filled in, every rule checked. */
 export interface Config {

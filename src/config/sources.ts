@@ -1,11 +1,20 @@
+import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
-import { child, entriesOf, textOf, treeOf, type Tree } from "../yaml/tree.js";
+import {
+  child,
+  entriesOf,
+  itemsOf,
+  nullAt,
+  textOf,
+  treeOf,
+  withChild,
+  type Tree,
+} from "../yaml/tree.js";
 import { conform } from "./conform.js";
 import { namesImage, nodesLayer, readInTree, type InTreeSettings } from "./in-tree.js";
 import type { Loading } from "./input.js";
 import { isKsail, ksailDefaults, readKsail, type KsailFacts } from "./ksail.js";
-import { mergeLayers } from "./merge.js";
 import { configSchema } from "./schema.js";
 
 /** Every source as one tree in our keys, with what has no key of ours beside it. */
@@ -91,4 +100,35 @@ function strayMessage(document: Tree): string | undefined {
 function withoutExtensionKeys(document: Tree): Tree {
   const entries = entriesOf(document).filter(([key]) => !/^(x-|\$schema$)/i.test(key));
   return { kind: "mapping", entries: new Map(entries), at: document.at };
+}
+
+/** Later layers win. Mappings merge key by key and pools by name; any other list is replaced. */
+function mergeLayers(layers: readonly Tree[], at: Origin, findings: Findings): Tree {
+  const pools = new Map<string, Tree>();
+  for (const layer of layers) {
+    const seen = new Map<string, Tree>();
+    for (const pool of itemsOf(child(layer, "pools"))) {
+      const name = textOf(child(pool, "name")) ?? "";
+      const twin = seen.get(name);
+      if (twin) {
+        const at = child(pool, "name")?.at ?? pool.at;
+        findings.fault(at, `${twin.at.key} is named ${name} too; give each pool its own name`);
+      }
+      seen.set(name, pool);
+      pools.set(name, merge(pools.get(name), pool));
+    }
+  }
+  const merged = layers.reduce<Tree>(merge, nullAt(at));
+  const listed = layers
+    .map((layer) => child(layer, "pools"))
+    .findLast((list) => itemsOf(list).length > 0);
+  const all: Tree = { kind: "list", items: [...pools.values()], at: listed?.at ?? at };
+  return { ...withChild(merged, ["pools"], all), at };
+}
+
+export function merge(lower: Tree | undefined, upper: Tree): Tree {
+  if (lower?.kind !== "mapping" || upper.kind !== "mapping") return upper;
+  const entries = new Map(lower.entries);
+  for (const [key, value] of entriesOf(upper)) entries.set(key, merge(entries.get(key), value));
+  return { ...upper, entries };
 }

@@ -1,7 +1,7 @@
 import { adviceOn } from "../config/advice.js";
 import { messageOf } from "../runtime/log.js";
 import { counted } from "../units/count.js";
-import * as autoscaler from "./autoscaler-checks.js";
+import * as autoscaler from "./cluster-checks.js";
 import * as cluster from "./cluster-checks.js";
 import type { Facts, Gathered } from "./facts.js";
 import * as network from "./network-checks.js";

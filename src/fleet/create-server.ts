@@ -1,4 +1,5 @@
 import { HetznerError } from "../hetzner/errors.js";
+import { hasCode } from "../hetzner/failures.js";
 import type { Action, Server, ServerRequest } from "../hetzner/resources.js";
 import { TRIAL_TAINT } from "../model/names.js";
 import type { Owner } from "../model/server.js";
@@ -6,7 +7,6 @@ import type { LaunchSpec, Offering } from "../offerings/offering.js";
 import { sleep } from "../runtime/clock.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import { retryThroughOutage } from "./bring-up.js";
 import type { Instance } from "./instance.js";
 import { isTrial } from "./member.js";
 import { isOwnedBy, serverLabels } from "./server-labels.js";
@@ -65,4 +65,83 @@ export async function findLostCreate(
     if (server) return isOwnedBy(context.owner, server) ? { server } : undefined;
   }
   return undefined;
+}
+
+const RETRY_MS = 10 * SECOND;
+/** Each of these tries has had retries of its own. */
+const FAILURES_BY_CHANCE = 2;
+const REPORT_EVERY = 30;
+
+interface BringUp {
+  server: Server;
+  pool: string;
+  /** What its create started. Undefined for a server from an earlier leader. */
+  actions?: readonly Action[];
+  /** Undefined if the pool's network settings are no longer those that it was made with. */
+  launchSpec: LaunchSpec | undefined;
+  /** Ends the wait: the server has joined or is being deleted, or we no longer lead. */
+  signal: AbortSignal;
+}
+
+/**
+ * Takes a server from its create to being powered on, and throws if it can never get there. Each
+ * step is read off Hetzner's own record, so it can be taken up at any point. It sets no deadline:
+ * a slow boot is not a failure, and the join timeout catches an endless one.
+ */
+export async function bringUp(context: LeaderContext, job: BringUp): Promise<void> {
+  try {
+    await start(context, job);
+  } catch (error) {
+    // Otherwise a 404 is about the network, and so is the fault of the pool's settings.
+    const isGone = hasCode(error, "not_found") && !(await context.hetzner.getServer(job.server.id));
+    throw isGone ? new Error("someone else has deleted it", { cause: error }) : error;
+  }
+}
+
+async function start(
+  context: LeaderContext,
+  { server, pool, launchSpec, signal, ...job }: BringUp,
+): Promise<void> {
+  const { hetzner, recorder } = context;
+  function onError(error: HetznerError, failures: number): void {
+    const message = `Server ${server.name} cannot be started yet: ${error.message}`;
+    if (failures % REPORT_EVERY === FAILURES_BY_CHANCE + 1)
+      recorder.record({ reason: "StartFailing", message, warning: true, pool });
+  }
+  const patiently = <T>(call: () => Promise<T>): Promise<T> =>
+    retryThroughOutage(context, signal, call, onError);
+  const actions = job.actions ?? (await patiently(() => hetzner.listServerActions(server.id)));
+  await hetzner.waitForActions(actions, signal);
+  if (server.status === "running" || actions.some(({ command }) => command === "start_server"))
+    return;
+  if (!launchSpec)
+    throw new Error("it was left half made, and its pool's settings have changed since");
+
+  // A create cannot name a subnet, so such a server is made stopped and attached before it starts.
+  const { network, subnet } = launchSpec;
+  if (network && subnet !== undefined) {
+    const attach = await patiently(() => hetzner.attachToNetwork(server.id, network.id, subnet));
+    if (attach) await hetzner.waitForActions([attach], signal);
+  }
+  await hetzner.waitForActions([await patiently(() => hetzner.powerOn(server.id))], signal);
+}
+
+/** Repeats a call through an outage, which says nothing about the server. */
+async function retryThroughOutage<T>(
+  { clock }: LeaderContext,
+  signal: AbortSignal,
+  call: () => Promise<T>,
+  onError?: (error: HetznerError, failures: number) => void,
+): Promise<T> {
+  for (let failures = 1; ; failures++) {
+    signal.throwIfAborted();
+    try {
+      return await call();
+    } catch (error) {
+      const temporary = ["transient", "credentials"];
+      if (!(error instanceof HetznerError && temporary.includes(error.errorClass))) throw error;
+      onError?.(error, failures);
+    }
+    await sleep(clock, RETRY_MS, signal);
+  }
 }

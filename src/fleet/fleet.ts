@@ -19,9 +19,14 @@ import { during, type LeaderContext } from "../state/leader-context.js";
 import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 import { AutoscalerLoop } from "./autoscaler-loop.js";
 import { Billing } from "./billing.js";
-import { bringUp } from "./bring-up.js";
 import { CreateQueue, failureOf, Postponed, Stopped, type Purchase } from "./create-queue.js";
-import { findLostCreate, hasUnknownOutcome, requestOf, type Created } from "./create-server.js";
+import {
+  bringUp,
+  findLostCreate,
+  hasUnknownOutcome,
+  requestOf,
+  type Created,
+} from "./create-server.js";
 import { deleteServer, removalOf, type Deletion } from "./delete-server.js";
 import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
 import { pruneIntents, storeIntent } from "./intents.js";

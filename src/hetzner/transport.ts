@@ -8,10 +8,10 @@ import {
   failureOfExchange,
   failureOfParsing,
   failureOfResponse,
+  redact,
   transientError,
   type Failure,
 } from "./failures.js";
-import { redact } from "./redact.js";
 
 export interface Call<T> {
   method: "GET" | "POST" | "PUT" | "DELETE";

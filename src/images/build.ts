@@ -8,10 +8,9 @@ import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { MINUTE } from "../units/duration.js";
 import { firewallObstacleOf } from "./firewalls.js";
-import type { Imager } from "./imager.js";
+import { NoLogin, type Imager } from "./imager.js";
 import { builderLabels, removeBuilder, removeLeftovers, type Workplace } from "./leftovers.js";
 import { buildersFor, describeOrder, type SnapshotOrder } from "./orders.js";
-import { NoLogin } from "./rescue.js";
 
 /** Hetzner bills by the hour, so a build that hangs ends within its first. */
 const BUILD_WITHIN_MS = 50 * MINUTE;

@@ -3,8 +3,7 @@ import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { labelsMatching } from "../hetzner/selector.js";
 import type { Labels } from "../model/node.js";
 import { digestOf } from "../runtime/digest.js";
-import type { SnapshotSpec } from "../talos/snapshot-spec.js";
-import { chooseImage, snapshotLabels } from "../talos/snapshots.js";
+import { chooseImage, snapshotLabels, type SnapshotSpec } from "../talos/snapshots.js";
 
 /** Each is a request to Hetzner, and only a sold-out one leads on to the next. */
 const BUILDERS_TRIED = 8;

@@ -3,9 +3,8 @@ import { isIPv6 } from "node:net";
 import { delimiter, join } from "node:path";
 import { messageOf } from "../runtime/log.js";
 import type { KubeApi } from "./api.js";
-import { credentialsFor } from "./credentials.js";
 import { HttpApi } from "./http.js";
-import { readKubeconfig } from "./kubeconfig.js";
+import { credentialsFor, readKubeconfig } from "./kubeconfig.js";
 
 type Environment = Readonly<Record<string, string | undefined>>;
 

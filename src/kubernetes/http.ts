@@ -11,7 +11,7 @@ import {
   type WatchEvent,
   type WatchOptions,
 } from "./api.js";
-import type { Credentials } from "./credentials.js";
+import type { Credentials } from "./kubeconfig.js";
 
 interface Endpoint {
   server: string;

@@ -11,12 +11,11 @@ import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import { nodeRef } from "../state/event-recorder.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import { appliedTo, changeOf } from "./change.js";
+import { appliedTo, changeOf, identityOfMember, isHeld } from "./change.js";
 import { waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 import { registeredKeysOf, storeRegisteredKeys } from "./registered-keys.js";
 import { RepeatedWrites } from "./repeated-writes.js";
-import { identityOfMember, isHeld } from "./wanted.js";
 
 const SWEEP_EVERY_MS = 10 * MINUTE;
 /** Then it looks again, so that an edit to a large pool keeps no new node waiting. */

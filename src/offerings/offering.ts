@@ -1,17 +1,25 @@
 import type { Config, OfferingSpec, Pool } from "../config/model.js";
+import { matchesType } from "../config/server-types.js";
+import { closest } from "../config/suggest.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
-import { identityOf, registrationOf, type Identity } from "../model/identity.js";
+import { estimateCapacity, resourcesOf, withExtended } from "../model/allocatable.js";
+import {
+  identityOf,
+  providedLabels,
+  registrationOf,
+  withBetaTopology,
+  type Identity,
+} from "../model/identity.js";
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
+import { HOSTNAME_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
-import type { Taint } from "../model/node.js";
+import { taintId, type NodeShape, type Resources, type Taint } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
 import { stateIn, type StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
 import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
 import { isSold, priceOf, type Catalog } from "./catalog.js";
-import { offeringSpecsIn, whyNoType } from "./choices.js";
 import { capacityOf, IMAGES, NEEDS } from "./learned.js";
-import { templateOf } from "./template.js";
 
 /** Everything that a create needs but a name. */
 export interface LaunchSpec extends Attachments {
@@ -130,4 +138,83 @@ function resolveLaunchSpec(
 export function groupIdOf(name: string, pool: Pool | undefined, key: OfferingKey): string {
   const first = pool !== undefined && !pool.choosesType && sameOffering(pool.offerings[0], key);
   return first ? name : `${name}/${offeringId(key)}`;
+}
+
+/**
+ * What the pool lists, with each pattern replaced by the types that are sold where it says, the
+ * cheapest first. A pattern that matches none in any location stays, so that it is reported.
+ */
+function offeringSpecsIn(pool: Pool, catalog: Catalog, now: number): readonly OfferingSpec[] {
+  if (!pool.choosesType) return pool.offerings;
+  const matches = pool.offerings.flatMap((spec) =>
+    catalog.serverTypes
+      .filter((type) => matchesType(spec.serverType, type.name) && isSold(type, spec.location, now))
+      .map(({ name, prices }) => ({
+        pattern: spec.serverType,
+        spec: { ...spec, serverType: name },
+        monthly: Number(
+          prices.find(({ location }) => location === spec.location)?.monthly ?? Infinity,
+        ),
+      })),
+  );
+  const unmatched = pool.offerings.filter(
+    ({ serverType, location }) =>
+      location === pool.offerings[0].location &&
+      !matches.some(({ pattern }) => pattern === serverType),
+  );
+  const specs = [
+    ...matches.toSorted((a, b) => a.monthly - b.monthly).map(({ spec }) => spec),
+    ...unmatched,
+  ];
+  return [...new Map(specs.map((spec) => [offeringId(spec), spec])).values()];
+}
+
+/** For a name or a pattern that the catalog has no type for. */
+function whyNoType({ serverType, location }: OfferingSpec, catalog: Catalog, now: number): string {
+  const names = catalog.serverTypes
+    .filter((type) => isSold(type, location, now))
+    .map(({ name }) => name);
+  const [stem = "", ...rest] = serverType.split("*");
+  const cut = (name: string): string => (rest.length > 0 ? name.slice(0, stem.length) : name);
+  const guess = closest(stem, names.map(cut));
+  const nearest = names.find((name) => cut(name) === guess);
+  const problem =
+    rest.length > 0
+      ? `${serverType} matches no server type that Hetzner sells in ${location}`
+      : `Hetzner has no server type ${serverType} (any more)`;
+  return nearest ? `${problem}, and the nearest is ${nearest}` : problem;
+}
+
+interface TemplateSource {
+  pool: Pool;
+  identity: Identity;
+  type: ServerType;
+  location: string;
+  /** What a real node of the type has reported. */
+  capacity: Resources | undefined;
+}
+
+/** The node that a server will become, once the kubelet, the CCM and we have all had our say. */
+function templateOf(source: TemplateSource): NodeShape {
+  const { pool, identity, type, location } = source;
+  const { reserves, lastingTaints } = pool.talos.machineConfig;
+  const { extended, ...amounts } = pool.allocatable;
+  const capacity = source.capacity ?? estimateCapacity(type);
+  const computed = resourcesOf(capacity, withExtended(reserves, extended));
+  const taints = new Map([...lastingTaints, ...identity.taints].map((t) => [taintId(t), t]));
+  const stated = Object.entries(amounts).filter(([, amount]) => amount !== undefined);
+  return {
+    labels: {
+      [HOSTNAME_LABEL]: `template-${type.name}-${location}`,
+      "kubernetes.io/os": "linux",
+      "kubernetes.io/arch": type.architecture,
+      "beta.kubernetes.io/os": "linux",
+      "beta.kubernetes.io/arch": type.architecture,
+      ...providedLabels(type.name, location),
+      ...withBetaTopology(identity.labels),
+    },
+    taints: [...taints.values()],
+    capacity: computed.capacity,
+    allocatable: { ...computed.allocatable, ...Object.fromEntries(stated) },
+  };
 }

@@ -6,8 +6,12 @@ import { surplus } from "../disruption/methods/surplus.js";
 import { planDisruption, type Disruption } from "../disruption/planner.js";
 import { replacementGroups } from "../disruption/replacement.js";
 import { NO_SAVINGS } from "../disruption/savings/move.js";
-import type { Controller } from "../doctor/controllers.js";
-import { flagDifferences, isOurAutoscaler, type FlagDifference } from "../doctor/running-flags.js";
+import {
+  flagDifferences,
+  isOurAutoscaler,
+  type Controller,
+  type FlagDifference,
+} from "../doctor/controllers.js";
 import { hasNode, healthyNodesOf, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
 import { isOfEarlierName } from "../fleet/server-labels.js";
 import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
@@ -16,9 +20,8 @@ import type { Identity } from "../model/identity.js";
 import type { Price } from "../model/node-group.js";
 import { taintText } from "../model/node.js";
 import { isWorkload } from "../model/pod.js";
-import { appliedTo } from "../nodes/change.js";
+import { appliedTo, identityOfMember } from "../nodes/change.js";
 import { complianceChanges, homelessAfter } from "../nodes/placement-warnings.js";
-import { identityOfMember } from "../nodes/wanted.js";
 import type { Launch } from "../provisioning/launch.js";
 import { planMinimums } from "../provisioning/minimums.js";
 import { planSpare } from "../provisioning/spare.js";

@@ -3,8 +3,9 @@ import { loadOf, NO_LOAD, type Load } from "../geass/rules/load.js";
 import { hasStatus } from "../kubernetes/api.js";
 import { listDaemonSets } from "../kubernetes/daemon-sets.js";
 import { listClaims, withNewVolumes, withVolumes, type Claims } from "../kubernetes/storage.js";
-import type { Daemon, Pod } from "../model/pod.js";
+import { awaitsNode, type Daemon, type Pod } from "../model/pod.js";
 import { progress } from "../runtime/log.js";
+import { alikePods, type Batch } from "../scheduling/batches.js";
 import type { Manifests } from "./manifests.js";
 
 /** What the cluster runs, with the DaemonSets that it would have once the files are applied. */
@@ -60,4 +61,12 @@ function namesakeOf(
   const namesakes = running.filter((it) => it.name === name);
   const exact = namesakes.find((it) => it.namespace === namespace);
   return exact ?? (anyNamespace ? namesakes[0] : undefined);
+}
+
+/** The pods that CA would buy for. Those that are alike go together, under the name of the first. */
+export function pendingBatchesOf(pods: readonly Pod[]): Batch[] {
+  return alikePods(pods.filter(awaitsNode), pods).map(({ 0: pod, length: count }) => {
+    const name = `Pod ${pod.namespace}/${pod.name}${count > 1 ? " and its like" : ""}`;
+    return { name, count, pod };
+  });
 }

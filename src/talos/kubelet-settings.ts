@@ -1,8 +1,7 @@
-import { minorsAhead } from "../units/version.js";
+import { minorsAhead, parseVersion } from "../units/version.js";
 import type { Findings } from "../yaml/findings.js";
 import { entriesOf, textOf } from "../yaml/tree.js";
 import { isTrue, type Documents } from "./documents.js";
-import { parseKubeletImage } from "./kubelet-image.js";
 
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 
@@ -72,4 +71,26 @@ export function checkKubeletSettings(documents: Documents, findings: Findings): 
     documents.get("args", "register-node") ?? documents.get("config", "registerNode");
   const off = isTrue(skip) ? skip : /^(false|f|0)$/i.test(textOf(register) ?? "") && register;
   if (off) findings.fault(off.at, "keeps the kubelet from making its Node; remove it");
+}
+
+const DEFAULT_REPOSITORY = "ghcr.io/siderolabs/kubelet";
+
+interface KubeletImage {
+  repository: string;
+  version: string | undefined;
+  /** `-fat`, `-slim` or nothing. It follows the version in the tag. */
+  flavour: string;
+}
+
+export function parseKubeletImage(reference = DEFAULT_REPOSITORY): KubeletImage {
+  const [named = ""] = reference.split("@");
+  const colon = named.lastIndexOf(":");
+  const tagged = colon > named.lastIndexOf("/");
+  const tag = tagged ? named.slice(colon + 1) : "";
+  const flavour = /-(fat|slim)$/.exec(tag)?.[0] ?? "";
+  return {
+    repository: tagged ? named.slice(0, colon) : named,
+    version: parseVersion(tag.slice(0, tag.length - flavour.length)),
+    flavour,
+  };
 }

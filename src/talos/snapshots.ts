@@ -1,8 +1,19 @@
-import type { Image, ServerType } from "../hetzner/resources.js";
+import { createHash } from "node:crypto";
+import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { matchesSelector, parseSelector } from "../hetzner/selector.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import { parseVersion } from "../units/version.js";
-import type { SnapshotSpec } from "./snapshot-spec.js";
+
+/** What a pool asks of the image that its servers boot. */
+export interface SnapshotSpec {
+  /** An id, an image name or a label selector, for each architecture that has one. */
+  image: Partial<Record<Architecture, string>>;
+  version?: string;
+  /** Stated, or computed from `extensions`. */
+  schematicId?: string;
+  /** Sorted, without repeats. Empty when the schematic was stated by id. */
+  extensions: readonly string[];
+}
 
 export const TALOS_LABEL = `${OUR_DOMAIN}/talos`;
 export const SCHEMATIC_LABEL = `${OUR_DOMAIN}/schematic`;
@@ -150,4 +161,20 @@ function newestFirst(a: Image, b: Image): number {
 
 function shorten(schematicId: string): string {
   return schematicId.slice(0, SCHEMATIC_LENGTH).toLowerCase();
+}
+
+/** The schematic as Go writes it, with the extensions in this order. */
+export function schematicOf(extensions: readonly string[]): string {
+  const lines = [
+    "customization:",
+    "    systemExtensions:",
+    "        officialExtensions:",
+    ...extensions.map((name) => `            - ${name}`),
+  ];
+  return `${extensions.length === 0 ? "customization: {}" : lines.join("\n")}\n`;
+}
+
+/** The id that the Image Factory gives it. */
+export function schematicIdOf(extensions: readonly string[]): string {
+  return createHash("sha256").update(schematicOf(extensions)).digest("hex");
 }

@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { leaseHolder } from "../../src/kubernetes/lease.js";
 import { systemClock as clock } from "../../src/runtime/clock.js";
-import { schematicIdOf } from "../../src/talos/schematic.js";
-import { snapshotLabels } from "../../src/talos/snapshots.js";
+import { schematicIdOf, snapshotLabels } from "../../src/talos/snapshots.js";
 import { writeConfig } from "../support/config.js";
 import { startFactory } from "../support/imaging.js";
 import { operatorOf } from "../support/operator.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { compareWithTemplate } from "../../src/doctor/trial/compare.js";
+import { compareWithTemplate } from "../../src/doctor/trial/progress.js";
 import { STEPS, TRIAL, TRIAL_REQUEST } from "../../src/doctor/trial/record.js";
 import { requestTrial } from "../../src/doctor/trial/request.js";
 import { acquireLease, leaseHolder } from "../../src/kubernetes/lease.js";

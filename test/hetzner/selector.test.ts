@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { matchesSelector, parseSelector } from "../../src/hetzner/selector.js";
-import { pageOf } from "../../src/sandbox/hetzner/listing.js";
+import { pageOf } from "../../src/sandbox/hetzner/route.js";
 
 function matches(text, labels) {
   const parsed = parseSelector(text);

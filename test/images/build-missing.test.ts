@@ -1,9 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { SANDBOX_IMAGER } from "../../src/app/sandbox.js";
 import { buildMissing } from "../../src/images/build-missing.js";
-import { factoryFromEnv } from "../../src/images/image-factory.js";
-import { createImager } from "../../src/images/imager.js";
-import { NoLogin } from "../../src/images/rescue.js";
+import { createImager, factoryFromEnv, NoLogin } from "../../src/images/imager.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { configOf } from "../support/config.js";

@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { SANDBOX_IMAGER } from "../../src/app/sandbox.js";
 import { sleep } from "../../src/runtime/clock.js";
-import { schematicIdOf } from "../../src/talos/schematic.js";
-import { snapshotLabels } from "../../src/talos/snapshots.js";
+import { schematicIdOf, snapshotLabels } from "../../src/talos/snapshots.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { clientFor } from "../support/hetzner.js";
 import { CLUSTER_UID, createWorld, pool } from "../support/world.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import protobuf from "protobufjs";
-import { connect } from "../../src/autoscaler/grpc/connection.js";
+import { connect } from "../../src/autoscaler/grpc/client.js";
 import { encodePod } from "../../src/autoscaler/grpc/kubernetes.js";
 import { EXPANDER } from "../../src/autoscaler/grpc/protocol.js";
 import { requestOf } from "../../src/autoscaler/request.js";

@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import ssh2 from "ssh2";
 import { onTestFinished } from "vitest";
-import { newKeyPair } from "../../src/images/rescue.js";
+import { newKeyPair } from "../../src/images/imager.js";
 import { findProgram } from "./programs.js";
 
 export const hasImagingPrograms = ["bash", "curl", "xz", "dd"].every(findProgram);

@@ -6,10 +6,9 @@ import { asSeenBy, titleOf, type Workload } from "../../geass/rules/workload.js"
 import { withPlannedVolumes } from "../../kubernetes/storage.js";
 import { plainPod } from "../../model/pod.js";
 import { platformOf, workloadsOf } from "../../plan/geass-objects.js";
-import { loadWith, readPods } from "../../plan/load.js";
+import { loadWith, pendingBatchesOf, readPods } from "../../plan/load.js";
 import type { PodSet } from "../../plan/manifests.js";
 import { DryRunMarket } from "../../plan/market.js";
-import { pendingBatchesOf } from "../../plan/pending.js";
 import { budgetWarningsOf, describePrices, priceListOf } from "../../plan/prices.js";
 import { progress } from "../../runtime/log.js";
 import { planFor } from "../../scheduling/plan.js";

@@ -1,7 +1,6 @@
 import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { ManifestFile } from "../../plan/manifest-objects.js";
-import { readManifests, type Manifests } from "../../plan/manifests.js";
+import { readManifests, type ManifestFile, type Manifests } from "../../plan/manifests.js";
 import { whyUnreadable } from "../../runtime/files.js";
 import { progress } from "../../runtime/log.js";
 import { printable } from "../../units/printable.js";

@@ -6,8 +6,7 @@ import { parseYaml } from "../../yaml/parse.js";
 import { child, isNull, itemsOf, textOf, treeOf, type Tree } from "../../yaml/tree.js";
 import { readFileStart, startLoading, type ConfigInput } from "../input.js";
 import { ConfigError } from "../load.js";
-import { merge } from "../merge.js";
-import { readDocuments } from "../sources.js";
+import { merge, readDocuments } from "../sources.js";
 
 /** Where the chart puts the config, and beside it the keys of its `secretFiles`. */
 export const CONFIG_FOLDER = "/etc/hetzner-autoscaler/config";

@@ -1,5 +1,4 @@
 import type { z } from "zod";
-import type { newServer } from "./bodies.js";
 import { LOCATIONS, type CatalogueType, type Offering } from "./catalogue.js";
 import {
   blankServer,
@@ -11,6 +10,7 @@ import {
   type Step,
 } from "./lifecycle.js";
 import { invalidField, limitExceeded, Refusal } from "./refusal.js";
+import type { newServer } from "./route.js";
 import {
   store,
   type ProjectState,

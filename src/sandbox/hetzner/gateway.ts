@@ -1,9 +1,46 @@
 import type { HttpRequest, HttpResponse } from "../../hetzner/exchange.js";
-import { RateLimit } from "./rate-limit.js";
+import type { Clock } from "../../runtime/clock.js";
+import { HOUR, SECOND } from "../../units/duration.js";
 import { found, Refusal, type ErrorCode } from "./refusal.js";
 import type { ApiRequest } from "./route.js";
 import { ROUTES } from "./routes.js";
 import { takeFault, type ProjectState } from "./state.js";
+
+/** A bucket of requests that refills evenly over an hour. */
+class RateLimit {
+  readonly #clock: Clock;
+  #limit = 3600;
+  #remaining = 3600;
+  #countedAt: number;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#countedAt = clock.now();
+  }
+
+  set(limit = this.#limit, remaining = limit): void {
+    this.#limit = limit;
+    this.#remaining = remaining;
+    this.#countedAt = this.#clock.now();
+  }
+
+  take(): boolean {
+    const refill = ((this.#clock.now() - this.#countedAt) * this.#limit) / HOUR;
+    this.set(this.#limit, Math.min(this.#limit, this.#remaining + refill));
+    if (this.#remaining < 1) return false;
+    this.#remaining--;
+    return true;
+  }
+
+  headers(refused: boolean): Record<string, string> {
+    const fullAt = this.#countedAt + (1 - this.#remaining / this.#limit) * HOUR;
+    return {
+      "ratelimit-limit": String(this.#limit),
+      "ratelimit-remaining": String(refused ? 0 : Math.floor(this.#remaining)),
+      "ratelimit-reset": String(Math.ceil(fullAt / SECOND)),
+    };
+  }
+}
 
 const MAX_REQUESTS_KEPT = 20_000;
 

@@ -1,5 +1,7 @@
-import { pageOf, type Listed } from "./listing.js";
-import type { ProjectState } from "./state.js";
+import { z } from "zod";
+import { architectureName } from "./payloads.js";
+import { invalidField, Refusal } from "./refusal.js";
+import type { Labels, ProjectState } from "./state.js";
 
 export interface ApiRequest {
   /** Such as `POST /servers/{id}/actions/poweron`. */
@@ -24,4 +26,140 @@ export function list<T extends Listed>(
     const { items, meta } = pageOf(all(state, request), request.query, state.settings.maxPageSize);
     return { [key]: items.map((item) => payload(item, state)), meta };
   };
+}
+
+// What Hetzner accepts in a request.
+
+const MAX_USER_DATA_BYTES = 32_768;
+const WORD = "[a-zA-Z0-9]([\\w.-]{0,61}[a-zA-Z0-9])?";
+const LABEL_KEY = new RegExp(`^(?!hetzner\\.cloud/)([a-z0-9.-]{1,253}/)?${WORD}$`);
+
+const id = z.number().int().positive();
+const idOrName = z.union([id, z.string()]);
+const name = z.string().min(1).max(255);
+const hostname = z.string().regex(/^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/i, "must be a hostname");
+const labels = z.record(z.string().regex(LABEL_KEY), z.string().regex(new RegExp(`^(${WORD})?$`)));
+const userData = z
+  .string()
+  .refine(
+    (text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES,
+    `Length must be between 0 and ${MAX_USER_DATA_BYTES}.`,
+  );
+
+export const newServer = z.object({
+  name: hostname,
+  server_type: idOrName,
+  image: idOrName,
+  location: idOrName.default("fsn1"),
+  start_after_create: z.boolean().default(true),
+  user_data: userData.default(""),
+  labels: labels.default({}),
+  ssh_keys: z.array(idOrName).default([]),
+  networks: z.array(id).max(3).default([]),
+  firewalls: z
+    .array(z.object({ firewall: id }))
+    .max(5)
+    .default([]),
+  placement_group: id.optional(),
+  public_net: z
+    .object({ enable_ipv4: z.boolean().default(true), enable_ipv6: z.boolean().default(true) })
+    .prefault({}),
+});
+
+export const serverUpdate = z.object({ name: hostname.optional(), labels: labels.optional() });
+export const rebuild = z.object({ image: idOrName, user_data: userData.optional() });
+export const attachment = z.object({ network: id, ip_range: z.string().optional() });
+export const rescue = z.object({ ssh_keys: z.array(id).default([]) });
+export const newImage = z.object({
+  description: z.string().default(""),
+  labels: labels.default({}),
+});
+export const newSshKey = z.object({
+  name,
+  public_key: z.string().min(1),
+  labels: labels.optional(),
+});
+export const newGroup = z.object({ name, type: z.literal("spread"), labels: labels.optional() });
+
+export function read<T>(schema: z.ZodType<T>, body: unknown): T {
+  if (body === undefined) throw new Refusal("json_error");
+  const result = schema.safeParse(body);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw invalidField(String(issue?.path[0] ?? "body"), issue?.message ?? "invalid");
+}
+
+const DEFAULT_PAGE_SIZE = 25;
+
+export interface Listed {
+  id: number;
+  name?: string;
+  labels?: Labels;
+  createdAt?: number;
+  status?: string;
+  type?: unknown;
+  architecture?: string;
+}
+
+const FILTERS: Record<string, (item: Listed) => unknown> = {
+  name: (item) => item.name,
+  status: (item) => item.status,
+  type: (item) => item.type,
+  architecture: (item) => architectureName(item.architecture ?? ""),
+};
+
+/** Filters, sorts and cuts a list as the query asks. */
+export function pageOf<T extends Listed>(
+  all: Iterable<T>,
+  query: URLSearchParams,
+  maxPageSize: number,
+): { items: T[]; meta: object } {
+  let items = [...all];
+  for (const [parameter, read] of Object.entries(FILTERS)) {
+    const wanted: unknown[] = query.getAll(parameter);
+    if (wanted.length > 0) items = items.filter((item) => wanted.includes(read(item)));
+  }
+  for (const holds of selectorTerms(query.get("label_selector") ?? "")) {
+    items = items.filter((item) => holds(new Map(Object.entries(item.labels ?? {}))));
+  }
+
+  const [field, direction] = (query.get("sort") ?? "id").split(":");
+  items.sort((a, b) => compare(a, b, field) || a.id - b.id);
+  if (direction === "desc") items.reverse();
+
+  const page = positive(query.get("page")) ?? 1;
+  const size = Math.min(positive(query.get("per_page")) ?? DEFAULT_PAGE_SIZE, maxPageSize);
+  const lastPage = Math.max(1, Math.ceil(items.length / size));
+  const pagination = {
+    page,
+    per_page: size,
+    previous_page: page > 1 ? page - 1 : null,
+    next_page: page < lastPage ? page + 1 : null,
+    last_page: lastPage,
+    total_entries: items.length,
+  };
+  return { items: items.slice((page - 1) * size, page * size), meta: { pagination } };
+}
+
+function compare(a: Listed, b: Listed, field: string | undefined): number {
+  if (field === "name") return (a.name ?? "").localeCompare(b.name ?? "");
+  return field === "created" ? (a.createdAt ?? 0) - (b.createdAt ?? 0) : 0;
+}
+
+function positive(text: string | null): number | undefined {
+  return /^[1-9]\d{0,8}$/.test(text ?? "") ? Number(text) : undefined;
+}
+
+/** Not shared with the client, so that one mistake cannot hide in both. */
+function selectorTerms(selector: string): ((labels: Map<string, string>) => boolean)[] {
+  return (selector.match(/(?:\([^()]*\)|[^,])+/g) ?? []).map((term) => {
+    const words = term.match(/[=!]=?|[^\s=!(),]+/g) ?? [];
+    const [key = "", operator = "", ...values] = words;
+    if (words.length === 1) return (labels) => labels.has(key);
+    if (words.length === 2 && key === "!") return (labels) => !labels.has(operator);
+    const allowed = new Set<string | undefined>(values.length > 0 ? values : [""]);
+    if (["=", "==", "in"].includes(operator)) return (labels) => allowed.has(labels.get(key));
+    if (["!=", "notin"].includes(operator)) return (labels) => !allowed.has(labels.get(key));
+    throw invalidField("label_selector", "invalid label selector");
+  });
 }

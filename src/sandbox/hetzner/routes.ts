@@ -1,10 +1,9 @@
-import * as bodies from "./bodies.js";
 import { LOCATIONS, type CatalogueType } from "./catalogue.js";
 import { checkNameFree } from "./create-server.js";
-import type { Listed } from "./listing.js";
 import * as payloads from "./payloads.js";
 import { found, limitExceeded, Refusal } from "./refusal.js";
-import { list, type Handler, type Routes } from "./route.js";
+import * as bodies from "./route.js";
+import { list, type Handler, type Listed, type Routes } from "./route.js";
 import { SERVER_ROUTES } from "./server-routes.js";
 import { store, type ProjectState } from "./state.js";
 

@@ -1,4 +1,3 @@
-import * as bodies from "./bodies.js";
 import { createServer, imageFor } from "./create-server.js";
 import {
   boot,
@@ -12,6 +11,7 @@ import {
 } from "./lifecycle.js";
 import * as payloads from "./payloads.js";
 import { found, invalidField, Refusal } from "./refusal.js";
+import * as bodies from "./route.js";
 import { list, type ApiRequest, type Handler, type Routes } from "./route.js";
 import { versionInLabels } from "./seeds.js";
 import { store, type ProjectState, type SandboxImage, type SandboxServer } from "./state.js";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { resourcesOf } from "../../../src/sandbox/cluster/capacity.js";
+import { resourcesOf } from "../../../src/sandbox/cluster/registration.js";
 import { readUserData } from "../../../src/sandbox/cluster/user-data.js";
 import { machine, workerConfig } from "./machines.js";
 
