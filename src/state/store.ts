@@ -34,7 +34,7 @@ export function valueIn<T>(data: Labels, stateKey: StateKey<T>): T {
 export class StateStore {
   readonly #values = new Map<string, unknown>();
   /** What the ConfigMap should hold. */
-  readonly #texts = new Map<string, string>();
+  readonly #texts: Map<string, string>;
   readonly #unsaved = new Map<string, string>();
   readonly #listeners = new Set<(key: StateKey<unknown>) => void>();
   readonly #saver: Loop;
@@ -46,6 +46,7 @@ export class StateStore {
     private readonly cluster: Cluster,
     private readonly stored: Labels,
   ) {
+    this.#texts = new Map(Object.entries(stored));
     const pass = (): Promise<void> => this.save();
     this.#saver = startLoop(scope, {
       name: "saving the state",
@@ -63,8 +64,6 @@ export class StateStore {
   get<T>(stateKey: StateKey<T>): T {
     if (!this.#values.has(stateKey.key)) {
       this.#values.set(stateKey.key, valueIn(this.stored, stateKey));
-      const text = this.stored[stateKey.key];
-      if (text !== undefined) this.#texts.set(stateKey.key, text);
     }
     return this.#values.get(stateKey.key) as T;
   }
@@ -91,7 +90,10 @@ export class StateStore {
   /** Writes again what somebody has deleted, or the next restart would lack it. */
   restoreMissing(stored: Labels): void {
     for (const [key, text] of this.#texts) {
-      if (key in stored) continue;
+      const now = stored[key];
+      // What we have never read, such as the pause, is written by the commands.
+      if (now !== undefined && !this.#values.has(key)) this.#texts.set(key, now);
+      if (now !== undefined) continue;
       this.#unsaved.set(key, text);
       this.#saver.wake();
     }

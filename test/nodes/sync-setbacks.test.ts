@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
+import { takeReadings } from "../../src/fleet/readings.js";
 import { KubeError } from "../../src/kubernetes/api.js";
-import { loadCatalog } from "../../src/offerings/catalog.js";
 import { adoptionsOf, relabel } from "../../src/operations/adoption.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { workerConfig } from "../support/config.js";
 import { clientFor } from "../support/hetzner.js";
-import { CLUSTER_UID, createWorld, pool, startWorld } from "../support/world.js";
+import { createWorld, pool, startWorld } from "../support/world.js";
 
 /** Counts the provider's writes of the label `team`, and passes each through `before`. */
 function watchTeam({ process: { kube } }, before = () => {}) {
@@ -66,15 +66,9 @@ it("takes a label over from Talos on an adopted node", async () => {
   await world.pass(MINUTE);
   const { config, clock } = world;
   const hetzner = clientFor(world.project, clock);
-  const scene = {
-    config,
-    owner: { cluster: "prod", uid: CLUSTER_UID },
-    catalog: await loadCatalog(hetzner, config),
-    servers: await hetzner.listServers(),
-    nodes: world.allNodes(),
-    now: clock.now(),
-  };
-  for (const handover of adoptionsOf(scene, { unlisted: false })) await relabel(hetzner, handover);
+  const readings = await takeReadings(config, { hetzner, cluster: world.cluster, clock });
+  for (const handover of adoptionsOf(readings, { unlisted: false }))
+    await relabel(hetzner, handover);
   await world.start();
 
   const seen = watchTeam(world);
