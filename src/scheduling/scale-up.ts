@@ -129,7 +129,11 @@ function* candidateOf(
   const placed = new Map(batches.map((batch) => [batch.pod, batch.count]));
   for (const { pod, count } of asked.unplaced) add(placed, pod, -count);
   const { pods: podCount, ...requests } = sumOf(placed, (pod) => pod.requests);
-  const next = runnerUp?.size ? `, ahead of ${describePurchases(runnerUp)}` : "";
+  const riskier =
+    runnerUp && monthlyPriceOf(runnerUp) < monthlyPriceOf(purchases)
+      ? ", which could leave a pod out"
+      : "";
+  const next = runnerUp?.size ? `, ahead of ${describePurchases(runnerUp)}${riskier}` : "";
   return [
     {
       group,

@@ -1,8 +1,19 @@
 // Packs by sequential value correction (Belov and Scheithauer, 2007): each node bought is the one
 // whose pods are worth the most for its price, and a pod that was dear to place is worth more in
 // the next round, so that it is placed earlier.
-import { add, emptyBin, put, roomBeside, roomIn, total } from "./bins.js";
-import type { Bin, BinType, Counts, Item } from "./bins.js";
+import type { Steps } from "../../units/steps.js";
+import {
+  add,
+  emptyBin,
+  put,
+  roomBeside,
+  roomIn,
+  total,
+  type Bin,
+  type BinType,
+  type Counts,
+  type Item,
+} from "./bins.js";
 
 export interface Packed {
   fleet: Counts<BinType>;
@@ -36,11 +47,11 @@ export function listPrice(type: BinType): number {
   return type.price;
 }
 
-export function packGreedily(
+export function* packGreedily(
   items: Counts<Item>,
   types: readonly BinType[],
   how: { values: Values; effort: Effort; priceOf?: typeof listPrice; within?: Counts<BinType> },
-): Packed {
+): Steps<Packed> {
   const { values, effort, priceOf = listPrice, within } = how;
   const valueOf = (item: Item): number => values.get(item) ?? 0;
   const left = new Map([...items].toSorted(([a], [b]) => valueOf(b) - valueOf(a)));
@@ -62,6 +73,7 @@ export function packGreedily(
     for (const [item, count] of bin.items) add(left, item, -count * copies);
     add(fleet, bin.type, copies);
     bins.set(bin, copies);
+    yield;
   }
   return { fleet, bins, left };
 }
@@ -88,6 +100,8 @@ export function corrected(values: Values, { bins, left }: Packed, random: () => 
 
 /** How many of the first items on a node are tried in smaller numbers too. */
 const ITEMS_VARIED = 4;
+/** Each try walks every item, so the more there are the fewer are varied, and past this many none. */
+const MANY_ITEMS = 1000;
 
 /** The most valuable first; then again with fewer of one item, which may leave a better gap. */
 function fill(
@@ -105,8 +119,8 @@ function fill(
     return bin;
   }
   let best = attempt();
-  if (left.size === 1) return best;
-  for (const [item, count] of [...best.items].slice(0, ITEMS_VARIED)) {
+  const varied = left.size === 1 ? 0 : Math.min(ITEMS_VARIED, Math.floor(MANY_ITEMS / left.size));
+  for (const [item, count] of [...best.items].slice(0, varied)) {
     for (const limit of new Set([count - 1, Math.floor(count / 2), Math.floor(count / 4)])) {
       const bin = attempt(item, limit);
       if (total(bin.items, valueOf) > total(best.items, valueOf)) best = bin;

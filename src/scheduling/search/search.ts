@@ -1,7 +1,7 @@
 // Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
 // the price to be expected, which includes the nodes that stranded pods would need.
 import { choices } from "../../units/combinations.js";
-import type { Steps } from "../../units/steps.js";
+import { finish, type Steps } from "../../units/steps.js";
 import { add, roomBeside, total, type BinType, type Counts, type Item } from "./bins.js";
 import {
   corrected,
@@ -33,9 +33,13 @@ interface Search {
 
 /** The best fleet, then the others that were found. It yields often, for a caller with other work. */
 export function* search(items: Counts<Item>, offered: readonly BinType[]): Steps<Packed[]> {
-  const types = offered.filter((type, at) =>
-    offered.every((other, i) => !outdoes(other, type) || (i >= at && outdoes(type, other))),
-  );
+  // Of two that are as good, the earlier stays.
+  let types: BinType[] = [];
+  for (const type of offered) {
+    if (types.some((other) => outdoes(other, type))) continue;
+    types = [...types.filter((other) => !outdoes(type, other)), type];
+    yield;
+  }
   const context = { types, effort: { steps: 0 }, random: seededRandom() };
   const packings = yield* tightPackings(items, context);
   const [tightest] = packings;
@@ -101,13 +105,13 @@ function weigher(
       effort.steps += stepsAnOrder;
       if (scheduled.left.size === 0) packed ??= scheduled;
       const more = total(
-        packGreedily(scheduled.left, unlimited, { values, effort }).fleet,
+        finish(packGreedily(scheduled.left, unlimited, { values, effort })).fleet,
         listPrice,
       );
       const penalty = price + more > tolerated ? EXCESS_WEIGHT * tolerated : 0;
       expected += (STRANDED_WEIGHT * more + penalty) / orders;
     }
-    packed ??= { ...packGreedily(items, types, { values, effort, within: fleet }), fleet };
+    packed ??= { ...finish(packGreedily(items, types, { values, effort, within: fleet })), fleet };
     return expected < bar && (known ?? packed.left.size === 0) ? { packed, expected } : undefined;
   };
 }
@@ -125,7 +129,7 @@ function* tightPackings(items: Counts<Item>, { types, effort, random }: Search):
   const priceOf = (type: BinType): number =>
     type.price && type.price + scarcity * Math.max(0, ...type.shares);
   for (let round = 0; round < ROUNDS && (round < 3 || effort.steps < PACKING_STEPS); round++) {
-    const packed = packGreedily(items, types, { values, effort, priceOf });
+    const packed = yield* packGreedily(items, types, { values, effort, priceOf });
     keep(packed);
     scarcity = packed.left.size > 0 ? 8 * scarcity + total(packed.fleet, listPrice) : scarcity / 2;
     values = corrected(values, packed, random);
@@ -134,7 +138,7 @@ function* tightPackings(items: Counts<Item>, { types, effort, random }: Search):
   for (const only of types) {
     if (effort.steps > 2 * PACKING_STEPS) break;
     keep(
-      packGreedily(
+      yield* packGreedily(
         items,
         types.filter((type) => type === only || type.price === 0),
         { values, effort },
@@ -151,15 +155,19 @@ function* tightPackings(items: Counts<Item>, { types, effort, random }: Search):
 /** Whether there is never a reason to buy `b` while `a` is on offer. */
 function outdoes(a: BinType, b: BinType): boolean {
   return (
-    a !== b &&
     a.price > 0 &&
     a.price <= b.price &&
     a.free.millicores >= b.free.millicores &&
     a.free.memoryBytes >= b.free.memoryBytes &&
     a.room >= b.room &&
     a.shares.every((share, limit) => share <= (b.shares[limit] ?? 0)) &&
-    [...b.most].every(([item, count]) => (a.most.get(item) ?? 0) >= count)
+    takesAsMany(a, b)
   );
+}
+
+function takesAsMany(a: BinType, b: BinType): boolean {
+  for (const [item, count] of b.most) if ((a.most.get(item) ?? 0) < count) return false;
+  return true;
 }
 
 /** The fleets with up to three nodes taken away and up to two added, the cheapest first. */
