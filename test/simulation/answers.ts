@@ -59,13 +59,16 @@ const ceiling =
 
 /** By limit: what the reason has to say, or false if that limit cannot be in this group's way. */
 const REASONS = {
-  max: ({ pool }) => `its max is ${pool.max}, with \\d+ in use; raise it`,
+  max: ({ pool }) =>
+    `${pool.schedules ? "(its max|schedules give it now) is \\d" : `its max is ${pool.max}`}, with \\d+ in use; raise it`,
   maxNodesTotal: ceiling("maxNodesTotal", (it) => it.maxNodesTotal),
   serverLimit: ceiling("serverLimit", (it) => it.serverLimit),
   maxMonthlyCost: ceiling("maxMonthlyCost", (it) => Number(it.maxMonthlyCost) / 1e10),
   maxCores: ceiling("maxCores", (it) => it.maxCores),
   maxMemory: ceiling("maxMemory", (it) => `${it.maxMemoryBytes / 2 ** 30}Gi`),
   maxDisk: ceiling("maxDisk", (it) => `${it.maxDiskBytes / 2 ** 30}Gi`),
+  budget: ({ config: { budget } }) =>
+    budget && `budget.monthly is ${Number(budget.monthly) / 1e10}.* spent.*; raise it`,
   enabled: ({ config }) => !config.enabled && "enabled: false",
   stock: ({ serverType, location, run }) =>
     run.had.has(`no ${serverType} in ${location}`) && `${serverType} is sold out in ${location}`,

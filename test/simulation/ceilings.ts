@@ -18,6 +18,9 @@ export function watchCeilings(run: Run) {
   /** Nothing shows whose a server is once it has neither its labels nor a Node. */
   const isRecognisable = (server) => POOL in server.labels || truth.nodesOf(server).length > 0;
 
+  /** The lowest that it has had, since a new price takes a while to be seen. */
+  const monthlyPriceOf = (server) => truth.lowestPriceOf(server.serverType, server.location);
+
   function used(pool: string) {
     const ours = truth.ourServers().filter(isRecognisable);
     const sum = (amountOf) => ours.reduce((total, server) => total + amountOf(server), 0);
@@ -37,6 +40,8 @@ export function watchCeilings(run: Run) {
       maxMemoryBytes: sum(({ memoryGb }) => memoryGb * GIB),
       maxDiskBytes: sum(({ diskGb }) => diskGb * GIB),
       max: ours.filter(inPool).length,
+      // Replacements and minimums are never refused for it.
+      budget: sum((it) => (isOrderedByCa(it) && inPool(it) ? monthlyPriceOf(it) : 0)),
     };
   }
 
@@ -44,8 +49,17 @@ export function watchCeilings(run: Run) {
     const pool = truth.poolBoughtFor(server);
     if (change !== "created" || !pool) return;
     const amounts = used(pool);
-    const allows = ({ limits, pools, enabled }) => {
-      const ceilings = { ...limits, max: pools.find(({ name }) => name === pool)?.max ?? 0 };
+    const allows = ({ limits, pools, enabled, budget, recycle }) => {
+      const { min, max } = sizesOfLate(
+        pools.find(({ name }) => name === pool),
+        clock.now(),
+      );
+      const isBudgeted = budget && isOrderedByCa(server) && amounts.max > min;
+      const ceilings = {
+        ...limits,
+        max: max + ("hetzner-autoscaler/replaces" in server.labels ? (recycle.surge ?? 0) : 0),
+        ...(isBudgeted && { budget: Number(budget.monthly) / 1e10 }),
+      };
       const fits = ([name, amount]) => amount <= (ceilings[name] ?? Infinity);
       return enabled && Object.entries(amounts).every(fits);
     };
@@ -54,7 +68,21 @@ export function watchCeilings(run: Run) {
   });
 }
 
-function monthlyPriceOf({ type, location }) {
-  const ipv4 = 0.5;
-  return type.offerings.find((it) => it.location.name === location).price.monthly + ipv4;
+function isOrderedByCa({ labels }) {
+  return POOL in labels && !("hetzner-autoscaler/ordered-by" in labels);
+}
+
+/** The highest that a create which lands now may have set out under. */
+function sizesOfLate(pool, now: number) {
+  const { min = 0, max = 0, schedules: [window] = [] } = pool ?? {};
+  if (!window) return { min, max };
+  const opensAt = new Date(now).setUTCHours(12, parseInt(window.schedule), 0, 0);
+  const closesAt = opensAt + window.durationMs;
+  const maxes = [
+    (now < opensAt + IN_FLIGHT_MS || now >= closesAt) && max,
+    now >= opensAt && now < closesAt + IN_FLIGHT_MS && window.max,
+    // A window's min is bought ahead of it.
+    now < closesAt + IN_FLIGHT_MS && window.min,
+  ];
+  return { min: Math.max(min, window.min), max: Math.max(...maxes.map(Number)) };
 }

@@ -1,15 +1,39 @@
 import { workerConfig } from "../support/config.js";
 import type { Dice } from "./dice.js";
 
+/** For the pods, so that they can run in every pool. */
+export const TOLERANT = { tolerations: [{ key: "dedicated", operator: "Exists" }] };
+
 /** Small ceilings and short timeouts, so that a few minutes run into all of them. */
 export function firstDocument(dice: Dice) {
   return {
     joinTimeout: "3m",
     notReadyTimeout: "3m",
-    recycle: { drainTimeout: "2m", maxUnavailable: dice.pick([1, 1, 2]) },
+    recycle: {
+      drainTimeout: "2m",
+      maxUnavailable: dice.pick([1, 1, 2]),
+      strategy: dice.pick(["replace", "replace", "rebuild"]),
+      surge: dice.pick([0, 0, 1]),
+    },
     talos: { version: "v1.12.1" },
     limits: limitsOf(dice),
     pools: poolsOf(dice),
+    budget: budgetOf(dice),
+    savings: dice.chance(0.35) ? savingsOf(dice) : undefined,
+  };
+}
+
+function budgetOf(dice: Dice) {
+  return dice.chance(0.15) ? { monthly: dice.between(20, 80) } : undefined;
+}
+
+function savingsOf(dice: Dice) {
+  return {
+    enabled: true,
+    after: "20s",
+    paidHours: dice.chance(0.15),
+    keepReplicasApart: dice.chance(0.3),
+    evictSingleReplicas: dice.chance(0.7),
   };
 }
 
@@ -65,24 +89,35 @@ function placedPool(dice: Dice) {
 function plainPool(dice: Dice) {
   return {
     name: "plain",
-    serverType: dice.pick(["cx33", "cx33", "cx33", "cx43"]),
+    ...(dice.chance(0.4)
+      ? { serverTypes: ["cx23", "cx33", "cx43", "cpx32"] }
+      : { serverType: dice.pick(["cx33", "cx33", "cx33", "cx43"]) }),
     location: "fsn1",
     max: dice.between(1, 4),
     labels: { team: dice.pick(["a", "b"]) },
     hetzner: { spread: dice.chance(0.3) },
+    schedules: dice.chance(0.15) ? [windowOf(dice)] : undefined,
   };
+}
+
+/** The virtual clock starts at noon. */
+function windowOf(dice: Dice) {
+  const max = dice.between(0, 5);
+  const schedule = `${dice.between(1, 8)} 12 * * *`;
+  return { schedule, duration: "3m", min: Math.min(max, dice.between(0, 2)), max };
 }
 
 export const EDITS = {
   "change the version": (dice) => ({ talos: { version: `v1.12.${dice.between(1, 3)}` } }),
-  "change the limits": (dice) => ({ limits: limitsOf(dice) }),
+  "change the limits": (dice) => ({ limits: limitsOf(dice), budget: budgetOf(dice) }),
   "change the pools": (dice) => ({ pools: poolsOf(dice) }),
   "remove a pool": (dice) => ({ pools: [placedPool(dice)] }),
   "switch it off or on": (dice) => ({ enabled: dice.chance(0.6) }),
 };
 
 /** Nothing stands in the way of this one, so under it every rollout has to end. */
-export function roomyVersionOf(document) {
-  const pools = document.pools.map((pool) => ({ ...pool, max: 20 }));
-  return { ...document, enabled: true, limits: {}, pools };
+export function roomyVersionOf(document, { giveUpRebuilds }) {
+  const recycle = { ...document.recycle, ...(giveUpRebuilds && { strategy: "replace" }) };
+  const pools = document.pools.map((pool) => ({ ...pool, max: 20, schedules: undefined }));
+  return { ...document, enabled: true, limits: {}, budget: undefined, recycle, pools };
 }

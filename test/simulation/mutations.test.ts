@@ -27,6 +27,13 @@ const MUTATIONS = [
     to: "if (false) created =",
     promise: 1,
   },
+  {
+    broken: "the test of whether a saving's pods have room",
+    file: "src/disruption/savings/rehearsal.ts",
+    from: "if (!to) return undefined;",
+    to: "if (!to) continue;",
+    promise: 9,
+  },
 ];
 
 it.each(MUTATIONS)("catches it when $broken is broken", { timeout: 300_000 }, async (mutation) => {

@@ -1,17 +1,19 @@
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { budget, create, deployment } from "../support/cluster.js";
 import { WORKER_SECRETS } from "../support/config.js";
+import { startModelledAutoscaler } from "../support/modelled-autoscaler.js";
 import { startStandInAutoscaler } from "../support/stand-in-autoscaler.js";
 import { createWorld, type World } from "../support/world.js";
 import { checkAnswers } from "./answers.js";
 import { watchCeilings } from "./ceilings.js";
 import { diceOf, type Dice } from "./dice.js";
-import { firstDocument, roomyVersionOf, workerConfigOf } from "./documents.js";
+import { firstDocument, roomyVersionOf, TOLERANT, workerConfigOf } from "./documents.js";
 import { requestChecksOf } from "./requests.js";
+import { checkThatItRests } from "./savings.js";
 import { unfinished, unrest } from "./settling.js";
 import { STEPS } from "./steps.js";
 import { checkSizes, watchLandings } from "./templates.js";
-import { POOL, Truth } from "./truth.js";
+import { isKeptForRebuild, POOL, Truth } from "./truth.js";
 
 const STEPS_PER_SCHEDULE = 24;
 const PAUSES_MS = [
@@ -41,7 +43,7 @@ export async function runSchedule(seed: number) {
   const run = new Run(await createWorld(document, { seed, ccm, files, project }), dice, document);
   run.locksDeletes = project.locksDeletes;
   const problem = await run.play().catch((error) => error.stack);
-  return { problem, trace: run.trace, logs: run.world.logs };
+  return { problem, trace: run.trace, logs: run.world.logs, had: run.had };
 }
 
 /** One schedule: its steps, the checks of the promises in docs/architecture.md, and the settling. */
@@ -161,11 +163,13 @@ export class Run {
     let problem = await this.#settle(asleep, AWAKE_WITHIN_MS);
     for (const putBack of this.#unlabelled.values()) putBack();
     problem ??= await this.#settle(unrest);
-    if (!problem && unfinished(this)) {
+    if (!problem && (unfinished(this) || this.document.savings)) {
       this.#note("the ceilings are lifted");
-      this.edit(roomyVersionOf(this.document));
+      const giveUpRebuilds = this.truth.ourServers().some(isKeptForRebuild);
+      this.edit(roomyVersionOf(this.document, { giveUpRebuilds }));
       problem = await this.#settle(unfinished);
     }
+    if (!problem && this.document.savings) await checkThatItRests(this);
     this.#checkWhatWasSaid();
     return this.#broken[0] ?? problem;
   }
@@ -182,14 +186,15 @@ export class Run {
       name: "of-the-in-tree-provider",
       labels: { "hcloud/node-group": "plain" },
     });
-    const spec = { tolerations: [{ key: "dedicated", operator: "Exists" }] };
     await create(
       api,
-      deployment("web", { replicas: 2, cpu: "3", spec }),
+      deployment("web", { replicas: 2, cpu: "3", spec: TOLERANT }),
+      deployment("api", { replicas: this.dice.between(0, 3), cpu: "900m", spec: TOLERANT }),
       budget("web", { maxUnavailable: 1 }),
     );
     this.spawn();
-    startStandInAutoscaler(this.world);
+    if (this.document.savings) startModelledAutoscaler(this.world);
+    else startStandInAutoscaler(this.world);
     await this.world.pass(SECOND);
   }
 

@@ -1,12 +1,13 @@
 import type { Run } from "./run.js";
 import { differenceFrom } from "./templates.js";
-import { POOL } from "./truth.js";
+import { isKeptForRebuild, POOL } from "./truth.js";
 
 /** What is still in motion or left over. A rollout may rest at a ceiling, if it says so. */
 export function unrest({ world, truth }: Run): string | undefined {
   const { provider } = world;
   if (!provider) return "no provider leads";
   const servers = truth.ourServers();
+  if (servers.some(isKeptForRebuild) && world.rollout().state === "blocked") return undefined;
   const nodes = world.poolNodes();
   const listOf = (all) => all.sort().join();
   const real = listOf(servers.map(({ id }) => `hcloud://${id}`));
@@ -48,7 +49,7 @@ export function unfinished(run: Run): string | undefined {
   for (const { name, min, max } of config.pools.filter((it) => it.name !== "broken")) {
     const size = servers.filter(({ labels }) => labels[POOL] === name).length;
     if (size < min || size > max) return `pool ${name} has the wrong size`;
-    const { room } = provider.group(name);
+    const { room } = provider.groups().find((it) => it.pool === name);
     if (room.count !== max - size) return `pool ${name} cannot reach its max: ${room.reason}`;
   }
   return undefined;

@@ -4,12 +4,12 @@ import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/model/names.js
 import { hasTaint } from "../../src/model/node.js";
 import { isWorkload } from "../../src/model/pod.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
-import { scale } from "../support/cluster.js";
+import { create, pathOf, pod, scale } from "../support/cluster.js";
 import { madeUpNode } from "../support/stand-in-autoscaler.js";
 import { increase } from "./answers.js";
-import { EDITS } from "./documents.js";
+import { EDITS, TOLERANT } from "./documents.js";
 import type { Run } from "./run.js";
-import { POOL, twinNameOf } from "./truth.js";
+import { POOL } from "./truth.js";
 
 const CREATE = "POST /servers";
 const WRITES = [
@@ -18,7 +18,15 @@ const WRITES = [
   "DELETE /servers/{id}",
   "POST /servers/{id}/actions/attach_to_network",
   "POST /servers/{id}/actions/poweron",
+  "POST /servers/{id}/actions/rebuild",
+  "PUT /servers/{id}",
   "POST /placement_groups",
+];
+const OFFERINGS = [
+  ["cx43", "fsn1"],
+  ["cx43", "nbg1"],
+  ["cx33", "fsn1"],
+  ["cx23", "fsn1"],
 ];
 const ERRORS = [
   { status: 429, code: "rate_limit_exceeded" },
@@ -96,6 +104,10 @@ function takeTaintBack(world, name: string) {
   void world.cluster.changeNode(node, { taints });
 }
 
+function endJob(api, job) {
+  void api.request("DELETE", pathOf(job), { gracePeriodSeconds: 0 }).catch(() => undefined);
+}
+
 const HETZNER = {
   "replies are lost"({ world, dice, until }: Run) {
     const fault = { route: dice.pick(WRITES), hang: dice.chance(0.3), times: dice.between(1, 3) };
@@ -133,23 +145,33 @@ const HETZNER = {
     until(5 * MINUTE, world.project.tearPages({ when, times: dice.between(1, 3) }));
   },
   "an action fails or hangs"({ world: { project }, dice, until, locksDeletes }: Run) {
-    const command = dice.pick(["create_server", "start_server", "attach_to_network"]);
+    const command = dice.pick([
+      "create_server",
+      "start_server",
+      "attach_to_network",
+      "rebuild_server",
+    ]);
     const removesServer = command === "create_server" && dice.chance(0.5);
-    // A server that Hetzner keeps locked for ever cannot be deleted by anyone.
-    const hangs = dice.chance(0.2) && !locksDeletes;
+    // A server that Hetzner keeps locked for ever cannot be deleted by anyone, and an endless
+    // rebuild blocks the rollout until someone deletes its server.
+    const hangs = dice.chance(0.2) && !locksDeletes && command !== "rebuild_server";
     until(5 * MINUTE, project[hangs ? "stallActions" : "failActions"]({ command, removesServer }));
     return { command, hangs };
   },
   "a type sells out"({ world: { project }, dice, until, had }: Run) {
-    const [type, location] = dice.pick([
-      ["cx43", "fsn1"],
-      ["cx43", "nbg1"],
-      ["cx33", "fsn1"],
-    ]);
+    const [type, location] = dice.pick(OFFERINGS);
     had.add(`no ${type} in ${location}`);
     project.setStock(type, location, dice.between(0, 1));
     until(dice.between(1, 6) * MINUTE, () => project.setStock(type, location, Infinity));
     return [type, location];
+  },
+  "a price changes"(run: Run) {
+    const [type, location] = run.dice.pick(OFFERINGS);
+    const factor = run.dice.pick([0.5, 1, 2, 4]);
+    run.truth.setPrice(type, location, factor);
+    // A reload has the prices read at once, and not within 15 minutes.
+    if (run.dice.chance(0.7)) run.edit({});
+    return [type, location, factor];
   },
   "a server is deleted by hand"({ world, dice, truth }: Run) {
     // Within a minute of a retried create, that would let the first try land beside its successor.
@@ -173,7 +195,15 @@ const CLUSTER = {
     return node.name;
   },
   async "the workload is scaled"({ world, dice }: Run) {
-    await scale(world.api, "web", dice.between(0, 4));
+    const replicas = { web: dice.between(0, 4), api: dice.between(0, 5) };
+    for (const [name, count] of Object.entries(replicas)) await scale(world.api, name, count);
+    return replicas;
+  },
+  async "a Job runs"({ world: { api }, dice, until, trace }: Run) {
+    const name = `job-${trace.length}`;
+    const owner = { apiVersion: "batch/v1", kind: "Job", name, uid: name };
+    const job = await create(api, pod(name, { cpu: "500m", owner, spec: TOLERANT }));
+    until(dice.between(1, 8) * MINUTE, () => endJob(api, job));
   },
   async "an operator asks for a node"({ world, dice }: Run) {
     const node = dice.pick(world.poolNodes());
@@ -241,10 +271,11 @@ const MISLEADING = {
     }
   },
   async "a kubelet comes back under another name"({ world, dice, truth, tamperedWith }: Run) {
-    const node = dice.pick(world.poolNodes().filter((it) => it.ready && truth.serverOf(it)));
+    const isLive = (it) => truth.serverOf(it)?.status === "running" && !truth.isStaleTwin(it);
+    const node = dice.pick(world.poolNodes().filter((it) => it.ready && isLive(it)));
     if (!node) return undefined;
     tamperedWith.add(truth.serverOf(node).id);
-    await world.nodes.rename(node.name, twinNameOf(node.name));
+    await truth.renameKubelet(node);
     return node.name;
   },
   "a server's labels are edited by hand"(run: Run) {
@@ -273,6 +304,7 @@ const MISLEADING = {
     await world.nodes.restartKubelets();
     until(3 * MINUTE, () => {
       void pauseRecycling(world.cluster, false);
+      for (const it of world.pods()) if (it.metadata.name.startsWith("job-")) endJob(world.api, it);
       for (const { name } of world.poolNodes()) takeTaintBack(world, name);
     });
     return `to step ${backups.length + 1}`;

@@ -34,7 +34,10 @@ export function checkSizes({ world, require }: Run, provider) {
 export function differenceFrom(template, node): string | undefined {
   const traitsOf = ({ labels, taints }) => [
     ...Object.entries({ ...labels, [HOSTNAME]: "" }).map((pair) => pair.join("=")),
-    ...taints.map(({ key, value, effect }) => `${key}=${value}:${effect}`),
+    // A soft taint only steers pods away from a node that is to be emptied.
+    ...taints
+      .filter(({ effect }) => effect !== "PreferNoSchedule")
+      .map(({ key, value, effect }) => `${key}=${value}:${effect}`),
   ];
   const [said, real] = [traitsOf(template), traitsOf(node)];
   return (

@@ -13,6 +13,8 @@ export default defineConfig({
         name: `shard ${shard}`,
         include: ["test/simulation/schedules.test.ts"],
         setupFiles: ["test/support/setup.ts"],
+        // Nearly all that a schedule allocates dies young.
+        execArgv: ["--min-semi-space-size=64", "--max-semi-space-size=64"],
         testTimeout: 120_000,
         env: { SCHEDULES, SHARD: String(shard), SHARDS: String(shards) },
       },

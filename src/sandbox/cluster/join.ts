@@ -159,6 +159,9 @@ export class SandboxNodes {
     if (!joining) return;
     this.#later(this.#options.joinMs ?? SECOND, async () => {
       if (this.#poweredOn.get(machine.id) !== thisBoot) return;
+      for (const earlier of this.#members.values()) {
+        if (earlier.machine?.id === machine.id) earlier.renamed = true;
+      }
       this.#members.set(joining.kubelet.name, joining);
       await this.#start(joining.kubelet);
     });
