@@ -30,7 +30,7 @@ function anchorsOf(path) {
   );
 }
 
-describe.each(["README.md", ...PAGES])("%s", (page) => {
+describe.each(["README.md", "CONTRIBUTING.md", ...PAGES])("%s", (page) => {
   const text = read(page);
 
   it("has no link that leads nowhere", () => {
