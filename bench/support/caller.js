@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
-import { connectProvider } from "../../dist/grpc/client.js";
+import { connectProvider } from "../../dist/autoscaler/grpc/client.js";
 
 const CALL_EVERY_MS = 10;
 const WARM_UP_ROUNDS = 50;

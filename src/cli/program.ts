@@ -1,20 +1,22 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
-import { addAdoptCommand } from "./adopt.js";
-import { addCertificateCommand } from "./certificate.js";
-import { addDemoCommand } from "./demo.js";
-import { addDoctorCommand } from "./doctor.js";
-import { addExplainCommand } from "./explain.js";
-import { addGeassCommand } from "./geass.js";
-import { addInitCommand } from "./init.js";
-import { addPlanCommand } from "./plan.js";
-import { addRecycleCommand } from "./recycle.js";
-import { addRenderCommand } from "./render.js";
-import { addServeCommand } from "./serve.js";
-import { addSnapshotCommand } from "./snapshot.js";
-import { addStatusCommand } from "./status.js";
-import { addTeardownCommand } from "./teardown.js";
-import { addValidateCommand } from "./validate.js";
+import {
+  addDoctorCommand,
+  addGeassCommand,
+  addInitCommand,
+  addPlanCommand,
+  addRenderCommand,
+  addValidateCommand,
+} from "./config-commands.js";
+import { addAdoptCommand, addSnapshotCommand, addTeardownCommand } from "./project-commands.js";
+import {
+  addCertificateCommand,
+  addDemoCommand,
+  addExplainCommand,
+  addRecycleCommand,
+  addServeCommand,
+  addStatusCommand,
+} from "./provider-commands.js";
 
 export const VERSION = (
   JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
@@ -32,8 +34,8 @@ Environment:
 To see it work with no token and no cluster: hetzner-autoscaler demo`;
 
 /**
- * A command's flags are in `<name>.ts`. What it does is in `<name>-work.ts`, which is imported only
- * when the command runs, so that `--help` and `validate` stay quick.
+ * A command's flags are in one of the `*-commands.ts` files. What it does is in `run/`, and is
+ * imported only when the command runs, so that `--help` and `validate` stay quick.
  */
 export function createProgram(): Command {
   const program = new Command("hetzner-autoscaler")

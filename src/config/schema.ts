@@ -223,3 +223,22 @@ export const configSchema = section({
 export type StatedConfig = z.output<typeof configSchema>;
 export type StatedPool = z.output<typeof poolSchema>;
 export type StatedPlacement = z.output<typeof placement>;
+
+/** For editors. It is what config.schema.json holds. */
+export function jsonSchema(): object {
+  const generated = z.toJSONSchema(configSchema, {
+    io: "input",
+    target: "draft-7",
+    override({ jsonSchema: node }) {
+      // A list of one may be written without its brackets.
+      const { items } = node;
+      const ofMappings = typeof items === "object" && "properties" in items;
+      if (node.type === "array" && !ofMappings) Object.assign(node, { type: ["array", "string"] });
+    },
+  });
+  return {
+    title: "hetzner-autoscaler configuration",
+    ...generated,
+    patternProperties: { "^(x-|\\$schema$)": {} },
+  };
+}

@@ -4,12 +4,11 @@ import { digestOf } from "../runtime/digest.js";
 import { SECOND } from "../units/duration.js";
 import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
-import { createOnce } from "./create-once.js";
 import { fetchExchange } from "./exchange.js";
 import { errorOfAction, hasCode, transientError } from "./failures.js";
 import { readAllPages, type Page } from "./paging.js";
 import type { Action, Labelled } from "./resources.js";
-import { withRetries } from "./retry.js";
+import { createOnce, withRetries } from "./retry.js";
 import { createTransport, type Call, type Send, type TransportOptions } from "./transport.js";
 import { pages, replies, serverBody } from "./wire.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { jsonSchema } from "../../src/config/json-schema.js";
 import { loadConfig } from "../../src/config/load.js";
+import { jsonSchema } from "../../src/config/schema.js";
 import { load } from "./loading.js";
 
 const read = (path) => readFileSync(path, "utf8");

@@ -4,8 +4,8 @@ import { adoptionsOf, relabel, releasesOf, renamingsAmong } from "../../operatio
 import { whileNobodyServes } from "../../operations/exclusive.js";
 import { progress } from "../../runtime/log.js";
 import { printable, table } from "../../units/printable.js";
-import type { ConfigOptions } from "../config-options.js";
 import { confirmAndApply, type ConfirmOptions } from "../confirm.js";
+import type { ConfigOptions } from "../options.js";
 import { openConfig } from "./open-config.js";
 import { interruption, reachCluster } from "./operation.js";
 

@@ -5,7 +5,7 @@ import { gather } from "../../doctor/facts.js";
 import { systemClock as clock } from "../../runtime/clock.js";
 import { progress } from "../../runtime/log.js";
 import { table } from "../../units/printable.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
+import { configInputOf, type ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 
 export interface DoctorOptions extends ConfigOptions, ClusterOptions, OutputOptions {

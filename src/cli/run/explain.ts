@@ -16,7 +16,7 @@ import { valueIn } from "../../state/store.js";
 import { firstFew } from "../../units/count.js";
 import { formatDuration, SECOND } from "../../units/duration.js";
 import { printable, printableLines, table } from "../../units/printable.js";
-import type { ConfigOptions } from "../config-options.js";
+import type { ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 import { openConfig } from "./open-config.js";
 import { manifestsOf } from "./read-manifests.js";

@@ -23,8 +23,8 @@ import { purchaseOf, purchaseText, type Purchase } from "../../plan/purchases.js
 import { progress } from "../../runtime/log.js";
 import { counted } from "../../units/count.js";
 import { printable, printableLines } from "../../units/printable.js";
+import type { PlanningOptions } from "../options.js";
 import { report } from "../output.js";
-import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
 import { manifestsOf } from "./read-manifests.js";
 

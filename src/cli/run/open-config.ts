@@ -1,7 +1,7 @@
 import { loadConfig } from "../../config/load.js";
 import type { Config } from "../../config/model.js";
 import { progress } from "../../runtime/log.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
+import { configInputOf, type ConfigOptions } from "../options.js";
 
 interface Reading {
   /** For a command that makes no user data, which a KSail file alone is enough for. */

@@ -10,8 +10,8 @@ import { valueIn } from "../../state/store.js";
 import { counted, firstFew } from "../../units/count.js";
 import { groupBy } from "../../units/group-by.js";
 import { printableLines } from "../../units/printable.js";
+import type { PlanningOptions } from "../options.js";
 import { report } from "../output.js";
-import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
 import { manifestsOf } from "./read-manifests.js";
 

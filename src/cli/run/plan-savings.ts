@@ -1,4 +1,3 @@
-import { systemClock as clock } from "../../runtime/clock.js";
 import { openCluster, openProjectReadOnly } from "../../app/clients.js";
 import { ATTEMPTS, restingAt } from "../../disruption/savings/attempts.js";
 import {
@@ -12,14 +11,15 @@ import { waitOf } from "../../disruption/savings/status.js";
 import { PAUSED } from "../../disruption/status.js";
 import { snapshotOf, takeReadings } from "../../fleet/readings.js";
 import { listWorkloads } from "../../kubernetes/workloads.js";
+import { systemClock as clock } from "../../runtime/clock.js";
 import { progress } from "../../runtime/log.js";
 import { runInSteps } from "../../runtime/steps.js";
 import { valueIn } from "../../state/store.js";
 import { counted } from "../../units/count.js";
 import { formatMoney, sumOf } from "../../units/money.js";
 import { printableLines } from "../../units/printable.js";
+import type { PlanningOptions } from "../options.js";
 import { report } from "../output.js";
-import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
 
 interface SavingsReport {

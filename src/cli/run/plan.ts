@@ -13,8 +13,8 @@ import { budgetWarningsOf, describePrices, priceListOf } from "../../plan/prices
 import { progress } from "../../runtime/log.js";
 import { planFor } from "../../scheduling/plan.js";
 import { Simulator } from "../../scheduling/simulator.js";
+import type { PlanningOptions } from "../options.js";
 import { report } from "../output.js";
-import type { PlanningOptions } from "../planning-options.js";
 import { openConfig } from "./open-config.js";
 import { describePlan, planReportOf, type PlanReport } from "./plan-report.js";
 import { manifestsOf } from "./read-manifests.js";

@@ -15,8 +15,8 @@ import { progress } from "../../runtime/log.js";
 import { counted } from "../../units/count.js";
 import { formatDuration } from "../../units/duration.js";
 import { table } from "../../units/printable.js";
-import type { ConfigOptions } from "../config-options.js";
 import { UsageError } from "../exit.js";
+import type { ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 import { openConfig } from "./open-config.js";
 

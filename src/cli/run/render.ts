@@ -1,15 +1,15 @@
 import { autoscalerFlags, type Wiring } from "../../config/autoscaler-flags.js";
 import { chartValuesOf, valuesText } from "../../config/chart/write-values.js";
-import { jsonSchema } from "../../config/json-schema.js";
 import type { OfferingSpec, Pool } from "../../config/model.js";
 import { userDataOf } from "../../config/pool-talos.js";
+import { jsonSchema } from "../../config/schema.js";
 import { matchesType } from "../../config/server-types.js";
 import { serverNameOf } from "../../model/server-name.js";
 import { groupIdOf } from "../../offerings/offering.js";
 import { progress } from "../../runtime/log.js";
 import { maskUserData } from "../../talos/mask.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { UsageError } from "../exit.js";
+import { configInputOf, type ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 import { openConfig } from "./open-config.js";
 

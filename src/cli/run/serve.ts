@@ -5,8 +5,8 @@ import { startService, type ServiceOptions } from "../../app/service.js";
 import { credentialsFromEnv } from "../../hetzner/credentials.js";
 import { imagerFromEnv } from "../../images/imager.js";
 import { connect } from "../../kubernetes/connect.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
 import { UsageError } from "../exit.js";
+import { configInputOf, type ConfigOptions } from "../options.js";
 
 export interface ServeOptions extends ConfigOptions, ClusterOptions {
   listen: string;

@@ -7,9 +7,9 @@ import {
   type Belonging,
 } from "../../operations/teardown.js";
 import { table } from "../../units/printable.js";
-import type { ConfigOptions } from "../config-options.js";
 import { confirmAndApply, type ConfirmOptions } from "../confirm.js";
 import { UsageError } from "../exit.js";
+import type { ConfigOptions } from "../options.js";
 import { openConfig } from "./open-config.js";
 import { interruption, reachCluster, reachClusterIfAny } from "./operation.js";
 

@@ -9,7 +9,7 @@ import { offeringId } from "../../model/ids.js";
 import { progress } from "../../runtime/log.js";
 import { formatMoney } from "../../units/money.js";
 import { table } from "../../units/printable.js";
-import { configInputOf, type ConfigOptions } from "../config-options.js";
+import { configInputOf, type ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 
 export interface ValidateOptions extends ConfigOptions, OutputOptions {
