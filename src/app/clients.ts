@@ -33,7 +33,7 @@ export function openProjectReadOnly(
   return createHetznerClient({ ...access, clock, log, mayWrite: () => false });
 }
 
-/** Reads the kubeconfig, and sends nothing yet. Only the provider's notes need the namespace. */
+/** Reads the kubeconfig, and sends nothing yet. Only the provider's ConfigMap needs the namespace. */
 export async function openCluster(options: Partial<ClusterOptions>): Promise<OpenCluster> {
   const { kubeconfig, namespace = "" } = options;
   const kube = await connect(kubeconfig, process.env);

@@ -9,7 +9,7 @@ import { startOrphanNodes } from "../nodes/orphans.js";
 import { startNodeSync } from "../nodes/sync.js";
 import { startProvisioner } from "../provisioning/provisioner.js";
 
-/** They run until the fleet's term ends. */
+/** They run until this process stops leading. */
 export function startControllers(fleet: Fleet): void {
   // First, so that node sync knows the tags that Geass requires.
   startGeass(fleet);

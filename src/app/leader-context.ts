@@ -26,7 +26,7 @@ export interface Surroundings {
   random: () => number;
   config: ConfigSource;
   kube: KubeApi;
-  /** Where the Lease and the notes are. */
+  /** Where the Lease and the ConfigMap are. */
   namespace: string;
   hetzner: Pick<HetznerClientOptions, "endpoint" | "token" | "exchange" | "onCall">;
   leaseMs: number;

@@ -7,8 +7,8 @@ import { awaitsNode } from "../model/pod.js";
 import { alikePods, type Batch } from "../scheduling/batches.js";
 import { remainderOf } from "../scheduling/binpacking.js";
 import type { ScaleUpRequest } from "../scheduling/scale-up.js";
-import { add, type Counts } from "../scheduling/search/bins.js";
 import { Simulator } from "../scheduling/simulator.js";
+import { addCount, type Counts } from "../units/count.js";
 import type { Steps } from "../units/steps.js";
 import type { ExpanderOption, PendingPod } from "./provider.js";
 
@@ -62,7 +62,7 @@ export function* requestOf(
     // It may have been removed or filled since CA's loop began.
     if (!group || group.room.count === 0) continue;
     const placed = new Map<Batch, number>();
-    for (const batch of pods.flatMap((pod) => batchOf.get(pod) ?? [])) add(placed, batch, 1);
+    for (const batch of pods.flatMap((pod) => batchOf.get(pod) ?? [])) addCount(placed, batch, 1);
     for (const [batch, count] of placed) batch.count = Math.max(batch.count, count);
     estimates.push({ group, nodeCount, placed });
     yield;

@@ -28,7 +28,7 @@ import { requestOf, type Known } from "./request.js";
 const READ_EVERY_MS = 2 * SECOND;
 /** The scheduler tries a Pending pod again within this time of a new node. */
 const FRESH_MS = 10 * SECOND;
-/** How long a new Node's other taints, such as a network plugin's, are taken to be passing. */
+/** How long a new Node's other taints, such as a network plugin's, are taken to be temporary. */
 const SETTLING_MS = 2 * MINUTE;
 /** A refusal that comes later than this is no answer to the last plan. */
 const PLAN_LIFE_MS = MINUTE;
@@ -53,10 +53,7 @@ export class ScaleUps {
         if (await this.#read()) reading.wake();
       },
     });
-    during(
-      context,
-      context.config.onChange(() => reading.wake()),
-    );
+    during(context, context.config.onChange(reading.wake));
     const pass = async (): Promise<void> => this.#afterRefusals();
     const refusals = startLoop(context, { name: "trying other types", ...idle, gapMs: 100, pass });
     fleet.onChange(() => this.#isNeeded() && refusals.wake());

@@ -14,9 +14,9 @@ export function nodePrice(price: Price, durationMs: number): Money {
 }
 
 /**
- * What a pod would cost on servers that are perfectly full: its share of the offer that holds it
+ * What a pod would cost on servers that are perfectly full: its share of the node group that holds it
  * cheapest, with half of a server's price put on CPU and half on memory. CA's price expander
- * divides the price of the nodes by this. Undefined when no offer has a price.
+ * divides the price of the nodes by this. Undefined when no group has a price.
  */
 export function podPrice(
   groups: readonly NodeGroup[],

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Fleet } from "../fleet/fleet.js";
-import { isStarting, isStaying, type Member } from "../fleet/member.js";
-import { healthyNodesOf, type Snapshot } from "../fleet/snapshot.js";
+import { healthyNodesOf, isStarting, isStaying, type Member } from "../fleet/member.js";
+import type { Snapshot } from "../fleet/snapshot.js";
 import { BUILD_PROBLEMS } from "../images/controller.js";
 import { entryOf } from "../model/stored.js";
 import { startLoop, type Loop } from "../runtime/loop.js";

@@ -1,10 +1,16 @@
 // What several methods share: the order of going, what keeps a node, and replacing one by one.
 import type { Pool } from "../config/model.js";
 import { installedAt } from "../fleet/instance.js";
-import { hasNode, isStarting, isStaying, type Member, type NodeMember } from "../fleet/member.js";
+import {
+  hasNode,
+  isStarting,
+  isStaying,
+  isSurge,
+  type Member,
+  type NodeMember,
+} from "../fleet/member.js";
 import {
   groupsOfPool,
-  isSurge,
   membersOfPool,
   roomAt,
   usageAmong,

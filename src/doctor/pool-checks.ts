@@ -9,9 +9,9 @@ import { failure, listOf, ok, orOk, warning, type Verdict } from "./verdict.js";
 const NEARLY_FULL = 0.9;
 const SHRINK = "Move large files and manifests out of the machine config";
 
-type NodeGroup = Pick<Facts, "offerings" | "catalog" | "config" | "now">;
+type PoolFacts = Pick<Facts, "offerings" | "catalog" | "config" | "now">;
 
-export function checkServerTypes({ offerings, catalog, config, now }: NodeGroup): Verdict[] {
+export function checkServerTypes({ offerings, catalog, config, now }: PoolFacts): Verdict[] {
   const problems = offerings.flatMap(({ id, serverType, location, price, problem }) => {
     const type = catalog.serverTypes.find(({ name }) => name === serverType);
     if (!type || !isSold(type, location, now)) {
@@ -45,7 +45,7 @@ export function checkStock({ offerings }: Pick<Facts, "offerings">): Verdict[] {
 export function checkDeprecation({
   offerings,
   now,
-}: Pick<NodeGroup, "offerings" | "now">): Verdict[] {
+}: Pick<PoolFacts, "offerings" | "now">): Verdict[] {
   const problems = offerings.flatMap(({ id, serverType, location, retiresAt, choosesType }) => {
     if (retiresAt === undefined || choosesType) return [];
     const day = new Date(retiresAt).toISOString().slice(0, 10);
@@ -58,7 +58,7 @@ export function checkDeprecation({
   return orOk(problems, "No pool's type is deprecated");
 }
 
-export function checkSnapshots(facts: Pick<NodeGroup, "offerings" | "catalog">): Verdict[] {
+export function checkSnapshots(facts: Pick<PoolFacts, "offerings" | "catalog">): Verdict[] {
   const { offerings, catalog } = facts;
   const verdicts = offerings.flatMap(({ pool, serverType, settings: { talos } }) => {
     const type = catalog.serverTypes.find(({ name }) => name === serverType);

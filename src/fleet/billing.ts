@@ -48,7 +48,7 @@ type Uncounted = Billable & { id: number; pool: string; from: number };
 export class Billing {
   /** By server id, since a server that survives its delete comes back as another instance. */
   readonly #countedUntil = new Map<number, number>();
-  /** How far each record had come when this term began. Zero for one that was missing. */
+  /** How far each record had come when we began to lead. Zero for one that was missing. */
   readonly #countedBefore: { bills: number; spend: number };
   readonly #startedAt: number;
   #coverage: { since: number; gapUntil: number };

@@ -14,7 +14,7 @@ const LIST_EVERY_MS = 15 * MINUTE;
 export class PlacementGroups {
   #groups: PlacementGroup[] = [];
   #listedAt = -Infinity;
-  #turn: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly context: LeaderContext,
@@ -44,8 +44,8 @@ export class PlacementGroups {
 
   /** One at a time, or two seats could be the same one, or be in a group that is being removed. */
   #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#turn.then(() => this.#listIfDue()).then(work);
-    this.#turn = done.catch(() => this.distrust());
+    const done = this.#queue.then(() => this.#listIfDue()).then(work);
+    this.#queue = done.catch(() => this.distrust());
     return done;
   }
 

@@ -13,6 +13,7 @@ import {
 import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
 import type { Offering } from "../offerings/offering.js";
+import { addCount } from "../units/count.js";
 import { budgetUsageWith, type BudgetUsage } from "./budget.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
 
@@ -51,14 +52,12 @@ export function usageOf(
   };
   const byPool = new Map<string, number>();
   const byNetwork = new Map<number, number>();
-  const add = <K>(counts: Map<K, number>, key: K, count: number): unknown =>
-    counts.set(key, (counts.get(key) ?? 0) + count);
   for (const { like, count } of kindsOf(instances)) {
     footprint = addFootprint(footprint, like.footprint, count);
-    add(byPool, like.pool, count);
-    if (like.networkId !== undefined) add(byNetwork, like.networkId, count);
+    addCount(byPool, like.pool, count);
+    if (like.networkId !== undefined) addCount(byNetwork, like.networkId, count);
   }
-  for (const server of servers) for (const id of server.networkIds) add(byNetwork, id, 1);
+  for (const server of servers) for (const id of server.networkIds) addCount(byNetwork, id, 1);
   return { footprint, byPool, byNetwork };
 }
 

@@ -13,12 +13,13 @@ import { CAPACITIES, NEEDS } from "../offerings/learned.js";
 import { groupIdOf, type Offering } from "../offerings/offering.js";
 import { refusalsFor, type Refused } from "../offerings/unavailable.js";
 import type { StateKey, StateReader } from "../state/store.js";
+import { addCount } from "../units/count.js";
 import { groupBy } from "../units/group-by.js";
 import type { Money } from "../units/money.js";
 import { budgetUsageOf } from "./budget.js";
 import type { FailedInstance, Instance } from "./instance.js";
 import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
-import { healthyNodesOf, isStarting, isStaying, isSurge, memberOf, type Member } from "./member.js";
+import { isStarting, isStaying, memberOf, type Member } from "./member.js";
 import { scaleDownForAutoscaler, SPARE, withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 
@@ -123,7 +124,7 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
     healthyFloor: needs.healthyFloor,
     spare: state.get(SPARE),
   };
-  const groups = withMinSizes(groupsOf(source, facts), facts);
+  const groups = withMinSizes(buildGroups(source, facts), facts);
   const byId = new Map(groups.map((group) => [group.id, group]));
   return { ...facts, groups: byId, groupsByPool: groupBy(groups, ({ pool }) => pool) };
 }
@@ -202,7 +203,7 @@ function setbacksOf({ refusals, state, at }: SnapshotSource, offering: Offering)
   return { barrier: paused ?? backoff.paused, lastRefusal, failedToJoin: backoff.failedLately };
 }
 
-function groupsOf(
+function buildGroups(
   source: SnapshotSource,
   { pools, members, usage }: Pick<Snapshot, "pools" | "members" | "usage">,
 ): Group[] {
@@ -212,7 +213,7 @@ function groupsOf(
   );
   const failed = groupBy(source.failures, ({ groupId }) => groupId);
 
-  function groupOf(id: string, like: Offering | Instance, offering?: Offering): Group {
+  function buildGroup(id: string, like: Offering | Instance, offering?: Offering): Group {
     const { pool, serverType, location, price } = like;
     const {
       barrier,
@@ -258,9 +259,9 @@ function groupsOf(
 
   const listed = new Set(offerings.map(({ id }) => id));
   const leftovers = [...byGroup].flatMap(([id, [first]]) =>
-    first && !listed.has(id) ? groupOf(id, first.instance) : [],
+    first && !listed.has(id) ? buildGroup(id, first.instance) : [],
   );
-  return [...offerings.map((it) => groupOf(it.id, it, it)), ...leftovers];
+  return [...offerings.map((it) => buildGroup(it.id, it, it)), ...leftovers];
 }
 
 export function nodesBySite({ nodes, groups }: Snapshot): Map<string, number> {
@@ -270,9 +271,7 @@ export function nodesBySite({ nodes, groups }: Snapshot): Map<string, number> {
   );
   const counts = new Map<string, number>();
   for (const site of [...registered, ...onTheirWay]) {
-    if (site !== undefined) counts.set(site, (counts.get(site) ?? 0) + 1);
+    if (site !== undefined) addCount(counts, site, 1);
   }
   return counts;
 }
-
-export { healthyNodesOf, isSurge };

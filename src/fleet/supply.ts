@@ -3,7 +3,7 @@ import { reserveFor } from "../cost/budget.js";
 import { ceilingsOf, footprintOf } from "../cost/ceilings.js";
 import type { NodeGroup } from "../model/node-group.js";
 import type { Allowance } from "../scheduling/cheapest-plan.js";
-import { add, type Counts } from "../scheduling/search/bins.js";
+import { addCount, type Counts } from "../units/count.js";
 import { isStarting, type Member } from "./member.js";
 import { SERVERS_PER_NETWORK, type Usage } from "./room.js";
 import type { Snapshot } from "./snapshot.js";
@@ -43,6 +43,7 @@ export function startingIn({ groups }: Snapshot, orderedSince = -Infinity): Coun
     return isStarting(member) && !joined && !replaces && orderedAt >= orderedSince;
   };
   const starting = new Map<NodeGroup, number>();
-  for (const group of groups.values()) add(starting, group, group.members.filter(isAwaited).length);
+  for (const group of groups.values())
+    addCount(starting, group, group.members.filter(isAwaited).length);
   return starting;
 }

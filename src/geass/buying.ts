@@ -11,7 +11,7 @@ import type { Load } from "./rules/load.js";
 import { Supply } from "./rules/supply.js";
 import { titleOf } from "./rules/workload.js";
 
-/** How long a new Node's other taints, such as a network plugin's, are taken to be passing. */
+/** How long a new Node's other taints, such as a network plugin's, are taken to be temporary. */
 const SETTLING_MS = 5 * MINUTE;
 /** An Event is read in a terminal, and a config can have a hundred pools. */
 const OBSTACLES_SHOWN = 8;
@@ -82,8 +82,10 @@ function isArriving(member: Member, template: NodeShape, now: number): boolean {
   const { node } = member;
   if (!node || !member.joined) return isStarting(member);
   if (!isStaying(member) || !isHealthy(node) || hasTaint(node, CA_DELETING_TAINT)) return false;
-  const passing = node.taints.some((taint) => barsPods(taint) && !hasTaint(template, taint.key));
-  return passing && now - node.createdAt < SETTLING_MS;
+  const hasOtherTaint = node.taints.some(
+    (taint) => barsPods(taint) && !hasTaint(template, taint.key),
+  );
+  return hasOtherTaint && now - node.createdAt < SETTLING_MS;
 }
 
 function summaryOf(obstacles: readonly string[]): string {

@@ -22,7 +22,7 @@ interface Wait {
 export class ActionPoller {
   readonly #scope: Scope;
   readonly #read: (ids: number[]) => Promise<Action[]>;
-  /** By action id, in the order of their turns. */
+  /** By action id, in the order in which they are polled. */
   readonly #waits = new Map<number, Set<Wait>>();
   #intervalMs = FIRST_INTERVAL_MS;
   #polling = false;
@@ -86,23 +86,23 @@ export class ActionPoller {
   }
 
   async #poll(): Promise<void> {
-    const turn = [...this.#waits].slice(0, IDS_PER_POLL);
-    const othersWaiting = this.#waits.size > turn.length;
-    for (const [id, waits] of turn) {
+    const batch = [...this.#waits].slice(0, IDS_PER_POLL);
+    const othersWaiting = this.#waits.size > batch.length;
+    for (const [id, waits] of batch) {
       this.#waits.delete(id);
       this.#waits.set(id, waits);
     }
 
     this.#polling = true;
     // A failed poll says nothing about the actions, and the transport has logged it.
-    const actions = await this.#read(turn.map(([id]) => id)).catch(() => []);
+    const actions = await this.#read(batch.map(([id]) => id)).catch(() => []);
     this.#polling = false;
 
     this.#intervalMs = Math.min(this.#intervalMs * SLOWDOWN, LAST_INTERVAL_MS);
     const finished = actions.filter(({ status }) => status === "success" || status === "error");
     for (const action of finished) this.#finish(action);
     if (this.#waits.size === 0) return;
-    const catchUp = othersWaiting && finished.length >= turn.length * MOSTLY;
+    const catchUp = othersWaiting && finished.length >= batch.length * MOSTLY;
     this.#pollAfter(catchUp ? 0 : this.#intervalMs);
   }
 

@@ -29,7 +29,7 @@ const attemptsSchema = z.object({
 type Attempts = z.infer<typeof attemptsSchema>;
 
 /**
- * By order, the recent builds. Each is noted first, so that a crash counts too. So does a success,
+ * By order, the recent builds. Each is stored first, so that a crash counts too. So does a success,
  * or a snapshot that something keeps deleting would be paid for again and again.
  */
 const ATTEMPTS: StateKey<Record<string, Attempts>> = {

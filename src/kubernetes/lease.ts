@@ -56,7 +56,7 @@ export async function acquireLease(api: KubeApi, options: LeaseOptions): Promise
   const tried = new Map<string, LeaseSpec>();
   let reported = "";
 
-  /** The holder's clock may differ from ours, so its term counts from when we saw it change. */
+  /** The holder's clock may differ from ours, so its hold counts from when we saw it change. */
   function isTaken(where: string, lease: LeaseObject | undefined): boolean {
     const version = lease?.metadata.resourceVersion;
     const before = seen.get(where);
@@ -94,7 +94,7 @@ export async function acquireLease(api: KubeApi, options: LeaseOptions): Promise
     const tenure = { holderIdentity: holder, acquireTime: microTime(sentAt.wall) };
     const won = new Map<string, LeaseObject>();
     for (const where of namespaces) {
-      const spec = { ...tenure, ...term(sentAt.wall, durationMs) };
+      const spec = { ...tenure, ...validity(sentAt.wall, durationMs) };
       const lease = await write(api, where, found.get(where), spec).catch((error: unknown) => {
         if (!hasStatus(error, 409)) tried.set(where, tenure);
         throw error;
@@ -170,7 +170,7 @@ function hold(api: KubeApi, options: LeaseOptions, { records, tenure, wonAt }: W
   async function renew(): Promise<void> {
     const sentAt = { now: clock.now(), wall: clock.wall() };
     try {
-      if (!(await update(term(sentAt.wall, durationMs)))) lose("another process holds it");
+      if (!(await update(validity(sentAt.wall, durationMs)))) lose("another process holds it");
       else if (renewing) renewedAt = sentAt;
     } catch (error) {
       log.warn({ error: messageOf(error) }, "could not renew the Lease");
@@ -206,7 +206,7 @@ function hold(api: KubeApi, options: LeaseOptions, { records, tenure, wonAt }: W
       renewedAt = { now: -Infinity, wall: -Infinity };
       await renewal;
       if (lost.signal.aborted) return;
-      const change = keepForMs > 0 ? term(clock.wall(), keepForMs) : { holderIdentity: "" };
+      const change = keepForMs > 0 ? validity(clock.wall(), keepForMs) : { holderIdentity: "" };
       await update(change).catch((error: unknown) => {
         log.warn({ error: messageOf(error) }, "could not release the Lease; it will run out");
       });
@@ -233,7 +233,7 @@ function write(
     : api.request("POST", leases, lease);
 }
 
-function term(from: number, durationMs: number): LeaseSpec {
+function validity(from: number, durationMs: number): LeaseSpec {
   return { renewTime: microTime(from), leaseDurationSeconds: Math.ceil(durationMs / SECOND) };
 }
 

@@ -2,7 +2,8 @@
 import { BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL, ZONE_LABEL } from "../model/names.js";
 import { isFinished, ORDINAL, type Pod, type PodTemplate, type Volume } from "../model/pod.js";
 import type { Batch } from "../scheduling/batches.js";
-import { addCount, type AnyPod } from "../scheduling/topology.js";
+import type { AnyPod } from "../scheduling/topology.js";
+import { addCount } from "../units/count.js";
 import { listAll, type KubeApi } from "./api.js";
 import type { KubeObject } from "./objects.js";
 import type { NodeSelectorTerm } from "./pod-spec.js";

@@ -10,7 +10,7 @@ export function parseStored<T>(schema: ZodType<T>, text: string | undefined): T 
   }
 }
 
-/** For notes that are keyed by a name the user chose, which may well be `constructor`. */
+/** For stored state that is keyed by a name the user chose, which may well be `constructor`. */
 export function entryOf<T>(record: Readonly<Record<string, T>>, name: string): T | undefined {
   return Object.hasOwn(record, name) ? record[name] : undefined;
 }

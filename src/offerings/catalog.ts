@@ -67,6 +67,6 @@ export function priceOf(
 
 /** A price proves nothing: retired types keep theirs. */
 export function isSold(type: ServerType, location: string, now: number): boolean {
-  const offer = type.locations.find(({ name }) => name === location);
-  return offer !== undefined && now < (offer.unavailableAfter ?? Infinity);
+  const here = type.locations.find(({ name }) => name === location);
+  return here !== undefined && now < (here.unavailableAfter ?? Infinity);
 }

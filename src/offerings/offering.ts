@@ -15,7 +15,7 @@ import { HOSTNAME_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { taintId, type NodeShape, type Resources, type Taint } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
-import { stateIn, type StateReader } from "../state/store.js";
+import type { StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
 import { networkDigestOf, resolveAttachments, type Attachments } from "./attachments.js";
 import { isSold, priceOf, type Catalog } from "./catalog.js";
@@ -47,17 +47,16 @@ interface OfferingSource {
   config: Config;
   catalog: Catalog;
   now: number;
-  state?: StateReader;
+  state: StateReader;
 }
 
-export function resolveOfferings({ state = stateIn({}), ...rest }: OfferingSource): Offering[] {
-  const source = { ...rest, state };
+export function resolveOfferings(source: OfferingSource): Offering[] {
   return source.config.pools.flatMap((pool) =>
     offeringSpecsIn(pool, source.catalog, source.now).map((spec) => offeringOf(source, pool, spec)),
   );
 }
 
-function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: OfferingSpec): Offering {
+function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Offering {
   const { config, catalog, state, now } = source;
   const requiredTags = new Set(state.get(NEEDS).requiredTags);
   const { serverType, location, placement } = spec;
@@ -90,7 +89,7 @@ function offeringOf(source: Required<OfferingSource>, pool: Pool, spec: Offering
 }
 
 function resolveLaunchSpec(
-  { catalog, state }: Required<OfferingSource>,
+  { catalog, state }: OfferingSource,
   { settings, location, identity, template }: Offering,
   type: ServerType,
 ): Pick<Offering, "launchSpec" | "problem" | "missingSnapshot"> {

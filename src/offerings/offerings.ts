@@ -54,10 +54,7 @@ export class Offerings {
     };
     const loop = startLoop(context, { name: "reading the catalog", intervalMs: 30 * SECOND, pass });
     this.#loop = loop;
-    during(
-      context,
-      context.config.onChange(() => loop.wake()),
-    );
+    during(context, context.config.onChange(loop.wake));
   }
 
   get catalog(): Catalog {

@@ -38,7 +38,7 @@ export function startProvisioner(fleet: Fleet): void {
 
   const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
   const loop = startLoop(context, { name: "provisioning", ...timing, pass });
-  fleet.onChange(() => loop.wake());
+  fleet.onChange(loop.wake);
   keepSpare(fleet);
   startPurchases(fleet);
 }
@@ -100,8 +100,5 @@ function keepSpare(fleet: Fleet): void {
   }
 
   const loop = startLoop(context, { name: "keeping spare room", intervalMs: 30 * SECOND, pass });
-  during(
-    context,
-    context.config.onChange(() => loop.wake()),
-  );
+  during(context, context.config.onChange(loop.wake));
 }

@@ -10,7 +10,7 @@ export interface Scope {
 
 export interface Loop {
   /** Runs a pass now, or once more after the pass that is running. */
-  wake(): void;
+  wake: () => void;
   /** Wakes it once at least this long has passed, for a retry that is due then. */
   wakeAfter(delayMs: number): void;
 }

@@ -1,11 +1,12 @@
 import type { NodeGroup } from "../model/node-group.js";
 import type { NodeShape } from "../model/node.js";
+import { addCount, total, type Counts } from "../units/count.js";
 import { formatMoney, moneyToNumber, type Money } from "../units/money.js";
 import { finish, type Steps } from "../units/steps.js";
 import type { Batch } from "./batches.js";
 import { remainderOf } from "./binpacking.js";
 import type { SimulatedNode } from "./filters.js";
-import { add, total, type BinType, type Counts } from "./search/bins.js";
+import type { BinType } from "./search/bins.js";
 import type { Packed } from "./search/greedy.js";
 import { capacityOf, partsOf, type Part } from "./search/problem.js";
 import { search } from "./search/search.js";
@@ -79,9 +80,9 @@ export function* planInSteps<Group extends NodeGroup>(
     const round = yield* build(simulator, best, { types, wanted, earlier: nodes });
     for (const [node, { group }] of round.nodes) {
       nodes.push(node);
-      if (group) add(purchases, group, 1);
+      if (group) addCount(purchases, group, 1);
     }
-    for (const [part, whole] of open) add(placed, whole, round.placed.get(part) ?? 0);
+    for (const [part, whole] of open) addCount(placed, whole, round.placed.get(part) ?? 0);
     if (first && second) runnerUp = purchasesOf(second, types);
     if (
       round.placed.size === 0 ||
@@ -109,7 +110,7 @@ export function describePurchases(purchases: Counts<NodeGroup>): string {
   const several = new Set([...purchases.keys()].map(({ location }) => location)).size > 1;
   const counts = new Map<string, number>();
   for (const [{ serverType, location }, count] of purchases) {
-    add(counts, several ? `${serverType} in ${location}` : serverType, count);
+    addCount(counts, several ? `${serverType} in ${location}` : serverType, count);
   }
   const servers = [...counts].map(([name, count]) => `${count} × ${name}`);
   return `${new Intl.ListFormat("en-GB").format(servers)} for ${formatMoney(monthlyPriceOf(purchases))} a month`;
@@ -175,14 +176,14 @@ function* build<Group>(
     for (const seat of seats) {
       const count = seat.count && simulator.place(seat.batch.pod, [seat.node], seat.count);
       seat.count -= count;
-      add(placed, seat.batch, count);
+      addCount(placed, seat.batch, count);
     }
     yield;
   }
   for (const batch of wanted) {
     const left = batch.count - (placed.get(batch) ?? 0);
     if (left > 0)
-      add(placed, batch, simulator.place(batch.pod, [...earlier, ...nodes.keys()], left));
+      addCount(placed, batch, simulator.place(batch.pod, [...earlier, ...nodes.keys()], left));
     yield;
   }
   const pods = new Set(wanted.map(({ pod }) => pod));
@@ -198,7 +199,8 @@ function purchasesOf<Group extends NodeGroup>(
   types: ReadonlyMap<BinType, Offer<Group>>,
 ): Counts<Group> {
   const purchases = new Map<Group, number>();
-  for (const [type, { group }] of types) if (group) add(purchases, group, fleet.get(type) ?? 0);
+  for (const [type, { group }] of types)
+    if (group) addCount(purchases, group, fleet.get(type) ?? 0);
   return smallestFirst(purchases);
 }
 

@@ -4,7 +4,7 @@ import { addResources, NO_RESOURCES, type Resources } from "../model/node.js";
 import { counted } from "../units/count.js";
 import { formatMoney, type Money } from "../units/money.js";
 
-/** One way to make room for pending pods: so many nodes of one offer. */
+/** One way to make room for pending pods: so many nodes of one group. */
 export interface Option {
   group: NodeGroup;
   nodeCount: number;

@@ -1,5 +1,6 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
+import { addCount } from "../units/count.js";
 import { finish } from "../units/steps.js";
 import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
 import { pack, remainderOf, type Packing } from "./binpacking.js";
@@ -14,9 +15,8 @@ import {
   type ScaleUpRequest,
 } from "./scale-up.js";
 import type { Simulator } from "./simulator.js";
-import { addCount } from "./topology.js";
 
-/** What is for sale. A purchase is only supposed, but takes room from the offers that follow. */
+/** What is for sale. A purchase is only supposed, but takes room from the groups that follow. */
 export interface Market {
   groups(): readonly NodeGroup[];
   expander(): ExpanderSettings;

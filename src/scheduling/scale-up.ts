@@ -3,6 +3,7 @@
 import { ZONE_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { addResources, NO_RESOURCES, type NodeResources } from "../model/node.js";
+import { addCount, total, type Counts } from "../units/count.js";
 import { groupBy } from "../units/group-by.js";
 import type { Steps } from "../units/steps.js";
 import { dependsOnOthers, type Batch } from "./batches.js";
@@ -16,7 +17,6 @@ import {
   type Supply,
 } from "./cheapest-plan.js";
 import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
-import { add, total, type Counts } from "./search/bins.js";
 import type { Simulator } from "./simulator.js";
 
 /** CA's estimate: so many nodes of one group would take these pods. */
@@ -127,7 +127,7 @@ function* candidateOf(
 
   const [group, count] = first;
   const placed = new Map(batches.map((batch) => [batch.pod, batch.count]));
-  for (const { pod, count } of asked.unplaced) add(placed, pod, -count);
+  for (const { pod, count } of asked.unplaced) addCount(placed, pod, -count);
   const { pods: podCount, ...requests } = sumOf(placed, (pod) => pod.requests);
   const riskier =
     runnerUp && monthlyPriceOf(runnerUp) < monthlyPriceOf(purchases)

@@ -1,8 +1,10 @@
 import { addResources, type Node, type NodeShape } from "../model/node.js";
 import { isFinished, type Daemon, type Pod } from "../model/pod.js";
+import { addCount } from "../units/count.js";
+import { groupBy } from "../units/group-by.js";
 import { FILTERS, limitedVolumesOf, type SimulatedNode } from "./filters.js";
 import { whyNotAdmitted } from "./fit.js";
-import { addCount, Topology, type AnyPod } from "./topology.js";
+import { Topology, type AnyPod } from "./topology.js";
 
 export interface SimulatorOptions {
   /** Each node keeps room for those that would run on it. */
@@ -189,12 +191,8 @@ export class Simulator {
 
 /** The pods that hold room, by the name of their Node. */
 export function podsByNode(pods: Iterable<Pod>): Map<string, Pod[]> {
-  const byNode = new Map<string, Pod[]>();
-  for (const pod of pods) {
-    if (pod.nodeName === "" || isFinished(pod)) continue;
-    if (!byNode.get(pod.nodeName)?.push(pod)) byNode.set(pod.nodeName, [pod]);
-  }
-  return byNode;
+  const holding = [...pods].filter((pod) => pod.nodeName !== "" && !isFinished(pod));
+  return groupBy(holding, (pod) => pod.nodeName);
 }
 
 function isOf({ namespace, name }: Daemon, pod: AnyPod): boolean {

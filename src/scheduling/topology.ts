@@ -11,6 +11,7 @@ import {
   type Requirement,
   type SpreadConstraint,
 } from "../model/pod.js";
+import { addCount } from "../units/count.js";
 import { untoleratedTaint, whyNotSelected } from "./fit.js";
 
 /** A pod that exists, or the template of some that do not yet. */
@@ -279,11 +280,4 @@ function selects(term: PodSelector, ownNamespace: string, { namespace, labels }:
   return namespaceSelector.every(
     (it) => it.key !== NAMESPACE_NAME_LABEL || meets({ [it.key]: namespace }, it),
   );
-}
-
-/** Keeps no count of zero. */
-export function addCount<Key>(counts: Map<Key, number>, key: Key, count: number): void {
-  const sum = (counts.get(key) ?? 0) + count;
-  if (sum === 0) counts.delete(key);
-  else counts.set(key, sum);
 }

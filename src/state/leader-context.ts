@@ -10,7 +10,7 @@ import type { StateStore } from "./store.js";
 
 /**
  * One spell of holding the Lease, and what the fleet and the controllers work with during it. The
- * signal aborts when it ends. Nothing in memory outlives a term, so every start is a restart.
+ * signal aborts when it ends. Nothing in memory outlives it, so every start is a restart.
  */
 export interface LeaderContext extends Scope {
   owner: Owner;
@@ -26,7 +26,7 @@ export interface LeaderContext extends Scope {
   random: () => number;
 }
 
-/** Ends a subscription with the term. */
+/** Ends a subscription when this process stops leading. */
 export function during({ signal }: Scope, unsubscribe: () => void): void {
   signal.addEventListener("abort", unsubscribe, { once: true });
 }

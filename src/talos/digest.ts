@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { entriesOf, isNull, type Scalar, type Tree } from "../yaml/tree.js";
 
-// Servers record the digest, so any change to its recipe makes every node look outdated.
+// Servers record the digest, so any change to how it is made makes every node look outdated.
 
 /** Talos reads the values under these keys as text, with quotes or without. */
 const TEXT_MAPS = new Set([

@@ -8,3 +8,18 @@ export function firstFew(names: readonly string[], shown: number): string {
   const more = names.length - shown;
   return names.slice(0, shown).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
+
+/** Keeps no count of zero. */
+export function addCount<Key>(counts: Map<Key, number>, key: Key, count: number): void {
+  const sum = (counts.get(key) ?? 0) + count;
+  if (sum === 0) counts.delete(key);
+  else counts.set(key, sum);
+}
+
+export type Counts<Key> = ReadonlyMap<Key, number>;
+
+export function total<Key>(counts: Counts<Key>, each: (key: Key) => number = () => 1): number {
+  let sum = 0;
+  for (const [key, count] of counts) sum += each(key) * count;
+  return sum;
+}

@@ -6,7 +6,7 @@ import { afterEach, beforeEach, describe, expect, it, onTestFinished } from "vit
 import { isLoopback, parseAddress } from "../../src/autoscaler/grpc/address.js";
 import { connectProvider } from "../../src/autoscaler/grpc/client.js";
 import { startProviderServer } from "../../src/autoscaler/grpc/provider-server.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import { ListProvider, recordingLog } from "../support/grpc.js";
 

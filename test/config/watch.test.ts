@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { watchConfig } from "../../src/config/watch.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 import { configText, workerConfig, writeConfig } from "../support/config.js";
 import { withPool } from "./loading.js";
 

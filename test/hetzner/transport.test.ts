@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 import { failureOf, hetznerInProcess, hetznerOverHttp, serverRequest } from "../support/hetzner.js";
 
 it("waits longer before each retry, with jitter", async () => {

@@ -4,7 +4,7 @@ import { acquireLease, leaseHolder } from "../../src/kubernetes/lease.js";
 import { sleep } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 
 const PATH = "/apis/coordination.k8s.io/v1/namespaces/default/leases/hetzner-autoscaler";

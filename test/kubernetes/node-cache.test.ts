@@ -2,7 +2,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { create, node } from "../support/cluster.js";
 

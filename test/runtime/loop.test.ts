@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { sleep } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { startLoop } from "../../src/runtime/loop.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../support/virtual-clock.js";
 
 /** Each pass takes 10 ms, and the interval is 100 ms. */
 function looping(finish = () => {}, more = {}) {

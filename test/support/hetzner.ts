@@ -6,7 +6,7 @@ import { systemClock, type Clock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
 import { SandboxProject, type ProjectOptions } from "../../src/sandbox/hetzner/project.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "./virtual-clock.js";
 
 interface Options extends Partial<ProjectOptions> {
   client?: Partial<HetznerClientOptions>;

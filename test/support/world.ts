@@ -11,7 +11,7 @@ import { memoize } from "../../src/runtime/memoize.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../src/sandbox/cluster/memory-api.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
-import { VirtualClock } from "../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "./virtual-clock.js";
 import { valueIn } from "../../src/state/store.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { configOf, workerConfig } from "./config.js";

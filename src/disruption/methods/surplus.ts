@@ -1,6 +1,6 @@
 import { highestMaxOf } from "../../config/schedules.js";
-import { isStaying, type Member } from "../../fleet/member.js";
-import { isSurge, type Snapshot } from "../../fleet/snapshot.js";
+import { isStaying, isSurge, type Member } from "../../fleet/member.js";
+import type { Snapshot } from "../../fleet/snapshot.js";
 import { entryOf } from "../../model/stored.js";
 import { counted } from "../../units/count.js";
 import { MINUTE } from "../../units/duration.js";

@@ -2,7 +2,7 @@ import { healthyNodesOf, type NodeMember } from "../../fleet/member.js";
 import { membersOfPool, type Snapshot } from "../../fleet/snapshot.js";
 import { CA_DELETING_TAINT } from "../../model/names.js";
 import { hasTaint, type Node } from "../../model/node.js";
-import { addCount } from "../../scheduling/topology.js";
+import { addCount } from "../../units/count.js";
 import { isUnderWay } from "../command.js";
 import { poolOf, type Move } from "./move.js";
 

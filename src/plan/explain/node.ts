@@ -1,7 +1,13 @@
 // Why a node stays, by the rules of CA's scale-down and of our own.
 import { STOCK_SCALE_DOWN } from "../../config/autoscaler-flags.js";
 import { paidUntil } from "../../cost/billing.js";
-import { budgetInTheWay, covers, protectionOf, qualifiedName } from "../../disruption/evictable.js";
+import {
+  budgetInTheWay,
+  covers,
+  protectionOf,
+  qualifiedName,
+  SAFE_TO_EVICT,
+} from "../../disruption/evictable.js";
 import { healthyNodesOf } from "../../fleet/member.js";
 import type { SeenEvent } from "../../kubernetes/events.js";
 import {
@@ -20,7 +26,6 @@ import { outageOf, serversOf, type Reason, type Scene } from "./scene.js";
 
 /** CA sets it on a node that it finds unneeded. Its value is the time, in seconds. */
 const CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler";
-const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 export interface NodeExplanation {
   node: string;

@@ -1,5 +1,6 @@
 // The search's view of the question: bin packing, with bins of several sizes and prices.
 import { addResources, type NodeResources, type Resources } from "../../model/node.js";
+import { addCount, total, type Counts } from "../../units/count.js";
 import { copiesIn } from "../fit.js";
 
 /** Pods that are all alike. */
@@ -8,8 +9,6 @@ export interface Item {
   /** Those that may not share a node with it. */
   apart: readonly Item[];
 }
-
-export type Counts<Key> = ReadonlyMap<Key, number>;
 
 /** A kind of node. */
 export interface BinType {
@@ -43,20 +42,7 @@ export function roomIn({ type, free, items }: Bin, item: Item): number {
 export function put(bin: Bin, item: Item, count: number): void {
   if (count === 0) return;
   bin.free = addResources(bin.free, item.requests, -count);
-  add(bin.items, item, count);
-}
-
-/** A count that reaches zero is removed. */
-export function add<Key>(counts: Map<Key, number>, key: Key, count: number): void {
-  const sum = (counts.get(key) ?? 0) + count;
-  if (sum === 0) counts.delete(key);
-  else counts.set(key, sum);
-}
-
-export function total<Key>(counts: Counts<Key>, each: (key: Key) => number = () => 1): number {
-  let sum = 0;
-  for (const [key, count] of counts) sum += each(key) * count;
-  return sum;
+  addCount(bin.items, item, count);
 }
 
 /** Shares that add up to exactly 1 must not round to more. */

@@ -1,19 +1,9 @@
 // Packs by sequential value correction (Belov and Scheithauer, 2007): each node bought is the one
 // whose pods are worth the most for its price, and a pod that was dear to place is worth more in
 // the next round, so that it is placed earlier.
+import { addCount, total, type Counts } from "../../units/count.js";
 import type { Steps } from "../../units/steps.js";
-import {
-  add,
-  emptyBin,
-  put,
-  roomBeside,
-  roomIn,
-  total,
-  type Bin,
-  type BinType,
-  type Counts,
-  type Item,
-} from "./bins.js";
+import { emptyBin, put, roomBeside, roomIn, type Bin, type BinType, type Item } from "./bins.js";
 
 export interface Packed {
   fleet: Counts<BinType>;
@@ -70,8 +60,8 @@ export function* packGreedily(
     for (const [item, count] of bin.items) {
       copies = Math.min(copies, Math.floor((left.get(item) ?? 0) / count));
     }
-    for (const [item, count] of bin.items) add(left, item, -count * copies);
-    add(fleet, bin.type, copies);
+    for (const [item, count] of bin.items) addCount(left, item, -count * copies);
+    addCount(fleet, bin.type, copies);
     bins.set(bin, copies);
     yield;
   }
@@ -85,8 +75,8 @@ export function corrected(values: Values, { bins, left }: Packed, random: () => 
   for (const [{ type, items }, copies] of bins) {
     const markup = type.price / total(items, (item) => values.get(item) ?? 0) || 1;
     for (const [item, count] of items) {
-      add(paid, item, markup * count * copies);
-      add(placed, item, count * copies);
+      addCount(paid, item, markup * count * copies);
+      addCount(placed, item, count * copies);
     }
   }
   const markupOf = (item: Item): number =>

@@ -1,8 +1,9 @@
 // Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
 // the price to be expected, which includes the nodes that stranded pods would need.
 import { choices } from "../../units/combinations.js";
+import { addCount, total, type Counts } from "../../units/count.js";
 import { finish, type Steps } from "../../units/steps.js";
-import { add, roomBeside, total, type BinType, type Counts, type Item } from "./bins.js";
+import { roomBeside, type BinType, type Item } from "./bins.js";
 import {
   corrected,
   listPrice,
@@ -45,7 +46,7 @@ export function* search(items: Counts<Item>, offered: readonly BinType[]): Steps
   const [tightest] = packings;
   if (!tightest) return [];
   const placed = new Map(items);
-  for (const [item, count] of tightest.left) add(placed, item, -count);
+  for (const [item, count] of tightest.left) addCount(placed, item, -count);
   const weigh = weigher(placed, tightest.fleet, context);
   if (!weigh) return packings;
 
@@ -183,8 +184,8 @@ function neighbours(fleet: Counts<BinType>, types: readonly BinType[]): Counts<B
       2,
     )) {
       const next = new Map(fleet);
-      for (const type of out) add(next, type, -1);
-      for (const type of added) add(next, type, 1);
+      for (const type of out) addCount(next, type, -1);
+      for (const type of added) addCount(next, type, 1);
       if ([...next].every(([type, count]) => count > 0 && roomBeside(next, type) >= 0))
         found.push(next);
     }

@@ -1,6 +1,7 @@
 // kube-scheduler takes pods in the order of its queue, not the largest first. Small pods can then
 // use up the room of a large one, which is stranded on a fleet that would have held them all.
-import { add, emptyBin, put, roomIn, type BinType, type Counts, type Item } from "./bins.js";
+import { addCount, type Counts } from "../../units/count.js";
+import { emptyBin, put, roomIn, type BinType, type Item } from "./bins.js";
 import type { Packed } from "./greedy.js";
 
 export function shuffled(items: Counts<Item>, random: () => number): Item[] {
@@ -19,7 +20,7 @@ export function schedule(fleet: Counts<BinType>, queue: readonly Item[]): Packed
   for (const item of queue) {
     const bin = bins.find((it) => roomIn(it, item) > 0);
     if (bin) put(bin, item, 1);
-    else add(left, item, 1);
+    else addCount(left, item, 1);
   }
   return { fleet, bins: new Map(bins.map((bin) => [bin, 1])), left };
 }

@@ -4,7 +4,7 @@ import * as names from "../../../src/model/names.js";
 import { silentLog as log } from "../../../src/runtime/log.js";
 import { joinMachines } from "../../../src/sandbox/cluster/join.js";
 import { MemoryApi } from "../../../src/sandbox/cluster/memory-api.js";
-import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../../support/virtual-clock.js";
 import { MINUTE, SECOND } from "../../../src/units/duration.js";
 import { create, deployment, pathOf, pod, scale } from "../../support/cluster.js";
 import { fakeMachines, machine, workerConfig } from "./machines.js";

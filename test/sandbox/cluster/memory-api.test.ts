@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { MemoryApi } from "../../../src/sandbox/cluster/memory-api.js";
-import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../../support/virtual-clock.js";
 import { HOUR } from "../../../src/units/duration.js";
 import { create, node } from "../../support/cluster.js";
 

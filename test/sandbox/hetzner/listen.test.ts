@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { VirtualClock } from "../../../src/sandbox/virtual-clock.js";
+import { VirtualClock } from "../../support/virtual-clock.js";
 import { hetznerOverHttp } from "../../support/hetzner.js";
 
 // These speak plain HTTP, as a client other than ours would.

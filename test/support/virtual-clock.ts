@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import type { Clock } from "../runtime/clock.js";
+import type { Clock } from "../../src/runtime/clock.js";
 
 interface Timer {
   at: number;
