@@ -256,7 +256,10 @@ describe("init", () => {
         expect.stringMatching(/^warning: .*node.kubernetes.io\/role.*\n$/),
       ]);
       const config = read("config.yaml");
-      expect(config).toMatchObject({ limits: { maxNodesTotal: 9 }, talos: { image: "os=talos" } });
+      expect(config).toMatchObject({
+        limits: { maxNodesTotal: 9 },
+        talos: { image: { amd64: "os=talos" } },
+      });
       expect(config.hetzner).toEqual({
         network: "net",
         sshKeys: ["key"],
