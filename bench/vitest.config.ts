@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 import { TableReporter } from "./support/table.js";
 
 /** These read no stopwatch, so they can share the machine. The others run one at a time. */
-const UNTIMED = "bench/{day,hetzner-calls,memory}.bench.ts";
+const UNTIMED = "bench/{day,hetzner-calls,memory,month,stories}.bench.ts";
 
 const shared = {
   setupFiles: ["test/support/setup.ts"],
