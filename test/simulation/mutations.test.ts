@@ -30,8 +30,8 @@ const MUTATIONS = [
   {
     broken: "the test of whether a saving's pods have room",
     file: "src/disruption/savings/rehearsal.ts",
-    from: "if (!to) return undefined;",
-    to: "if (!to) continue;",
+    from: "addNode(node, pods)",
+    to: "addNode({ ...node, allocatable: { ...node.allocatable, millicores: 1e6 } }, pods)",
     promise: 9,
   },
 ];
