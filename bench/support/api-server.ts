@@ -3,9 +3,9 @@ import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { systemClock } from "../../src/runtime/clock.js";
+import { WatchStream } from "../../src/sandbox/cluster/memory-api.js";
 import type { Server } from "../../src/sandbox/cluster/server.js";
 import { targetOf } from "../../src/sandbox/cluster/target.js";
-import { WatchStream } from "../../src/sandbox/cluster/watch-stream.js";
 
 /** The sandbox's API server over TLS, until the test ends. A real one takes minutes to fill. */
 export async function listenApiServer(server: Server, { cert, key }) {

@@ -8,10 +8,9 @@ import { Place } from "./place.js";
 import { reportLacking } from "./pool-talos.js";
 import { resolvePool, scaleDownOf } from "./pool.js";
 import { resolveRecycle } from "./recycle.js";
-import { defined, type Resolving } from "./resolving.js";
 import { checkRules } from "./rules.js";
 import { configSchema, MAX_POOLS } from "./schema.js";
-import { readSources, type Sources } from "./sources.js";
+import { defined, readSources, type Resolving, type Sources } from "./sources.js";
 
 export type { ConfigInput };
 

@@ -1,8 +1,7 @@
 import type { Identity } from "../model/identity.js";
 import { taintId, type Labels, type Taint } from "../model/node.js";
-import { inDomain, kubeletMaySet, LONGHORN_DISK_LABEL } from "../talos/label-syntax.js";
+import { inDomain, kubeletMaySet, LONGHORN_DISK_LABEL, whyReserved } from "../talos/labels.js";
 import { isStartupTaint } from "../talos/lift.js";
-import { whyReserved } from "../talos/reserved-keys.js";
 import { KSAIL_NODE_LABELS } from "./ksail.js";
 import type { Place } from "./place.js";
 import type { StatedPool } from "./schema.js";

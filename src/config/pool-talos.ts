@@ -6,8 +6,8 @@ import { isImageId, schematicIdOf } from "../talos/snapshots.js";
 import { pathFrom } from "./input.js";
 import type { OfferingSpec, Pool, TalosSettings } from "./model.js";
 import type { Place } from "./place.js";
-import { defined, type Resolving, type Where } from "./resolving.js";
 import { SNAPSHOT_KEYS, type StatedPool } from "./schema.js";
+import { defined, type Resolving, type Where } from "./sources.js";
 
 /** For checks of size: no server's name is longer, or compresses worse. */
 const LONGEST_NAME = "q7xk2mzv9bwj4hdn8tfc6rgp3sl5y0aeiu1o-o1uiea0y5ls3pgr6cft8ndh4jw";

@@ -1,8 +1,8 @@
 import { HOUR } from "../units/duration.js";
 import type { Config, Pool, RecycleSettings } from "./model.js";
 import type { Place } from "./place.js";
-import { defined } from "./resolving.js";
 import type { StatedConfig } from "./schema.js";
+import { defined } from "./sources.js";
 
 /** The pool's own keys over the top-level ones. */
 export function recycleOf(config: Config, pool: Pool | undefined): RecycleSettings {

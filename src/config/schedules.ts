@@ -5,8 +5,8 @@ import { memoize } from "../runtime/memoize.js";
 import { DAY, MINUTE } from "../units/duration.js";
 import type { Pool, Schedule, Spare, Window } from "./model.js";
 import type { Place } from "./place.js";
-import { defined } from "./resolving.js";
 import type { StatedPool } from "./schema.js";
+import { defined } from "./sources.js";
 
 /** A window's servers are bought this long before it opens: time to join, also at a second try. */
 const LEAD_MS = 10 * MINUTE;

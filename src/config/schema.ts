@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { EXPANDER_NAMES } from "../model/node-group.js";
 import { isServerNamePattern } from "../model/server-name.js";
-import { parseTaint, TAINT_EFFECTS } from "../talos/label-syntax.js";
+import { parseTaint, TAINT_EFFECTS } from "../talos/labels.js";
 import { HOUR, MINUTE } from "../units/duration.js";
 import * as v from "./values.js";
 

@@ -1,3 +1,4 @@
+import type { MachineConfig } from "../talos/machine-config.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
 import { decodeText } from "../yaml/text.js";
@@ -15,7 +16,8 @@ import { conform } from "./conform.js";
 import { namesImage, nodesLayer, readInTree, type InTreeSettings } from "./in-tree.js";
 import type { Loading } from "./input.js";
 import { isKsail, ksailDefaults, readKsail, type KsailFacts } from "./ksail.js";
-import { configSchema } from "./schema.js";
+import type { Place } from "./place.js";
+import { configSchema, type StatedConfig } from "./schema.js";
 
 /** Every source as one tree in our keys, with what has no key of ours beside it. */
 export interface Sources {
@@ -131,4 +133,22 @@ export function merge(lower: Tree | undefined, upper: Tree): Tree {
   const entries = new Map(lower.entries);
   for (const [key, value] of entriesOf(upper)) entries.set(key, merge(entries.get(key), value));
   return { ...upper, entries };
+}
+
+/** What the steps that turn the merged sources into pools share. */
+export interface Resolving extends Loading, Omit<Sources, "tree"> {
+  stated: StatedConfig;
+  root: Place;
+  /** By source, so that pools which share a worker config read it once. */
+  machineConfigs: Map<string, MachineConfig>;
+  /** The pools that no source gives a worker config. */
+  lacking: string[];
+}
+
+/** Finds a key of the `talos` or `hetzner` block: in the pool, else at the top. */
+export type Where = (key: string) => Place;
+
+/** Without the keys that are undefined, which would hide a default when spread over it. */
+export function defined<T extends object>(fields: T): T {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
 }

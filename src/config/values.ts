@@ -1,7 +1,7 @@
 import { isIPv4 } from "node:net";
 import { Cron } from "croner";
 import { z } from "zod";
-import { isLabelKey, isLabelValue } from "../talos/label-syntax.js";
+import { isLabelKey, isLabelValue } from "../talos/labels.js";
 import { isImageReference } from "../talos/snapshots.js";
 import { formatDuration, HOUR, parseDuration } from "../units/duration.js";
 import { parseMoney } from "../units/money.js";

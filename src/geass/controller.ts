@@ -8,10 +8,15 @@ import type { Event } from "../state/event-recorder.js";
 import { during } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { GeassClient, type Unreadable } from "./api/client.js";
-import { buyFor } from "./buying.js";
-import { demandsOf, healthyFloorOf, idsOf, type WorkloadDemand } from "./demands.js";
+import {
+  buyFor,
+  demandsOf,
+  healthyFloorOf,
+  idsOf,
+  retryFor,
+  type WorkloadDemand,
+} from "./demands.js";
 import { Receipts } from "./receipts.js";
-import { retryFor } from "./retrying.js";
 import { loadOf } from "./rules/load.js";
 import { requiredTagsOf } from "./rules/platform.js";
 

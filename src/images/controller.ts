@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Fleet } from "../fleet/fleet.js";
+import { RECENT_LIST_MS } from "../fleet/inventory.js";
 import { ownerLabels } from "../fleet/server-labels.js";
 import type { Image } from "../hetzner/resources.js";
 import { Refusal } from "../model/refusal.js";
@@ -17,7 +18,6 @@ import { describeOrder, snapshotOrdersOf, type Orders, type SnapshotOrder } from
 const FIRST_PAUSE_MS = 10 * MINUTE;
 const LONGEST_PAUSE_MS = 6 * HOUR;
 const FORGET_AFTER_MS = 24 * HOUR;
-const RECENT_LIST_MS = 15 * SECOND;
 /** Well within the time that Kubernetes gives a pod to stop. */
 const LONGEST_GOODBYE_MS = 10 * SECOND;
 

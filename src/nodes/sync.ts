@@ -1,21 +1,23 @@
+import { z } from "zod";
 import type { Fleet } from "../fleet/fleet.js";
-import type { Instance } from "../fleet/instance.js";
+import { installedAt, type Instance } from "../fleet/instance.js";
 import { hasNode, isStarting, isStaying, type NodeMember } from "../fleet/member.js";
-import type { Snapshot } from "../fleet/snapshot.js";
+import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { providedLabels } from "../model/identity.js";
 import { providerIdOf } from "../model/ids.js";
-import type { Node } from "../model/node.js";
+import { taintId, type Node } from "../model/node.js";
 import { isWorkload } from "../model/pod.js";
+import { entryOf } from "../model/stored.js";
+import { digestOf } from "../runtime/digest.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
-import { nodeRef } from "../state/event-recorder.js";
-import { MINUTE, SECOND } from "../units/duration.js";
-import { appliedTo, changeOf, identityOfMember, isHeld } from "./change.js";
+import { nodeRef, type Event } from "../state/event-recorder.js";
+import type { StateKey, StateStore } from "../state/store.js";
+import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
+import { appliedTo, changeOf, identityOfMember, isHeld, keysOf, type Keys } from "./change.js";
 import { waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
-import { registeredKeysOf, storeRegisteredKeys } from "./registered-keys.js";
-import { RepeatedWrites } from "./repeated-writes.js";
 
 const SWEEP_EVERY_MS = 10 * MINUTE;
 /** Then it looks again, so that an edit to a large pool keeps no new node waiting. */
@@ -126,4 +128,138 @@ async function warnOfEdit(
   }
   const about = { reason: "PlacementChanged", pool: instance.pool, subject: nodeRef(node) };
   for (const message of warnings) recorder.record({ ...about, message, warning: true });
+}
+
+/** A create can land this long after its user data was rendered. */
+const LANDING_MS = 5 * MINUTE;
+
+const keySet = z.object({
+  labels: z.array(z.string()),
+  taints: z.array(z.string()),
+  /** When the pool stopped listing just these. */
+  until: z.number().optional(),
+});
+
+type KeySet = z.infer<typeof keySet>;
+
+/** By pool, the keys in its servers' user data. A kubelet brings them back with every new Node. */
+const REGISTERED: StateKey<Record<string, KeySet[]>> = {
+  key: "registered.v1",
+  schema: z.record(z.string(), z.array(keySet)),
+  empty: {},
+};
+
+/** What this server's Node may have registered with, although its pool may no longer list it. */
+function registeredKeysOf(store: StateStore, { instance, node }: NodeMember): Keys {
+  const keySets = entryOf(store.get(REGISTERED), instance.pool) ?? [];
+  const { labels, taints } = unionOf(keySets.filter((it) => mayBeOf(it, instance)));
+  return {
+    labels: Object.keys(node.labels).filter((key) => labels.includes(shortened(key))),
+    taints: node.taints.map(taintId).filter((id) => taints.includes(shortened(id))),
+  };
+}
+
+/** A key may have 317 characters, and the keys of 200 pools have to fit the ConfigMap. */
+function shortened(key: string): string {
+  return key.length > 48 ? digestOf(key) : key;
+}
+
+/** Stores what each pool lists now, and forgets the lists whose servers are gone. */
+function storeRegisteredKeys(store: StateStore, snapshot: Snapshot): void {
+  const byPool = [...snapshot.pools.keys()].map((pool): [string, KeySet[]] => {
+    const groups = groupsOfPool(snapshot, pool);
+    const now = unionOf(groups.flatMap((it) => (it.offering ? keysOf(it.offering.identity) : [])));
+    const members = groups.flatMap((it) => it.members);
+    const earlier = (entryOf(store.get(REGISTERED), pool) ?? [])
+      .filter((it) => JSON.stringify(unionOf([it])) !== JSON.stringify(now))
+      .map((it) => ({ ...it, until: it.until ?? snapshot.at }))
+      // At a standstill the servers may be unknown.
+      .filter(
+        (it) =>
+          snapshot.standstill !== undefined ||
+          members.some(({ instance }) => mayBeOf(it, instance)),
+      );
+    return [pool, [...earlier, now]];
+  });
+  store.set(REGISTERED, Object.fromEntries(byPool));
+}
+
+function mayBeOf({ until = Infinity }: KeySet, instance: Instance): boolean {
+  return (installedAt(instance) ?? 0) <= until + LANDING_MS;
+}
+
+function unionOf(all: readonly Keys[]): KeySet {
+  const union = (kind: keyof Keys): string[] =>
+    [...new Set(all.flatMap((keys) => keys[kind].map(shortened)))].toSorted();
+  return { labels: union("labels"), taints: union("taints") };
+}
+
+/** A person may undo a label a few times, and a request may fail by chance. */
+const TRIES_BY_CHANCE = 5;
+const LONGEST_REST_MS = MINUTE;
+const FORGET_AFTER_MS = 2 * LONGEST_REST_MS;
+
+interface Streak {
+  member: NodeMember;
+  what: string;
+  tries: number;
+  at: number;
+  error: string | undefined;
+}
+
+/** Slows a write to a Node that keeps being refused or undone, so that it holds up no other. */
+class RepeatedWrites {
+  readonly #streaks = new Map<string, Streak>();
+
+  /** Returns how long the same write has to rest. */
+  tried(
+    member: NodeMember,
+    change: NodeChange,
+    { at, error }: Pick<Streak, "at" | "error">,
+  ): number {
+    const tries = (this.#streakOf(member, change)?.tries ?? 0) + 1;
+    const streak = { member, what: gistOf(change), tries, at, error };
+    this.#streaks.set(member.instance.name, streak);
+    return restOf(streak);
+  }
+
+  isResting(member: NodeMember, change: NodeChange, now: number): boolean {
+    const streak = this.#streakOf(member, change);
+    return streak !== undefined && now < streak.at + restOf(streak);
+  }
+
+  /** One for each pool, since its nodes tend to share the cause. Streaks that have ended are forgotten. */
+  warnings(now: number): Event[] {
+    const byPool = new Map<string, Event>();
+    for (const [name, streak] of this.#streaks) {
+      const { instance } = streak.member;
+      if (now - streak.at > FORGET_AFTER_MS) this.#streaks.delete(name);
+      else if (streak.tries > TRIES_BY_CHANCE && !byPool.has(instance.pool)) {
+        byPool.set(instance.pool, warningOf(streak));
+      }
+    }
+    return [...byPool.values()];
+  }
+
+  #streakOf({ instance }: NodeMember, change: NodeChange): Streak | undefined {
+    const streak = this.#streaks.get(instance.name);
+    return streak?.what === gistOf(change) ? streak : undefined;
+  }
+}
+
+/** Without the annotations' values, one of which is the time. */
+function gistOf({ annotations = {}, ...rest }: NodeChange): string {
+  return JSON.stringify([rest, Object.keys(annotations)]);
+}
+
+function restOf({ tries, error }: Streak): number {
+  if (tries <= TRIES_BY_CHANCE) return error === undefined ? 0 : SECOND;
+  return backoffMs(tries - TRIES_BY_CHANCE, 2 * SECOND, LONGEST_REST_MS);
+}
+
+function warningOf({ member: { node, instance }, error }: Streak): Event {
+  const why = error ?? "something else keeps changing them back; stop it, or change the pool";
+  const message = `Node ${node.name} cannot be given the labels and taints of pool ${instance.pool}: ${why}`;
+  const about = { pool: instance.pool, subject: nodeRef(node) };
+  return { reason: "PlacementFailing", message, warning: true, ...about };
 }

@@ -4,8 +4,8 @@ import { taintId, type Labels, type Taint } from "../model/node.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
-import * as syntax from "./label-syntax.js";
-import { isOurs, whyReserved } from "./reserved-keys.js";
+import * as syntax from "./labels.js";
+import { isOurs, whyReserved } from "./labels.js";
 
 /** A label or a taint as another tool's config states it. */
 interface Stated {

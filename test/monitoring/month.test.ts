@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { describeStatus } from "../../src/cli/run/status-text.js";
+import { describeStatus } from "../../src/cli/run/status.js";
 import { Metrics } from "../../src/monitoring/metrics.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { pool, startWorld } from "../support/world.js";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { describeStatus } from "../../src/cli/run/status-text.js";
+import { describeStatus } from "../../src/cli/run/status.js";
 import { MINUTE } from "../../src/units/duration.js";
 import { create, pod } from "../support/cluster.js";
 import { pool, startWorld } from "../support/world.js";

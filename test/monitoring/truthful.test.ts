@@ -1,6 +1,6 @@
 // What the page, /status and the status command say must be true at the moment that they say it.
 import { describe, expect, it } from "vitest";
-import { describeStatus } from "../../src/cli/run/status-text.js";
+import { describeStatus } from "../../src/cli/run/status.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
 import { pool, startWorld } from "../support/world.js";
 import { samplesOf, serve, statusIn } from "./scene.js";

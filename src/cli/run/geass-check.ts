@@ -3,10 +3,10 @@ import { GeassClient } from "../../geass/api/client.js";
 import {
   checkCapacity,
   claimOf,
+  exclusionOf,
   operatorRefusal,
   type Verdict,
 } from "../../geass/rules/capacity.js";
-import { exclusionOf } from "../../geass/rules/eligibility.js";
 import { HA_NODES, HA_WAIT } from "../../geass/rules/ha.js";
 import type { Load } from "../../geass/rules/load.js";
 import * as rules from "../../geass/rules/platform.js";

@@ -5,8 +5,8 @@ import { child, entriesOf, itemsOf, treeOf, withChild, type Tree } from "../../y
 import { startupTaintsOf } from "../autoscaler-flags.js";
 import { pathFrom, type ConfigInput } from "../input.js";
 import { loadConfig } from "../load.js";
-import { defined } from "../resolving.js";
 import { configSchema } from "../schema.js";
+import { defined } from "../sources.js";
 import { CONFIG_FOLDER, WORKER_VARIABLES } from "./read-values.js";
 
 const SECRET = "talos-worker";

@@ -8,8 +8,7 @@ import {
 import type { PodNeeds } from "../../model/pod.js";
 import { chooseOption, type ExpanderSettings, type Option } from "../../scheduling/expanders.js";
 import { afterDaemons, copiesIn, requestsOn, whyNotOn } from "../../scheduling/fit.js";
-import { checkCapacity, CHECKED, type Claim } from "./capacity.js";
-import { exclusionOf, type Host } from "./eligibility.js";
+import { checkCapacity, CHECKED, exclusionOf, type Claim, type Host } from "./capacity.js";
 import { addTo, type Load } from "./load.js";
 import { needsOf } from "./platform.js";
 

@@ -3,7 +3,7 @@ import type { Pool } from "../../config/model.js";
 import { taintId, taintText } from "../../model/node.js";
 import { IN_TREE_SERVER_NAME } from "../../model/server-name.js";
 import { isSold } from "../../offerings/catalog.js";
-import { inDomain } from "../../talos/label-syntax.js";
+import { inDomain } from "../../talos/labels.js";
 import { namesImage, type InTreeAutoscaler } from "./in-tree.js";
 import { listIn, type Answers } from "./questions.js";
 import { runningOn, snapshotFor } from "./snapshot.js";

@@ -7,7 +7,7 @@ import { serverIdOf } from "../../model/ids.js";
 import { CONTROL_PLANE_LABEL, NODE_GROUP_LABEL, UNINITIALIZED_TAINT } from "../../model/names.js";
 import type { Node } from "../../model/node.js";
 import { loadCatalog, type Catalog } from "../../offerings/catalog.js";
-import { whyReserved } from "../../talos/reserved-keys.js";
+import { whyReserved } from "../../talos/labels.js";
 import { groupBy } from "../../units/group-by.js";
 import { findInTreeAutoscaler, type InTreeAutoscaler } from "./in-tree.js";
 

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { newServer } from "./bodies.js";
 import { LOCATIONS, type CatalogueType, type Offering } from "./catalogue.js";
 import {
   blankServer,
@@ -10,7 +11,6 @@ import {
   type Step,
 } from "./lifecycle.js";
 import { invalidField, limitExceeded, Refusal } from "./refusal.js";
-import type { newServer } from "./route.js";
 import {
   store,
   type ProjectState,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { exclusionOf } from "../../../src/geass/rules/eligibility.js";
+import { exclusionOf } from "../../../src/geass/rules/capacity.js";
 import * as rules from "../../../src/geass/rules/platform.js";
 import { identityOf } from "../../../src/model/identity.js";
 import { app, database, geassObject, project } from "../../support/geass.js";
