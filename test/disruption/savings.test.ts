@@ -4,6 +4,7 @@ import { pauseRecycling } from "../../src/disruption/requests.js";
 import { findMoves } from "../../src/disruption/savings/search.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { KubeError } from "../../src/kubernetes/api.js";
+import { isHeld } from "../../src/nodes/change.js";
 import { NEEDS } from "../../src/offerings/learned.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { finish } from "../../src/units/steps.js";
@@ -452,6 +453,42 @@ describe("where moved pods go", () => {
     expect([types(), seen.evicted, world.events("KeepSpare")]).toEqual([after, [], []]);
   });
 
+  it("with capacityBuffers, removes only what the cluster-autoscaler has marked", async () => {
+    const { world, names } = await fleetOf(["cx43", "cx43"], [], {
+      document: { capacityBuffers: true },
+    });
+    const taints = [
+      { key: "DeletionCandidateOfClusterAutoscaler", value: "1", effect: "PreferNoSchedule" },
+    ];
+    await world.cluster.changeNode(world.node(names[1]), { taints });
+    await world.pass(2 * MINUTE);
+    expect(world.servers().map(({ name }) => name)).toEqual([names[0]]);
+  });
+
+  it("leaves a node that was bought for Geass alone, and sends no pod towards it", async () => {
+    const fleet = await fleetOf(["cpx42"], [web(2, "3")], single);
+    fleet.world.fleet.order("workers", 1, { demand: "app" });
+    await openAfter(fleet);
+    expect(fleet.status().open).toMatchObject([
+      { waitsFor: expect.stringContaining("bought for Geass") },
+    ]);
+  });
+
+  it("does not start two moves on the room for one", async () => {
+    const pools = ["workers", "more"].map((name) =>
+      pool({ name, fallbacks: [{ serverType: "cpx42" }] }),
+    );
+    const document = { pools, limits: { maxNodesTotal: 6 }, recycle: { maxUnavailable: 2 } };
+    const { world, types, edit } = await fleetOf(["cpx42"], [], {
+      document,
+      savings: { enabled: false },
+    });
+    await world.grow("more/cpx42/fsn1", 1);
+    edit({ pools: pools.map((it) => ({ ...it, min: 1 })), savings: AT_ONCE });
+    await world.pass(4 * MINUTE);
+    expect([types(), world.events("RecyclingStopped")]).toEqual([["cx43", "cx43"], []]);
+  });
+
   it("keeps the healthy nodes that Geass needs", async () => {
     const fleet = await fleetOf(["cx43", "cx43", "cx43"], [], { ...single, staticNodes: 1 });
     expect(await openAfter(fleet)).toHaveLength(3);
@@ -506,6 +543,25 @@ describe("the paid hour", () => {
     const { world } = await fleetOf(["cx43"], [], { ...paid, settings });
     expect(world.provider.group("workers").scaleDown.unneededMs).toBeGreaterThan(minutes * MINUTE);
     expect(await minutesLived(world)).toBe(minutes);
+  });
+
+  it("gives way to a window that would close first", async () => {
+    const recycle = { windows: [{ schedule: "15 * * * *", duration: "10m" }] };
+    const { world, types } = await fleetOf(["cpx42"], [web(2, "3")], {
+      ...paid,
+      document: { recycle },
+    });
+    await world.pass(20 * MINUTE);
+    expect(types()).toEqual(["cx43"]);
+  });
+
+  it.each([
+    [2, false],
+    [27, true],
+  ])("after %i days of a month, keeps the cluster-autoscaler away: %s", async (days, held) => {
+    const { world } = await fleetOf(["cx43"], [], paid);
+    const snapshot = { ...world.fleet.snapshot(), at: world.clock.now() + days * 24 * HOUR };
+    expect(isHeld(snapshot, snapshot.members[0])).toBe(held);
   });
 
   it("keeps the idle node open to a pod that comes", async () => {
