@@ -1,7 +1,6 @@
 import { adviceOn } from "../config/advice.js";
 import { messageOf } from "../runtime/log.js";
 import { counted } from "../units/count.js";
-import * as autoscaler from "./cluster-checks.js";
 import * as cluster from "./cluster-checks.js";
 import type { Facts, Gathered } from "./facts.js";
 import * as network from "./network-checks.js";
@@ -73,8 +72,8 @@ const CHECKS = [
   check("provider-ids", ["nodes", "servers", "owner"], node.checkProviderIds),
   check("untainted-home", ["nodes", "config"], node.checkUntaintedHome),
   check("stray-servers", ["nodes", "servers", "owner", "config", "now"], node.checkStrayServers),
-  check("autoscaler", ["status", "controllers", "pendingPods"], autoscaler.checkCalls),
-  check("autoscaler-flags", ["config", "controllers"], autoscaler.checkFlags),
+  check("autoscaler", ["status", "controllers", "pendingPods"], cluster.checkCalls),
+  check("autoscaler-flags", ["config", "controllers"], cluster.checkFlags),
   check("descheduler", ["config", "controllers"], cluster.checkDescheduler),
   check("second-autoscaler", ["controllers"], cluster.checkSecondAutoscaler),
   check("longhorn", ["replicas", "nodes", "config"], node.checkLonghorn),

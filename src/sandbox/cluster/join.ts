@@ -16,7 +16,7 @@ import type { Machine, Machines } from "../machine.js";
 import { mergePatch } from "./json.js";
 import { Kubelet, needsKubelet } from "./kubelet.js";
 import { MemoryClient } from "./memory-api.js";
-import * as agents from "./registration.js";
+import * as agents from "./node-agents.js";
 import { registrationOf, staticRegistrationOf, type StaticNode } from "./registration.js";
 import { createRetrier } from "./retrier.js";
 import { bootOf, type Boot } from "./user-data.js";
