@@ -107,6 +107,13 @@ it("pays a little more for a fleet on which the scheduler strands no pod", () =>
   expect(describePurchases(plan.runnerUp)).toBe("1 × cx23 and 2 × cx53 for 65.97 a month");
 });
 
+it("pays a tenth more to run no risk of a quarter more", () => {
+  const simulator = new Simulator({ daemons: [{ ...podOfSize(0.2, 0.25), name: "agent" }] });
+  const batches = [batch(5, 0.25, 0.5), batch(3, 4, 8), batch(1, 4, 16), batch(2, 4, 4)];
+  const plan = cheapestPlan(simulator, batches, { groups: SHARED });
+  expect(describePurchases(plan.purchases)).toBe("1 × cx23 and 2 × cx53 for 65.97 a month");
+});
+
 it("keeps within every limit, overfills no node, and accounts for every pod", () => {
   const burst = fc.array(
     fc.tuple(fc.integer({ min: 1, max: 12 }), fc.constantFrom(0.25, 1, 3, 7, 20)),
