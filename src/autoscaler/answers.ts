@@ -137,7 +137,7 @@ function deletionOf(
 
 /** CA has drained one Node, which frees the server only if that is the one that its kubelet uses. */
 function staleTwinOf({ node, twins }: Member, { name }: NodeRef): Node | undefined {
-  if (!node || (!twins && node.name === name)) return undefined;
+  if (!node || (!twins && node.name === (name || node.name))) return undefined;
   const all = [node, ...(twins ?? [])];
   const drained = all.find((it) => it.name === name);
   const live = all.find((it) => it !== drained && it.ready);

@@ -72,7 +72,7 @@ it("crosses no ceiling under random calls that arrive together over gRPC", async
     const client = connectProvider(server.address);
     for (const { calls, seconds } of rounds) {
       const refused = ({ details }) =>
-        refusedBy.add(/: (?:limits\.|its )(\w+) is/.exec(details)?.[1]);
+        refusedBy.add(/: (?:limits\.|its )(\w+) is/.exec(details)?.[1] ?? details);
       await Promise.all([
         ...calls.map((call) => send(client, call).catch(refused)),
         world.pass(seconds * SECOND),
@@ -89,9 +89,11 @@ it("crosses no ceiling under random calls that arrive together over gRPC", async
   );
 });
 
-it("renders a pool's user data once, however many servers it gets", async () => {
+it("renders each server's user data once, and none while CA waits for its answer", async () => {
   const world = await startWorld({ pools: [pool({ max: 50 })] });
   const render = vi.spyOn(world.config.pools[0].talos.machineConfig, "render");
-  await world.grow("workers", 50);
-  expect([world.servers().length, render.mock.calls.length]).toEqual([50, 1]);
+  world.provider.increaseSize("workers", 50);
+  expect(render).not.toHaveBeenCalled();
+  await world.pass(MINUTE);
+  expect([world.servers().length, render.mock.calls.length]).toEqual([50, 50]);
 });
