@@ -78,6 +78,7 @@ function increaseSize(fleet: Fleet, groupId: string, delta: number, planned?: nu
   const count = planned === undefined ? delta - claimed.length : Math.min(delta, planned);
   fleet.order(groupId, count, { claimed: true });
   for (const { instance } of claimed) fleet.claim(instance);
+  if (count + claimed.length === 0) return;
   const already = claimed.length > 0 ? `, ${claimed.length} of them already on the way` : "";
   const message = `The cluster-autoscaler adds ${count + claimed.length} to ${groupId}${already}`;
   fleet.context.recorder.record({ reason: "ScaleUp", message, pool });

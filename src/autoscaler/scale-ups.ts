@@ -32,6 +32,7 @@ const FRESH_MS = 10 * SECOND;
 const SETTLING_MS = 2 * MINUTE;
 /** A refusal that comes later than this is no answer to the last plan. */
 const PLAN_LIFE_MS = MINUTE;
+const REST_MS = 5 * SECOND;
 
 /** What pools that choose their types have to remember from one of CA's calls to the next. */
 export class ScaleUps {
@@ -40,7 +41,9 @@ export class ScaleUps {
   /** The short list of each pool, for as long as the same groups have room and the same pods wait. */
   readonly #shortLists = new Map<string, { from: string; ids: ReadonlySet<string> }>();
   /** What the expander has planned for CA's current loop. */
-  #planned: Choice | undefined;
+  #planned: Choice | "nothing" | undefined;
+  /** No room is shown until then, or CA would begin loop after loop for scale-ups that add nothing. */
+  #restUntil = 0;
   #lastPlan: { at: number; pool: string; request: ScaleUpRequest } | undefined;
 
   constructor(private readonly fleet: Fleet) {
@@ -71,7 +74,7 @@ export class ScaleUps {
       const listed = snapshot.pools.get(pool)?.choosesType && this.#shortListOf(snapshot, pool);
       return groups.map((group) => {
         const { id, targetSize, minSize } = group;
-        if (!listed || listed.has(id)) return group;
+        if (!listed || (listed.has(id) && snapshot.at >= this.#restUntil)) return group;
         return { ...group, minSize: Math.min(minSize, targetSize), maxSize: targetSize };
       });
     });
@@ -91,6 +94,7 @@ export class ScaleUps {
       cluster: workloads && clusterOf(snapshot, workloads),
     });
     const scaleUp = yield* decideScaleUp(request);
+    this.#planned = "nothing";
     if (!scaleUp) return undefined;
     const { group, nodeCount, reason, plannedFrom } = scaleUp;
     const choice = { id: group.id, nodeCount, reason };
@@ -103,7 +107,12 @@ export class ScaleUps {
   takePlanned(groupId: string): number | undefined {
     const planned = this.#planned;
     this.#planned = undefined;
-    return planned?.id === groupId ? planned.nodeCount : undefined;
+    if (planned !== "nothing") return planned?.id === groupId ? planned.nodeCount : undefined;
+    // CA 1.31 takes an empty reply for no answer, and lets its next expander choose.
+    const { groups, at } = this.fleet.snapshot();
+    if (!groups.get(groupId)?.choosesType) return undefined;
+    this.#restUntil = at + REST_MS;
+    return 0;
   }
 
   #isNeeded(): boolean {

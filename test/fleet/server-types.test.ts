@@ -128,8 +128,11 @@ describe("a burst", () => {
     const options = [{ groupId: "general/cx53/fsn1", nodeCount: 1, pods: world.pods().map(podOf) }];
     for (let second = 0; second < 90; second++) {
       expect(finish(world.provider.bestOption(options))).toBeUndefined();
+      // As CA 1.31 does after an empty reply.
+      world.provider.increaseSize("general/cx33/fsn1", 1);
       await world.pass(SECOND);
     }
+    expect(types(world)).toEqual(["cx53"]);
     expect(world.pods().filter(({ spec }) => !spec.nodeName)).toEqual([]);
   });
 
