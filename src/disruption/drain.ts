@@ -63,10 +63,11 @@ export async function drainOnce(
   if (first) {
     if (!method.mayStrand)
       await storeOwners(context, { node: node.name, since: cordonedAt }, leaving);
-    message = (await evict(cluster, leaving)) ?? `pod ${qualifiedName(first)} is still terminating`;
+    message =
+      (await evict(cluster, leaving, method)) ?? `pod ${qualifiedName(first)} is still terminating`;
   } else {
     if (node.ready) message = await volumeInTheWay(cluster, node, all);
-    if (last) message ??= await evict(cluster, pods);
+    if (last) message ??= await evict(cluster, pods, method);
   }
   return message === undefined ? undefined : { message };
 }
@@ -101,11 +102,16 @@ async function reasonToStay(
   };
 }
 
-/** Tries every pod, and explains the first refusal. */
-async function evict(cluster: Cluster, pods: readonly Pod[]): Promise<string | undefined> {
+/** Explains the first refusal. A saving stops there, or smaller pods could take the refused one's room. */
+async function evict(
+  cluster: Cluster,
+  pods: readonly Pod[],
+  { optional }: Method,
+): Promise<string | undefined> {
   let refusal: string | undefined;
   const bySize = pods.toSorted(byLargestRequest);
   for (const pod of bySize.filter(({ deletesAt }) => deletesAt === undefined)) {
+    if (optional && refusal !== undefined) break;
     // An admission webhook refuses with an error of its own choice.
     const result = await cluster.evict(pod).catch(messageOf);
     if (typeof result === "string")

@@ -592,3 +592,21 @@ describe("plan --savings", () => {
     expect(world.project.requests().filter(({ route }) => !route.startsWith("GET"))).toEqual([]);
   });
 });
+
+it("evicts no smaller pod past one that is refused, since it could take that one's room", async () => {
+  const objects = [
+    deployment("large", { replicas: 2, cpu: "3" }),
+    deployment("small", { replicas: 2, cpu: "500m" }),
+  ];
+  const { world, seen } = await fleetOf(["cpx42"], objects);
+  const { kube } = world.process;
+  const request = kube.request.bind(kube);
+  let refused = 0;
+  kube.request = async (method, path, body) => {
+    if (!/large-.*\/eviction$/.test(path)) return request(method, path, body);
+    refused++;
+    throw new KubeError(429, "not now");
+  };
+  await world.until(() => refused > 2);
+  expect(seen.evicted).toEqual([]);
+});
