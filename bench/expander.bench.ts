@@ -24,7 +24,7 @@ it("an expander request", async () => {
     nodeCount: 500 - at,
     podBytes,
   }));
-  const { tookMs, chosen } = await ask(stage, serve, options);
+  const { tookMs, chosen } = await ask(stage, serve, prepared(BestOptions, { options }));
   expect(chosen).toMatchObject({ group: "pool-9", pods: 5000 });
   report({
     measure: "an expander request of 5,000 pods and 10 options (100 MiB)",
@@ -51,12 +51,14 @@ it("a plan over 60 offerings", async () => {
     .map(({ id }) => ({ nodeGroupId: id, nodeCount: 1000, podBytes }));
   expect(options).toHaveLength(60);
 
+  // Encoding holds this process for seconds, so it comes before the other calls.
+  const send = prepared(BestOptions, { options });
   let [asking, slowestMs] = [true, 0];
   const otherCalls = (async () => {
     while (asking)
       slowestMs = Math.max(slowestMs, await timed(() => client.targetSize(options[0].nodeGroupId)));
   })();
-  const { tookMs, chosen } = await ask(stage, serve, options);
+  const { tookMs, chosen } = await ask(stage, serve, send);
   asking = false;
   await otherCalls;
   expect(chosen.reason).toMatch(/^the plan is .*cx53.*, ahead of /);
@@ -68,10 +70,9 @@ it("a plan over 60 offerings", async () => {
   });
 });
 
-async function ask({ ca }, { addresses, logs }, options) {
+async function ask({ ca }, { addresses, logs }, send) {
   const connection = connect(addresses.expander, { ca }, 60_000);
   onTestFinished(() => connection.close());
-  const send = prepared(BestOptions, { options });
   const times = [];
   for (let round = 0; round < 5; round++) times.push(await timed(() => send(connection)));
   const choices = () => logs().filter(({ msg }) => msg === "expander chose");
