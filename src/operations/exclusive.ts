@@ -25,7 +25,9 @@ async function checkNobodyServes({ kube, clock, namespace }: LeaseAccess): Promi
   // A forgotten --namespace must not hide a provider.
   const leases = await unless([403], kube.request<Page<KubeObject>>("GET", ALL_LEASES));
   const elsewhere = (leases?.items ?? []).flatMap(({ metadata }) => metadata.namespace ?? []);
-  for (const each of new Set([namespace, ...elsewhere])) {
+  // Every provider holds the one in kube-system, so any other tells better where it runs.
+  const all = [...new Set([namespace, ...elsewhere])];
+  for (const each of all.sort((a, b) => +(a === "kube-system") - +(b === "kube-system"))) {
     const holder = await leaseHolder(kube, { clock, namespace: each });
     if (holder === undefined) continue;
     throw new Error(

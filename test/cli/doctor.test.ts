@@ -14,8 +14,9 @@ describe("doctor", () => {
     expect(stdout).toMatch(/^FAIL +cluster +kubeconfig .*\n +Fix: Give a working --kubeconfig/m);
     expect(stdout).toMatch(/^FAIL +firewalls +workers: .* no firewall "wall".*\n +Fix: Create/m);
     expect(stdout).toMatch(new RegExp(`^ok +snapshots +workers boots image ${id}`, "m"));
+    expect(stdout).toMatch(/^WARN +config +Hetzner mails a root password/m);
     expect(stdout).toMatch(/^skip +rbac +The cluster check failed/m);
-    expect(stdout).toMatch(/\n2 failed, 0 warned, 10 skipped.\n$/);
+    expect(stdout).toMatch(/\n2 failed, 1 warned, 11 skipped.\n$/);
   });
 
   it("reports a faulty config and a refused token as findings, without the token", async () => {

@@ -44,9 +44,14 @@ describe.skipIf(!hasControlPlane || !hasHelm)("doctor on a real control plane", 
     const { project, env } = await hetznerOverHttp();
     project.addSnapshot();
     project.addFirewall("wall");
+    project.addSshKey("key");
     const { gitVersion } = await api.request("GET", "/version");
     const talos = { kubernetesVersion: /^v[\d.]+/.exec(gitVersion)[0] };
-    const config = writeConfig({ talos, hetzner: { firewalls: ["wall"] }, pools: [pool()] });
+    const config = writeConfig({
+      talos,
+      hetzner: { firewalls: ["wall"], sshKeys: ["key"] },
+      pools: [pool()],
+    });
     await expect.poll(() => runPod(api, "ccm", CCM).then(() => "running", String)).toBe("running");
 
     async function doctor(kubeconfig, ...flags) {

@@ -3,7 +3,7 @@ import { seederOf } from "../../src/app/sandbox.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
 import { HOSTNAME_LABEL, STARTUP_TAINT, UNINITIALIZED_TAINT } from "../../src/model/names.js";
 import { barsPods, taintText } from "../../src/model/node.js";
-import { initialise } from "../../src/sandbox/cluster/registration.js";
+import { initialise } from "../../src/sandbox/cluster/node-agents.js";
 import { MIB } from "../../src/units/quantity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
 import { startControlPlane } from "../support/control-plane.js";

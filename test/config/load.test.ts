@@ -56,6 +56,7 @@ describe("the effective config", () => {
             publicIPv4: true,
             publicIPv6: true,
             serverLabels: {},
+            serverName: "{cluster}-{pool}-{random}",
             spread: false,
           },
         },
