@@ -92,7 +92,12 @@ describe.skipIf(!hasControlPlane || !hasHelm)("doctor on a real control plane", 
     expect(await Promise.all(all)).toEqual([
       [1, expect.stringMatching(lacks), found],
       [1, `rbac ok: The caller ${enough}`, found],
-      [1, expect.stringMatching(lacks), expect.stringMatching(/^longhorn skipped: .*forbidden/)],
+      [
+        1,
+        expect.stringMatching(lacks),
+        expect.stringMatching(/^autoscaler skipped: .*forbidden/),
+        expect.stringMatching(/^longhorn skipped: .*forbidden/),
+      ],
     ]);
     expect(project.requests().filter(({ route }) => !route.startsWith("GET "))).toEqual([]);
   });

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { findProgram } from "../support/programs.js";
-import { document } from "../support/talos.js";
 import { pool, startWorld } from "../support/world.js";
 import { busyWorld, monthWorld, serve, statusIn } from "./scene.js";
 
