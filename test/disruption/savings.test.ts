@@ -610,3 +610,10 @@ it("evicts no smaller pod past one that is refused, since it could take that one
   await world.until(() => refused > 2);
   expect(seen.evicted).toEqual([]);
 });
+
+it("makes a saving under a budget that is spent", async () => {
+  const { world, edit, types } = await fleetOf(["cpx42"], [web(2, "3")]);
+  edit({ budget: { monthly: 0.01 } });
+  expect(world.provider.group("workers").room).toMatchObject({ count: 0, limit: "budget" });
+  await world.until(() => types().join() === "cx43");
+});

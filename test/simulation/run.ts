@@ -233,7 +233,7 @@ export class Run {
       this.require(!said.includes(secret), `7: ${secret} was said`);
     }
     for (const { at, message } of logs.filter((it) => it.message.includes("not joined within"))) {
-      const ageMs = at - this.truth.createdAt(/prod-[\w-]+/.exec(message)?.[0]);
+      const ageMs = at - this.truth.createdAt(/(prod-[\w-]+?)(-twin)*(?![\w-])/.exec(message)?.[1]);
       // Hetzner tells its time in whole seconds.
       const isLate = ageMs >= config.joinTimeoutMs - 3 * SECOND;
       this.require(isLate, `8: after ${ageMs / SECOND} s, "${String(message)}"`);
