@@ -182,6 +182,6 @@ export function checkProject(
   const ids = new Set(listed.map(({ id }) => providerIdOf(id)));
   if (witnesses.some(({ providerID }) => ids.has(providerID))) return true;
   if (!witnesses[0]) return false;
-  const message = `the token shows none of them, although Node ${witnesses[0].name} is Ready`;
+  const message = `the token shows none of our servers, although Node ${witnesses[0].name} is Ready`;
   throw new AnotherProject(`${message}; ${REMEDY}`);
 }

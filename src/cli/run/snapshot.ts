@@ -1,4 +1,5 @@
 import { openProject, type ClusterOptions } from "../../app/clients.js";
+import { checkProject } from "../../fleet/inventory.js";
 import type { HetznerApi } from "../../hetzner/api.js";
 import { buildMissing } from "../../images/build-missing.js";
 import { imagerFromEnv } from "../../images/imager.js";
@@ -44,6 +45,8 @@ export async function build(options: BuildOptions): Promise<void> {
   const tools = { hetzner: openProject(), imager: imagerFromEnv(process.env, clock), clock };
   const reached = await reachClusterIfAny(options);
   const owner = { cluster: config.cluster, uid: reached?.uid ?? NO_CLUSTER };
+  const nodes = (await reached?.cluster.listNodes()) ?? [];
+  if (reached) checkProject(await tools.hetzner.listServers(), { owner, nodes });
   const job = { ...tools, config, owner, waitMs: options.wait, random: Math.random, say: progress };
   const result = await whileNobodyServes(reached, interruption(), (signal) =>
     buildMissing({ ...job, signal }),

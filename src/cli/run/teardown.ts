@@ -1,4 +1,5 @@
 import { openProject, type ClusterOptions } from "../../app/clients.js";
+import { checkProject } from "../../fleet/inventory.js";
 import { whileNobodyServes } from "../../operations/exclusive.js";
 import {
   belongingsOf,
@@ -34,8 +35,12 @@ export async function teardown(options: TeardownOptions): Promise<void> {
 
   await whileNobodyServes(access, interruption(), async (signal) => {
     const present = reached && { uid: reached.uid, nodes: await reached.cluster.listNodes() };
+    const holdings = await listHoldings(hetzner);
+    // Or an empty list would say that nothing is left.
+    if (present)
+      checkProject(holdings.servers, { ...present, owner: { cluster, uid: present.uid } });
     await confirmAndApply(options, {
-      items: belongingsOf(await listHoldings(hetzner), { cluster, present, earlier }),
+      items: belongingsOf(holdings, { cluster, present, earlier }),
       isChanged: ({ remove }) => remove,
       list: tableOf,
       verb: "deleted",
