@@ -143,13 +143,10 @@ export class Fleet {
   }
 
   /** Throws the Refusal that an order of this size would get. */
-  checkRoom(groupId: string, count: number, { replaces }: Purpose = {}): Purchase {
+  checkRoom(groupId: string, count: number, purpose: Purpose = {}): Purchase {
     const offering = this.offerings.byId(groupId);
     const room = offering
-      ? roomNow(this.#source(), offering, {
-          growth: replaces === undefined,
-          replacing: replaces !== undefined,
-        })
+      ? roomNow(this.#source(), offering, purpose)
       : this.snapshot().groups.get(groupId)?.room;
     if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
     if (offering?.launchSpec && count <= room.count)
@@ -403,10 +400,7 @@ export class Fleet {
     const offering = this.offerings.of(instance);
     if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = roomNow(this.#source(), offering, {
-      counts: sent,
-      replacing: instance.replaces !== undefined,
-    });
+    const room = roomNow(this.#source(), offering, instance, sent);
     if (!offering.launchSpec || room.count === 0) throw new Stopped(room);
     return { instance, offering, launchSpec: offering.launchSpec };
   }

@@ -22,6 +22,7 @@ import { JOIN_FAILURES, joinBackoffOf } from "./join-backoff.js";
 import { isStarting, isStaying, memberOf, type Member } from "./member.js";
 import { scaleDownForAutoscaler, SPARE, withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
+import type { Purpose } from "./server-labels.js";
 
 /** CA takes sizes as 32-bit numbers. */
 const MAX_SIZE = 2 ** 31 - 1;
@@ -133,21 +134,20 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
 export function roomNow(
   source: SnapshotSource,
   offering: Offering,
-  {
-    growth = false,
-    replacing = false,
-    counts = () => true,
-  }: { growth?: boolean; replacing?: boolean; counts?: (instance: Instance) => boolean },
+  { replaces }: Purpose,
+  counts: (instance: Instance) => boolean = () => true,
 ): Room {
-  const usage = usageOf(source.instances.filter(counts), matchWithNeighbours(source).neighbours);
+  const instances = source.instances.filter(counts);
+  const usage = usageOf(instances, matchWithNeighbours(source).neighbours);
+  // The budget refuses only growth.
+  const rules =
+    replaces === undefined
+      ? { budget: budgetUsageOf({ ...source, instances }) }
+      : { replacing: true };
   return (
     source.standstill ??
     setbacksOf(source, offering).barrier ??
-    roomOf(
-      offering,
-      source,
-      growth ? { ...usage, budget: budgetUsageOf(source) } : { ...usage, replacing },
-    )
+    roomOf(offering, source, { ...usage, ...rules })
   );
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { describeStatus } from "../../src/cli/run/status.js";
 import { Metrics } from "../../src/monitoring/metrics.js";
-import { HOUR, MINUTE } from "../../src/units/duration.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { samplesOf, statusIn } from "../monitoring/scene.js";
 import { writeConfig } from "../support/config.js";
 import { runCommand } from "../support/processes.js";
@@ -139,4 +139,13 @@ describe("a spent budget", () => {
     await world.until(isRepaired, HOUR);
     expect(world.servers()).toHaveLength(2);
   });
+});
+
+it("sends no queued create that a lowered budget no longer covers", async () => {
+  const world = await startWorld({ budget: { monthly: 100 }, pools: [pool()] });
+  world.project.configure({ latencyMs: 5 * SECOND });
+  world.provider.increaseSize("workers", 4);
+  world.edit({ budget: { monthly: 40 }, pools: [pool()] });
+  await world.pass(5 * MINUTE);
+  expect(world.servers()).toHaveLength(2);
 });
