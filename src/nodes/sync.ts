@@ -6,6 +6,7 @@ import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { providedLabels } from "../model/identity.js";
 import { providerIdOf } from "../model/ids.js";
+import { CLUSTER_LABEL, TAG_PREFIX } from "../model/names.js";
 import { taintId, type Node } from "../model/node.js";
 import { isWorkload } from "../model/pod.js";
 import { entryOf } from "../model/stored.js";
@@ -153,9 +154,12 @@ const REGISTERED: StateKey<Record<string, KeySet[]>> = {
 function registeredKeysOf(store: StateStore, { instance, node }: NodeMember): Keys {
   const keySets = entryOf(store.get(REGISTERED), instance.pool) ?? [];
   const { labels, taints } = unionOf(keySets.filter((it) => mayBeOf(it, instance)));
+  // The record can be lost. A Node that booted with our labels has its tags from us all the same.
+  const isOurs = (key: string, stored: readonly string[]): boolean =>
+    stored.includes(shortened(key)) || (key.startsWith(TAG_PREFIX) && CLUSTER_LABEL in node.labels);
   return {
-    labels: Object.keys(node.labels).filter((key) => labels.includes(shortened(key))),
-    taints: node.taints.map(taintId).filter((id) => taints.includes(shortened(id))),
+    labels: Object.keys(node.labels).filter((key) => isOurs(key, labels)),
+    taints: node.taints.map(taintId).filter((id) => isOurs(id, taints)),
   };
 }
 

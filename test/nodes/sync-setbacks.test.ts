@@ -98,3 +98,17 @@ it("removes again what a Node that registers anew has from its old user data", a
   const { labels, taints } = world.node(name);
   expect([Object.keys(labels).filter((key) => /team|hipaa/.test(key)), taints]).toEqual([[], []]);
 });
+
+it("removes a tag that a server booted with, also when the ConfigMap has been lost", async () => {
+  const tags = [{ name: "hipaa", compliance: true }];
+  const world = await startWorld({ pools: [pool({ placement: { tags } })] });
+  world.provider.increaseSize("workers", 1);
+  await world.pass(SECOND);
+  world.process.kill();
+  await world.api.request("DELETE", "/api/v1/namespaces/kube-system/configmaps/hetzner-autoscaler");
+  world.edit({ pools: [pool({ placement: { tags: [] } })] });
+  await world.start();
+  await world.pass(MINUTE);
+  const [{ labels, taints }] = world.poolNodes();
+  expect([labels["tag.geass.dev/hipaa"], taints]).toEqual([undefined, []]);
+});
