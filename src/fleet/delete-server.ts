@@ -16,7 +16,7 @@ export interface Deletion {
   checkToken: () => void;
 }
 
-/** Deletes a server and then its Nodes. It returns the server instead if that is no longer ours. */
+/** Deletes a server and then its Nodes. One that is not what it was is returned instead. */
 export async function deleteServer(
   { hetzner, cluster, owner, log }: LeaderContext,
   { instance, server: { id }, removal, nodes, checkToken }: Deletion,
@@ -24,6 +24,11 @@ export async function deleteServer(
   // Both sides are read once more, because the ledger and the Node cache can be behind.
   const server = await hetzner.getServer(id);
   if (server && !serverFactsOf(owner, server)) return server;
+  if (!server && instance.keepUntil !== undefined) {
+    // Hetzner removes a server whose create fails, and a late try can then take its name again.
+    const successor = await hetzner.findServer(instance.name);
+    if (successor && successor.id !== id && serverFactsOf(owner, successor)) return successor;
+  }
   const unseen = nodes().length > 0 ? undefined : await cluster.getNode(instance.name);
   const all = (): readonly Node[] =>
     unseen && indexServers([instance]).behind(unseen) ? [unseen, ...nodes()] : nodes();

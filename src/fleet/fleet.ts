@@ -490,9 +490,9 @@ export class Fleet {
       },
     });
     storeIntent(this.context.store, instance.name, undefined);
-    if (outcome === "gone") this.#ledger.gone(server.id);
-    else if (outcome === "in use") this.#ledger.kept(instance.name);
-    else this.#enter([...this.#ledger.others.values(), outcome]);
+    if (outcome === "gone") return this.#ledger.gone(server.id);
+    this.#ledger.kept(instance.name);
+    if (outcome !== "in use") this.#enter([...this.#ledger.others.values(), outcome]);
   }
 
   #deleteLater({ name, pool }: Instance, failures: number, error: unknown): void {

@@ -9,6 +9,8 @@ import type { LeaderContext } from "../state/leader-context.js";
 import { SECOND } from "../units/duration.js";
 
 const INTERVAL_MS = 15 * SECOND;
+/** Kubernetes marks a silent Node after 50 s by default (`--node-monitor-grace-period`, from 1.32). */
+const NODE_GRACE_MS = 90 * SECOND;
 
 /** Removes our Nodes that no kubelet will use again. Of the CCMs only Hetzner's does, and CA never does. */
 export function startOrphanNodes(fleet: Fleet): void {
@@ -35,14 +37,21 @@ export function startOrphanNodes(fleet: Fleet): void {
       // With another project's token every server looks gone, so a working Node is believed first.
       if (!node.ready || inventory.isTokenProven) await removeIfOrphan(node);
     }
-    for (const { node, twins = [] } of fleet.snapshot().members) {
-      const stale = node?.ready ? twins.filter(({ ready }) => !ready) : [];
+    const { members: all, at } = fleet.snapshot();
+    for (const { node, twins = [] } of all) {
+      const stale = twins.filter((twin) => node && isLeftBehind(twin, node, at));
       for (const twin of stale)
         await removeNode(context, twin, `whose server is now ${node?.name}`);
     }
   }
 
   startLoop(context, { name: "removing orphaned Nodes", intervalMs: INTERVAL_MS, pass });
+}
+
+/** An abandoned Node stays Ready for a while, so it is no proof against a newer one that has just failed. */
+function isLeftBehind(twin: Node, live: Node, now: number): boolean {
+  if (twin.ready || !live.ready) return false;
+  return live.createdAt > twin.createdAt || now - twin.readyChangedAt > NODE_GRACE_MS;
 }
 
 function serverlessNodes({ nodes, owner, behind, neighbours, unlabelled }: Snapshot): Node[] {

@@ -349,3 +349,19 @@ it.each([200, 204, 404])(
     await world.until(() => world.servers().length === 0);
   },
 );
+
+it("counts the server that a late try has made in place of one whose create failed", async () => {
+  const world = await startWorld({ pools: [pool({ max: 1 })] });
+  world.project.failRequests({ route: "POST /servers", status: 504, times: 1 });
+  world.project.failActions({ command: "create_server" });
+  world.provider.increaseSize("workers", 1);
+  await world.until(() => world.servers().length === 1);
+  const [{ id, name, labels }] = world.servers();
+  await world.until(() => world.events("ServerGivenUp").length === 1);
+  world.project.remove(id);
+  world.project.addServer({ name, labels, serverType: "cx43" });
+  for (let second = 0; second < 150; second++) {
+    await world.pass(SECOND);
+    expect(world.provider.group("workers").room.count).toBe(1 - world.servers().length);
+  }
+});

@@ -139,8 +139,10 @@ describe("two Nodes of one server", () => {
     ]);
   });
 
-  it("lose the stale one unasked", async () => {
+  it("lose the stale one unasked, once the other cannot be Ready by oversight", async () => {
     const { world, live } = await withTwin(false);
+    await world.pass(MINUTE);
+    expect(world.poolNodes()).toHaveLength(2);
     await world.pass(MINUTE);
     expect(world.poolNodes().map(({ name }) => name)).toEqual([live.name]);
     expect(world.events("NodeRemoved")).toEqual([expect.stringContaining(`is now ${live.name}`)]);
