@@ -1,4 +1,5 @@
 // Promises 6 and 8, judged from what CA is told.
+import { placeholderOf } from "../../src/model/ids.js";
 import type { Run } from "./run.js";
 
 /** What CA reads is there at once, and its three views of the fleet agree. */
@@ -19,7 +20,9 @@ export function checkAnswers(run: Run, provider) {
     if (group.room.count === 0) checkReason(run, group, group.room.reason);
   }
   for (const node of world.allNodes()) {
-    const [named, listed] = [provider.groupOf(node)?.id, groupOfId.get(node.providerID)];
+    const named = provider.groupOf(node)?.id;
+    // While neither API has answered, the instance still has its placeholder for an id.
+    const listed = groupOfId.get(node.providerID) ?? groupOfId.get(placeholderOf(node.name));
     require(named === listed || !node.providerID, `6: ${node.name} is in ${named} and ${listed}`);
     const server = named && truth.serverOf(node);
     require(!server || truth.poolBoughtFor(server), `3: ${node.name} is shown as in ${named}`);

@@ -45,6 +45,15 @@ export function watchCeilings(run: Run) {
     };
   }
 
+  /** In a full pool a rollout deletes first, and CA asks for the successor. */
+  const followsRecycled = (pool: string) =>
+    world.logs.some(
+      (it) =>
+        it.reason === "Recycled" &&
+        it.pool === pool &&
+        !/it saves|its max|the max of/.test(it.message),
+    );
+
   project.onServer((server, change) => {
     const pool = truth.poolBoughtFor(server);
     if (change !== "created" || !pool) return;
@@ -54,7 +63,8 @@ export function watchCeilings(run: Run) {
         pools.find(({ name }) => name === pool),
         clock.now(),
       );
-      const isBudgeted = budget && isOrderedByCa(server) && amounts.max > min;
+      const isBudgeted =
+        budget && isOrderedByCa(server) && amounts.max > min && !followsRecycled(pool);
       const ceilings = {
         ...limits,
         max: max + ("hetzner-autoscaler/replaces" in server.labels ? (recycle.surge ?? 0) : 0),

@@ -22,7 +22,9 @@ export function unrest({ world, truth }: Run): string | undefined {
   }
   // While the provider is switched off, a Node whose server is gone stays as it is.
   const alive = nodes.filter((node) => truth.serverOf(node) && !truth.isStaleTwin(node));
-  return alive.some(({ cordoned }) => cordoned) ? "a node is cordoned" : undefined;
+  // So does one whose rebuild has begun, which cannot be undone.
+  const isFrozen = (node) => !world.config.enabled && isKeptForRebuild(truth.serverOf(node));
+  return alive.some((node) => node.cordoned && !isFrozen(node)) ? "a node is cordoned" : undefined;
 }
 
 /** What is not yet as the config says. */

@@ -307,6 +307,15 @@ const MISLEADING = {
       for (const it of world.pods()) if (it.metadata.name.startsWith("job-")) endJob(world.api, it);
       for (const { name } of world.poolNodes()) takeTaintBack(world, name);
     });
+    // As taint eviction would, which the sandbox lacks.
+    world.clock.after(5 * MINUTE, () => {
+      for (const it of world.pods()) {
+        if (world.node(it.spec.nodeName)?.ready !== false) continue;
+        void world.api
+          .request("DELETE", pathOf({ apiVersion: "v1", kind: "Pod", ...it }))
+          .catch(() => {});
+      }
+    });
     return `to step ${backups.length + 1}`;
   },
   "a second copy starts in another namespace"({ world, dice, until, spawn, had }: Run) {
