@@ -1,3 +1,4 @@
+import { askToRecycle } from "../../src/disruption/requests.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { budget, create, deployment } from "../support/cluster.js";
 import { WORKER_SECRETS } from "../support/config.js";
@@ -168,10 +169,24 @@ export class Run {
       const giveUpRebuilds = this.truth.ourServers().some(isKeptForRebuild);
       this.edit(roomyVersionOf(this.document, { giveUpRebuilds }));
       problem = await this.#settle(unfinished);
+      if (problem && (await this.#helpOut())) problem = await this.#settle(unfinished);
     }
     if (!problem && this.document.savings) await checkThatItRests(this);
     this.#checkWhatWasSaid();
     return this.#broken[0] ?? problem;
+  }
+
+  /** Two blocks are meant to wait for an operator. Returns whether there was one. */
+  async #helpOut() {
+    const { cluster, clock, project } = this.world;
+    const { nodes } = this.world.rollout();
+    const tooMany = nodes.filter(({ detail }) => detail.includes("more than a fifth"));
+    const locked = nodes.filter(({ detail }) => /rebuild is held up.*is locked/.test(detail));
+    for (const { name } of tooMany) await askToRecycle(cluster, name, clock.now());
+    for (const { id, name } of project.servers()) {
+      if (locked.some((it) => it.name === name)) project.remove(id);
+    }
+    return tooMany.length + locked.length > 0;
   }
 
   async #setUp() {
