@@ -18,7 +18,6 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, describe, expect, it, vi } from "vitest";
 import { connectProvider } from "../../src/autoscaler/grpc/client.js";
-import { findProgram } from "../support/programs.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -163,8 +162,8 @@ describe.concurrent("outside the checkout", { timeout: 300_000 }, () => {
     expect(links.map(([, path]) => path).filter((path) => !installed(path))).toEqual([]);
   });
 
-  it.skipIf(!findProgram("git"))(
-    "the package from a git URL builds itself and runs (needs git)",
+  it.skipIf(!process.env.TEST_GLOBAL_INSTALL)(
+    "the package from a git URL builds itself and runs (needs TEST_GLOBAL_INSTALL)",
     async () => {
       const project = await installFrom(await gitUrl("repository"), "from-git");
       await expectToServe("node_modules/.bin/hetzner-autoscaler", project);

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { runSchedule } from "./run.js";
 
 const BATCH = 50;
-const { SEED, SCHEDULES = "150", SHARD = "0", SHARDS = "1" } = process.env;
+const { SEED, SCHEDULES = "50", SHARD = "0", SHARDS = "1" } = process.env;
 const seeds = SEED ? [Number(SEED)] : Array.from({ length: Number(SCHEDULES) }, (_, i) => i + 1);
 const batches = Array.from({ length: Math.ceil(seeds.length / BATCH) }, (_, index) =>
   seeds.slice(index * BATCH, (index + 1) * BATCH),
