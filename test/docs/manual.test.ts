@@ -66,7 +66,8 @@ it("has only whole configs that load", () => {
 });
 
 it("lists every page in the README", () => {
-  expect(matches(read("README.md"), /^\| \[\w+\]\((.*?)\)/gm).sort()).toEqual(PAGES);
+  const index = read("README.md").split("## Manual")[1];
+  expect(matches(index, /\]\((docs\/.*?)\)/g).sort()).toEqual(PAGES);
 });
 
 it.each([...COMMANDS])("documents %s with all of its flags", (name, command) => {
