@@ -7,7 +7,7 @@ import type { HetznerApi } from "./api.js";
 import { fetchExchange } from "./exchange.js";
 import { errorOfAction, hasCode, transientError } from "./failures.js";
 import { readAllPages, type Page } from "./paging.js";
-import type { Action, Labelled } from "./resources.js";
+import type { Action, Labelled, Server } from "./resources.js";
 import { createOnce, withRetries } from "./retry.js";
 import { createTransport, type Call, type Send, type TransportOptions } from "./transport.js";
 import { pages, replies, serverBody } from "./wire.js";
@@ -18,6 +18,8 @@ export type HetznerClientOptions = Omit<TransportOptions, Defaulted> &
   Partial<Pick<TransportOptions, Defaulted>> & { random?: () => number };
 
 type Query = [name: string, value: string][];
+
+const PAGE_SIZE = 50;
 
 export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   const { clock, log, random = Math.random } = options;
@@ -57,10 +59,19 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     return known.digest;
   }
 
+  let serverCount = 0;
+  /** A start and a purchase wait for this list, so it expects as many servers as last time. */
+  async function listServers(): Promise<Server[]> {
+    const readPage = pageReader(call, "/servers", pages.servers);
+    const servers = await readAllPages(readPage, Math.ceil(serverCount / PAGE_SIZE));
+    serverCount = servers.length;
+    return servers;
+  }
+
   return {
     tokenDigest,
     ...observations,
-    listServers: () => list(call, "/servers", pages.servers),
+    listServers,
     getServer: (id) =>
       unless("not_found", call({ method: "GET", path: `/servers/${id}`, reply: replies.server })),
     findServer: (name) => find(call, "/servers", pages.servers, name),
@@ -187,19 +198,23 @@ function list<T extends { id: number }>(
   send: Send,
   path: string,
   reply: z.ZodType<Page<T>>,
-  filters: Query = [],
+  filters?: Query,
 ): Promise<T[]> {
+  return readAllPages(pageReader(send, path, reply, filters));
+}
+
+function pageReader<T>(send: Send, path: string, reply: z.ZodType<Page<T>>, filters: Query = []) {
   // The server types are the one list that takes no `sort`.
   const order = path === "/server_types" ? {} : { sort: "id:asc" };
-  return readAllPages((page) => {
-    const paging = Object.entries({ ...order, per_page: "50", page: String(page) });
+  return (page: number): Promise<Page<T>> => {
+    const paging = Object.entries({ ...order, per_page: String(PAGE_SIZE), page: String(page) });
     return send({
       method: "GET",
       path,
       query: new URLSearchParams([...filters, ...paging]),
       reply,
     });
-  });
+  };
 }
 
 async function find<T extends Labelled>(

@@ -9,9 +9,10 @@ export interface Page<T> {
   total: number | undefined;
 }
 
-/** Reads a list that is sorted by rising id. */
+/** Reads a list that is sorted by rising id. The pages that are expected are asked for at once. */
 export async function readAllPages<T extends { id: number }>(
   readPage: (number: number) => Promise<Page<T>>,
+  expectedPages = 1,
 ): Promise<T[]> {
   const found = new Map<number, T>();
   const totals = new Set<number>();
@@ -26,7 +27,9 @@ export async function readAllPages<T extends { id: number }>(
   let last = 0;
   let pages: Page<T>[] = [];
   do {
-    const numbers = Array.from({ length: pagesToRead(pages.at(-1), last) }, () => ++last);
+    const wanted = last === 0 ? expectedPages : pagesLeft(pages.at(-1), last);
+    const length = Math.min(Math.max(wanted, 1), PAGES_AT_ONCE);
+    const numbers = Array.from({ length }, () => ++last);
     if (last > MAX_PAGES) {
       throw transientError("bad_response", `a Hetzner list goes on past ${MAX_PAGES} pages`);
     }
@@ -41,8 +44,7 @@ export async function readAllPages<T extends { id: number }>(
 }
 
 /** A full page and its total tell how many more there are, and those are read side by side. */
-function pagesToRead(latest: Page<unknown> | undefined, read: number): number {
+function pagesLeft(latest: Page<unknown> | undefined, read: number): number {
   if (!latest?.total || latest.items.length === 0) return 1;
-  const left = Math.ceil(latest.total / latest.items.length) - read;
-  return Math.min(Math.max(left, 1), PAGES_AT_ONCE);
+  return Math.ceil(latest.total / latest.items.length) - read;
 }

@@ -23,10 +23,22 @@ it("reads ten pages at a time, and none past the last", async () => {
   expect(clock.now() - startedAt).toBe(300);
 });
 
+it("reads the servers again in one round trip, and follows their number", async () => {
+  const { api, project, clock, ids } = withServers(120, { latencyMs: 100 });
+  await clock.run(api.listServers());
+  const startedAt = clock.now();
+  expect(await clock.run(api.listServers())).toHaveLength(120);
+  expect([clock.now() - startedAt, project.requests().length]).toEqual([100, 6]);
+  for (const id of ids.slice(10)) project.remove(id);
+  expect(await clock.run(api.listServers())).toHaveLength(10);
+  for (let added = 0; added < 50; added++) project.addServer();
+  expect(await clock.run(api.listServers())).toHaveLength(60);
+});
+
 it("misses no live server when pages that are read together see different moments", async () => {
   // Each step answers one waiting request, or deletes a server.
   const steps = fc.array(fc.tuple(fc.constantFrom("answer", "answer", "delete"), fc.nat()));
-  const property = fc.asyncProperty(steps, async ([...schedule]) => {
+  const property = fc.asyncProperty(steps, fc.nat(6), async ([...schedule], expectedPages) => {
     const live = Array.from({ length: 12 }, (_, id) => ({ id }));
     const waiting = [];
     const pageAt = (number) => ({
@@ -36,6 +48,7 @@ it("misses no live server when pages that are read together see different moment
     });
     const listing = readAllPages(
       (number) => new Promise((resolve) => waiting.push(() => resolve(pageAt(number)))),
+      expectedPages,
     );
     while (waiting.length > 0) {
       const [step, pick] = schedule.shift() ?? ["answer", 0];
