@@ -235,9 +235,13 @@ function cronRunsOf(text: string, count: number): Date[] {
   return attempt(() => new Cron(text, { utcOffset: 0 }).nextRuns(count, new Date(0))) ?? [];
 }
 
-export const timeZone = value("a time zone such as Europe/Berlin or UTC", (text) =>
-  attempt(() => new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone),
-);
+export const timeZone = value("a time zone such as Europe/Berlin or UTC", (text) => {
+  // The first DateTimeFormat takes 25 ms to make, which a name in its usual spelling is spared.
+  if (Intl.supportedValuesOf("timeZone").includes(text)) return text;
+  return attempt(
+    () => new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone,
+  );
+});
 
 function attempt<T>(work: () => T): T | undefined {
   try {

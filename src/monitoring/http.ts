@@ -3,7 +3,6 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { messageOf, type Log } from "../runtime/log.js";
 import type { Metrics } from "./metrics.js";
-import { pageOf } from "./page/page.js";
 import type { Status } from "./status.js";
 
 interface HttpOptions {
@@ -74,8 +73,11 @@ async function replyTo({ method, url }: IncomingMessage, options: HttpOptions): 
       return { type: metrics.contentType, body: await metrics.render(status()) };
     case "/status":
       return { type: "application/json", body: `${JSON.stringify(status())}\n` };
-    case "/":
+    case "/": {
+      // Loaded late, since its number and date formats are slow to set up and a start needs none.
+      const { pageOf } = await import("./page/page.js");
       return { type: "text/html; charset=utf-8", body: pageOf(status()) };
+    }
     default:
       return { code: 404, body: "try /, /status, /metrics, /healthz or /readyz\n" };
   }
