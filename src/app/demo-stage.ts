@@ -3,8 +3,9 @@ import { fileURLToPath } from "node:url";
 import { connectProvider, type ProviderClient } from "../autoscaler/grpc/client.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Cluster } from "../kubernetes/cluster.js";
-import { sleep, systemClock as clock } from "../runtime/clock.js";
+import { hurriedClock, sleep } from "../runtime/clock.js";
 import { silentLog as log } from "../runtime/log.js";
+import { startLoop } from "../runtime/loop.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { startSandbox, type Sandbox } from "./sandbox.js";
 import { startService } from "./service.js";
@@ -12,7 +13,9 @@ import { startService } from "./service.js";
 const EXAMPLE = fileURLToPath(new URL("../../examples/config.yaml", import.meta.url));
 const OVERLAY = "demo.yaml";
 const STATIC_NODES = ["control-1", "control-2", "control-3", "worker-1", "worker-2", "worker-3"];
-const PATIENCE_MS = MINUTE;
+/** The provider's pauses are made for a real cluster, and would be dull to watch. */
+export const DEMO_SPEED = 5;
+const PATIENCE_MS = 5 * MINUTE;
 
 export interface Stage {
   sandbox: Sandbox;
@@ -34,15 +37,17 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
   const readFile = (path: string): Uint8Array =>
     path === OVERLAY ? Buffer.from(JSON.stringify(overlay)) : readFileSync(path);
   const namespace = "kube-system";
+  const clock = hurriedClock(DEMO_SPEED);
   const service = await startService({
     input: { files: [EXAMPLE, OVERLAY], env: {}, readFile },
+    clock,
     log,
     namespace,
     leaseMs: MINUTE,
     listen: "127.0.0.1:0",
     httpListen,
     async connect(config, scope) {
-      sandbox = await startSandbox(config, scope, { bootMs: 0.6 * SECOND });
+      sandbox = await startSandbox(config, scope);
       for (const name of STATIC_NODES) {
         const { id } = sandbox.project.addServer({ name, serverType: "cx33" });
         const controlPlane = name.startsWith("control");
@@ -53,6 +58,10 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
   });
   if (!sandbox) throw new Error("the sandbox did not start");
   const client = connectProvider(service.addresses.provider);
+  const stopped = new AbortController();
+  // Or the page that is left up would soon warn that CA has gone silent.
+  const loop = { name: "CA's loop", intervalMs: 10 * SECOND, pass: () => client.refresh() };
+  startLoop({ clock, log, signal: stopped.signal }, loop);
 
   return {
     sandbox,
@@ -72,10 +81,11 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
         );
       while (!((await serving()) && (await condition()))) {
         if (clock.now() > deadline) throw new Error(`the demo gave up waiting for ${what}`);
-        await sleep(clock, 100);
+        await sleep(clock, SECOND / 2);
       }
     },
     async stop() {
+      stopped.abort();
       client.close();
       await service.stop();
     },

@@ -13,7 +13,7 @@ import { Metrics } from "../monitoring/metrics.js";
 import { HTTP_ADDRESS } from "../monitoring/read-status.js";
 import { statusOf } from "../monitoring/status-of.js";
 import type { Status } from "../monitoring/status.js";
-import { systemClock as clock } from "../runtime/clock.js";
+import type { Clock } from "../runtime/clock.js";
 import type { Log } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
 import { startControllers } from "./controllers.js";
@@ -24,6 +24,7 @@ export type Backends = Pick<LeadershipOptions, "kube" | "hetzner" | "imager">;
 
 export interface ServiceOptions {
   input: ConfigInput;
+  clock: Clock;
   log: Log;
   /** What it starts must end when the scope does. */
   connect: (config: ConfigSource, scope: Scope) => Promise<Backends>;
@@ -44,7 +45,7 @@ interface Service {
 
 /** The whole provider. It resolves once it listens, which is before it leads. */
 export async function startService(options: ServiceOptions): Promise<Service> {
-  const { log, namespace, leaseMs } = options;
+  const { clock, log, namespace, leaseMs } = options;
   const stopped = new AbortController();
   const scope = { clock, log, signal: stopped.signal };
   const servers: { close(): Promise<void> }[] = [];

@@ -7,6 +7,7 @@ import { parse } from "yaml";
 import { startSandbox } from "../../src/app/sandbox.js";
 import { startService } from "../../src/app/service.js";
 import { connectProvider } from "../../src/autoscaler/grpc/client.js";
+import { systemClock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { createAuthority, writeCertificates } from "../support/certificates.js";
 import { WORKER_SECRETS, writeConfig } from "../support/config.js";
@@ -39,6 +40,7 @@ beforeAll(async () => {
   leaf = await (await createAuthority()).issue();
   const { cert, key } = writeCertificates(join(dirname(configFile), "tls"), leaf);
   service = await startService({
+    clock: systemClock,
     input: { files: [configFile], env: {} },
     log: silentLog,
     connect: async (config, scope) => (sandbox = await startSandbox(config, scope, { bootMs: 90 })),

@@ -5,6 +5,7 @@ import { startService, type ServiceOptions } from "../../app/service.js";
 import { credentialsFromEnv } from "../../hetzner/credentials.js";
 import { imagerFromEnv } from "../../images/imager.js";
 import { connect } from "../../kubernetes/connect.js";
+import { systemClock } from "../../runtime/clock.js";
 import { UsageError } from "../exit.js";
 import { configInputOf, type ConfigOptions } from "../options.js";
 
@@ -35,6 +36,7 @@ export async function serve(options: ServeOptions, interrupted: Promise<void>): 
   const service = await startService({
     ...settings,
     input,
+    clock: systemClock,
     log,
     connect: connectorOf(options),
     leaseMs: options.leaseDuration,
