@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { create, deployment } from "../support/cluster.js";
+import { callCommand } from "../support/command.js";
 import { WORKER_SECRETS, workerConfig } from "../support/config.js";
 import { operatorOf } from "../support/operator.js";
 import { daemonSet } from "../support/pod-specs.js";
@@ -50,7 +51,7 @@ describe("init", () => {
       ["--config", join(folder, "config.yaml")],
       ["--values", join(folder, "values.yaml")],
     ]) {
-      expect(await runCommand(["validate", ...args])).toMatchObject({ status: 0, stderr: "" });
+      expect(await callCommand(["validate", ...args])).toMatchObject({ status: 0, stderr: "" });
     }
 
     rmSync(join(folder, "config.yaml"));

@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { KubeError } from "../../src/kubernetes/api.js";
@@ -23,16 +24,16 @@ async function clusterWith(...objects) {
   await create(world.api, ...objects);
   const operator = await operatorOf(world);
   async function run(command, manifests) {
-    const files = manifests.length > 0 ? ["-f", "-"] : [];
-    const config = `--config=${writeConfig(DOCUMENT)}`;
-    const args = [...command, ...files, config, "--sandbox", "--output=json"];
-    const { child, exited } = operator.start(args);
-    child.stdin.on("error", () => {}).end(manifests.map((it) => stringify(it)).join("---\n"));
-    const { stdout, stderr } = await exited;
+    const text = manifests.map((it) => stringify(it)).join("---\n");
+    const config = writeConfig(DOCUMENT, { "pods.yaml": text });
+    const files = manifests.length > 0 ? ["-f", join(dirname(config), "pods.yaml")] : [];
+    const args = [...command, ...files, `--config=${config}`, "--sandbox", "--output=json"];
+    const { stdout, stderr } = await operator.call(args);
     return { ...JSON.parse(stdout), stderr };
   }
   return {
     api: world.api,
+    operator,
     plan: (...manifests) => run(["plan", "--pending"], manifests),
     check: (...manifests) => run(["geass", "check"], manifests),
   };
@@ -40,6 +41,17 @@ async function clusterWith(...objects) {
 
 const running = (options) => [daemonSet("agent", options), daemonPod("agent", "static-1", options)];
 const web = deployment("web", { replicas: 4, cpu: "5" });
+
+it.each([
+  [["plan", "--pending"], { purchases: [{ nodes: 4 }] }, web],
+  [["geass", "check"], { workloads: [{ fits: false }] }, app("web", sized("7", "1Gi"))],
+])("%s reads manifests from standard input", async (command, expected, manifest) => {
+  const { operator } = await clusterWith();
+  const flags = ["-f", "-", `--config=${writeConfig(DOCUMENT)}`, "--sandbox", "--output=json"];
+  const { child, exited } = operator.start([...command, ...flags]);
+  child.stdin.end(stringify(manifest));
+  expect(JSON.parse((await exited).stdout)).toMatchObject(expected);
+});
 
 describe("plan, with a cluster's DaemonSets", () => {
   it.each([

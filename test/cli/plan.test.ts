@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { stringify } from "yaml";
 import { deployment, pod } from "../support/cluster.js";
+import { callCommand } from "../support/command.js";
 import { writeConfig } from "../support/config.js";
 import { hetznerOverHttp } from "../support/hetzner.js";
 import { daemonSet, shunning } from "../support/pod-specs.js";
@@ -9,7 +10,7 @@ import { runCommand } from "../support/processes.js";
 import { pool } from "../support/world.js";
 
 const NO_TOKEN = { HCLOUD_TOKEN: "", HCLOUD_TOKEN_FILE: "" };
-const plan = (args, env = NO_TOKEN) => runCommand(["plan", ...args], env);
+const plan = (args, env = NO_TOKEN) => callCommand(["plan", ...args], env);
 
 function filesFor(document, manifest) {
   const config = writeConfig(document, { "pods.yaml": manifest });
@@ -25,7 +26,7 @@ async function reportFor(document, objects) {
 describe("plan", () => {
   it("estimates on the sandbox when there is no token, and says so", async () => {
     const args = ["--config=examples/config.yaml", "-f", "examples/manifests/shop.yaml"];
-    const { status, stdout, stderr } = await plan(args);
+    const { status, stdout, stderr } = await runCommand(["plan", ...args], NO_TOKEN);
     expect(status).toBe(0);
     expect(stderr).toContain("HCLOUD_TOKEN is not set, so using the sandbox");
     expect(stdout).toMatch(/^autoscale-cx43 +cx43 +12\/13 +3 +4 +25% +47% +49\.47$/m);
@@ -202,7 +203,7 @@ describe("plan", () => {
   });
 
   it("exits 2 without a config, as geass check does without a manifest", async () => {
-    const results = await Promise.all([plan([]), runCommand(["geass", "check"], NO_TOKEN)]);
+    const results = await Promise.all([plan([]), callCommand(["geass", "check"], NO_TOKEN)]);
     expect(results.map(({ status }) => status)).toEqual([2, 2]);
   });
 });

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { callCommand } from "../support/command.js";
 import { WORKER_SECRETS, writeConfig } from "../support/config.js";
 import { runCommand } from "../support/processes.js";
 
-const render = (...args) => runCommand(["render", ...args]);
+const render = (...args) => callCommand(["render", ...args]);
 const userData = (...args) => render("user-data", "--config", "examples/placement.yaml", ...args);
 
 describe("render user-data", () => {
@@ -89,7 +90,7 @@ describe("render autoscaler-flags", () => {
 
 describe("render schema", () => {
   it("prints a schema that refuses unknown keys", async () => {
-    expect(JSON.parse((await render("schema")).stdout)).toMatchObject({
+    expect(JSON.parse((await runCommand(["render", "schema"])).stdout)).toMatchObject({
       additionalProperties: false,
       properties: { pools: { type: "array", maxItems: 200, items: { required: ["name"] } } },
     });

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { busyWorld, serve, statusIn } from "../monitoring/scene.js";
+import { callCommand } from "../support/command.js";
 import { runCommand } from "../support/processes.js";
 import { pool, startWorld } from "../support/world.js";
 
-const status = (...args) => runCommand(["status", ...args]);
+const status = (...args) => callCommand(["status", ...args]);
 
 describe("status", () => {
   it("prints the cost, ceilings, pools, servers and rollout, and what is in the way", async () => {
@@ -50,12 +51,14 @@ describe("status", () => {
   it("says why the process does not lead, and exits 1", async () => {
     const world = await startWorld({ pools: [pool()] });
     world.spawn();
-    expect(await status("--url", await serve(() => statusIn(world)))).toMatchObject({
-      status: 1,
-      stdout: expect.stringMatching(
-        /^This process does not lead: it is waiting for the Lease.*\.\n$/,
-      ),
-    });
+    expect(await runCommand(["status", "--url", await serve(() => statusIn(world))])).toMatchObject(
+      {
+        status: 1,
+        stdout: expect.stringMatching(
+          /^This process does not lead: it is waiting for the Lease.*\.\n$/,
+        ),
+      },
+    );
   });
 
   it("says what went wrong, and how to reach the pod", async () => {

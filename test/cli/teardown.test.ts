@@ -67,56 +67,58 @@ describe("teardown", () => {
   });
 
   it("removes all of that name when the cluster is gone, even what a list hid", async () => {
-    const { run, all, gone, closeCluster, project } = await crowdedProject();
+    const { call, all, gone, closeCluster, project } = await crowdedProject();
     const before = all();
     closeCluster();
     project.tearPages();
-    const { status, stderr } = await run([...TEARDOWN, "--yes"]);
+    const { status, stderr } = await call([...TEARDOWN, "--yes"]);
     expect(stderr).toMatch(/^warning: no cluster was reached/);
     expect([status, gone(before)]).toEqual([0, [...everythingOf("now"), ...everythingOf("old")]]);
   });
 
   it("refuses while a provider holds the Lease, in whichever namespace", async () => {
-    const { run, all, gone, world } = await crowdedProject();
+    const { call, all, gone, world } = await crowdedProject();
     const before = all();
     await serve(world, "autoscaling");
-    const { status, stderr } = await run([...TEARDOWN, "--yes"]);
+    const { status, stderr } = await call([...TEARDOWN, "--yes"]);
     expect(stderr).toContain("provider-0 holds the Lease autoscaling/hetzner-autoscaler");
     expect([status, gone(before)]).toEqual([1, []]);
   });
 
   it("does not take a kubeconfig that it cannot read for a cluster that is gone", async () => {
-    const { run, all, gone } = await crowdedProject();
+    const { call, all, gone } = await crowdedProject();
     const before = all();
-    const { status, stderr } = await run([...TEARDOWN, "--yes", "--kubeconfig", "no-such-file"]);
+    const { status, stderr } = await call([...TEARDOWN, "--yes", "--kubeconfig", "no-such-file"]);
     expect(stderr).toContain("cannot read kubeconfig no-such-file");
     expect([status, gone(before)]).toEqual([1, []]);
   });
 
   it("removes only an earlier cluster's, with the command that the provider gives", async () => {
-    const { run, all, gone, world, project, owners } = await crowdedProject();
+    const { call, all, gone, world, project, owners } = await crowdedProject();
     const imageId = project.snapshots()[0].id;
     project.addServer({ name: "rejoined", labels: owners.old, imageId, userData: workerConfig() });
     await world.start();
     await world.pass(MINUTE);
     const [, command] = /`hetzner-autoscaler (.*)`/.exec(world.events("StrayServers")[0]);
+    // The world's time stands still while a command runs, so a provider in real time takes over.
+    await world.clock.run(world.process.leadership.stop());
     await serve(world, "autoscaling");
     const before = all();
 
-    const { status, stdout } = await run([...command.split(" "), "--yes"]);
+    const { status, stdout } = await call([...command.split(" "), "--yes"]);
     expect(stdout).toMatch(/rejoined +uid-0 +keep: it is a Node of this cluster/);
     expect([status, gone(before)]).toEqual([0, everythingOf("old").slice(0, -1)]);
 
-    const own = await run([...TEARDOWN, "--earlier", CLUSTER_UID, "--yes"]);
+    const own = await call([...TEARDOWN, "--earlier", CLUSTER_UID, "--yes"]);
     expect([own.status, own.stderr]).toEqual([1, expect.stringContaining("not an earlier one")]);
   });
 
   it("goes on past a protected server, and keeps a snapshot that another's server boots", async () => {
-    const { run, all, gone, project, owners } = await crowdedProject();
+    const { call, all, gone, project, owners } = await crowdedProject();
     project.addServer({ name: "borrower", imageId: project.snapshots()[0].id });
     project.addServer({ name: "guarded", labels: owners.now, protected: true });
     const before = all();
-    const { status, stdout, stderr } = await run([...TEARDOWN, "--without-cluster", "--yes"]);
+    const { status, stdout, stderr } = await call([...TEARDOWN, "--without-cluster", "--yes"]);
     expect(stdout).toContain("keep: server borrower uses it");
     expect(stderr).toMatch(/server guarded was not deleted: .*protected/);
     const rest = [...everythingOf("now").slice(0, -1), ...everythingOf("old")];

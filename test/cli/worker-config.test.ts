@@ -5,8 +5,9 @@ import { describe, expect, it } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { GIB, MIB } from "../../src/units/quantity.js";
 import { MINUTE } from "../../src/units/duration.js";
+import { callCommand } from "../support/command.js";
 import { workerConfig, writeConfig } from "../support/config.js";
-import { runCommand, startServe } from "../support/processes.js";
+import { startServe } from "../support/processes.js";
 import { document, WORKER_1_14 } from "../support/talos.js";
 import { pool, startWorld } from "../support/world.js";
 
@@ -22,7 +23,7 @@ function poolsFor(workers: Record<string, string>, fields = {}) {
 }
 
 const validate = (config, files = {}, env = {}) =>
-  runCommand(["validate", "--config", writeConfig(config, files)], env);
+  callCommand(["validate", "--config", writeConfig(config, files)], env);
 
 describe("validate", () => {
   it("warns of a private endpoint only where nothing reaches it", async () => {
@@ -217,7 +218,7 @@ it("render autoscaler-flags names each start-up taint once", async () => {
       },
     }),
   };
-  const { stdout } = await runCommand([
+  const { stdout } = await callCommand([
     "render",
     "autoscaler-flags",
     "--config",

@@ -8,8 +8,8 @@ import { chartValuesOf, valuesText } from "../../src/config/chart/write-values.j
 import { effectiveConfig } from "../../src/config/effective.js";
 import { loadConfig } from "../../src/config/load.js";
 import { hasHelm, mountContainer, podOf, renderChart } from "../support/chart.js";
+import { callCommand } from "../support/command.js";
 import { configText, WORKER_SECRETS, workerConfig, writeConfig } from "../support/config.js";
-import { runCommand } from "../support/processes.js";
 
 const read = (path) => readFileSync(path, "utf8");
 const VALUES = read("deploy/chart/values-example.yaml");
@@ -75,7 +75,7 @@ describe("the config in values", () => {
 
 describe("validate in CI", () => {
   it("passes the example values, and says that their worker config is not at hand", async () => {
-    const { status, stdout, stderr } = await runCommand([
+    const { status, stdout, stderr } = await callCommand([
       "validate",
       "--values=deploy/chart/values-example.yaml",
     ]);
@@ -90,8 +90,8 @@ describe("validate in CI", () => {
     const config = configText({ pools: [POOL] });
     const files = { "values.yaml": VALUES, "config.yaml": config, "worker.yaml": "machine: [" };
     const args = ["validate", flag, join(folderWith(files), name)];
-    expect(await runCommand(args)).toMatchObject({ status: 1 });
-    expect(await runCommand([...args, "--without-secrets"])).toMatchObject({ status: 0 });
+    expect(await callCommand(args)).toMatchObject({ status: 1 });
+    expect(await callCommand([...args, "--without-secrets"])).toMatchObject({ status: 0 });
   });
 });
 
@@ -179,10 +179,10 @@ describe.skipIf(!hasHelm)("render values (needs helm)", () => {
 
   it("makes values of a KSail file alone that validate takes", async () => {
     const folder = folderWith({ "ksail.yaml": ksail });
-    const { stdout } = await runCommand(["render", "values", `--config=${folder}/ksail.yaml`]);
+    const { stdout } = await callCommand(["render", "values", `--config=${folder}/ksail.yaml`]);
     expect(parse(stdout).config).toMatchObject({ capacityBuffers: true, pools: [{ max: 0 }, {}] });
     const values = join(folderWith({ "values.yaml": stdout }), "values.yaml");
-    const checked = await runCommand(["validate", "--values", values, "--output=json"]);
+    const checked = await callCommand(["validate", "--values", values, "--output=json"]);
     expect(JSON.parse(checked.stdout).pools[1].labels).toEqual({ "ksail.io/autoscaled": "true" });
   });
 });

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
+import { callCommand } from "./command.js";
 import { writeConfig } from "./config.js";
 import { startCommand } from "./processes.js";
 import type { World } from "./world.js";
@@ -36,6 +37,7 @@ export async function operatorOf({ project, api }: Pick<World, "project" | "api"
     connection,
     start,
     run: (args: string[], env = {}) => start(args, env).exited,
+    call: (args: string[], env = {}) => callCommand(args, { ...connection, ...env }),
     closeCluster,
   };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { callCommand } from "../support/command.js";
 import { WORKER_SECRETS, workerConfig, writeConfig } from "../support/config.js";
-import { runCommand } from "../support/processes.js";
 import { document, readWorker, WORKER_1_14 } from "../support/talos.js";
 import { pool } from "../support/world.js";
 
@@ -58,7 +58,7 @@ describe("a worker config that cannot join", () => {
     const pools = Object.keys(files).map((machineConfig, i) =>
       pool({ name: `p${i}`, talos: { machineConfig } }),
     );
-    const { status, stderr } = await runCommand([
+    const { status, stderr } = await callCommand([
       "validate",
       "--config",
       writeConfig({ pools }, files),
@@ -120,7 +120,7 @@ describe("a worker config that can join", () => {
 
 describe("render user-data", () => {
   const render = (worker, ...args) =>
-    runCommand([
+    callCommand([
       "render",
       "user-data",
       `--config=${writeConfig({ pools: [pool()] }, { "worker.yaml": worker })}`,
