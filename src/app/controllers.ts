@@ -1,4 +1,4 @@
-import { DisruptionController } from "../disruption/controller.js";
+import { startDisruption } from "../disruption/controller.js";
 import { startTrials } from "../doctor/trial/controller.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { isTrial } from "../fleet/member.js";
@@ -7,15 +7,18 @@ import { startConditions } from "../monitoring/conditions.js";
 import { startCapacities } from "../nodes/capacities.js";
 import { startOrphanNodes } from "../nodes/orphans.js";
 import { startNodeSync } from "../nodes/sync.js";
-import { startProvisioner } from "../provisioning/provisioner.js";
+import { startMinimums, startSpare } from "../provisioning/provisioner.js";
+import { startPurchases } from "../provisioning/purchases.js";
 
 /** They run until this process stops leading. */
 export function startControllers(fleet: Fleet): void {
   // First, so that node sync knows the tags that Geass requires.
   startGeass(fleet);
   startNodeSync(fleet);
-  startProvisioner(fleet);
-  new DisruptionController(fleet);
+  startMinimums(fleet);
+  startSpare(fleet);
+  startPurchases(fleet);
+  startDisruption(fleet);
   startOrphanNodes(fleet);
   startCapacities(fleet);
   startTrials(fleet);

@@ -2,21 +2,19 @@ import { once, setMaxListeners } from "node:events";
 import { providerOf } from "../autoscaler/answers.js";
 import type { Provider } from "../autoscaler/provider.js";
 import type { ConfigSource } from "../config/model.js";
-import { Fleet, type FleetHooks } from "../fleet/fleet.js";
+import { Fleet, type OnJoin } from "../fleet/fleet.js";
 import type { HetznerApi } from "../hetzner/api.js";
 import { createHetznerClient, type HetznerClientOptions } from "../hetzner/client.js";
-import { ImageBuilder } from "../images/controller.js";
+import { startImageBuilder } from "../images/controller.js";
 import type { Imager } from "../images/imager.js";
 import { KubeError, type KubeApi } from "../kubernetes/api.js";
 import { createCluster } from "../kubernetes/client.js";
 import { acquireLease, type Lease } from "../kubernetes/lease.js";
 import { WorkloadCache } from "../kubernetes/workloads.js";
 import { loadCatalog } from "../offerings/catalog.js";
-import type { FirstCatalog } from "../offerings/offerings.js";
 import { sleep, type Clock } from "../runtime/clock.js";
 import { messageOf, type Log } from "../runtime/log.js";
 import { EventRecorder } from "../state/event-recorder.js";
-import type { LeaderContext } from "../state/leader-context.js";
 import { StateStore } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
 import { startControllers } from "./controllers.js";
@@ -25,20 +23,30 @@ const RELOAD_AFTER_MS = 10 * SECOND;
 const LONGEST_GOODBYE_MS = 5 * SECOND;
 const WAITING = "it is waiting for the Lease";
 
-export interface LeadershipOptions extends Surroundings, FleetHooks {
+export interface LeadershipOptions {
+  clock: Clock;
+  log: Log;
+  random: () => number;
+  config: ConfigSource;
+  kube: KubeApi;
+  hetzner: Pick<HetznerClientOptions, "endpoint" | "token" | "exchange" | "onCall">;
+  /** Where the Lease and the ConfigMap are. */
+  namespace: string;
+  leaseMs: number;
   /** This process's name in the Lease. */
   holder: string;
   /** Without one, no snapshot is built. */
   imager?: Imager;
   /** Runs each time that the fleet has loaded. Default: it starts all of the controllers. */
   start?: (fleet: Fleet) => void;
+  onJoin?: OnJoin;
 }
 
 /** Runs the fleet and the controllers whenever this process holds the Lease. */
 export class Leadership {
   /** Why there is no fleet, while there is none. */
   whyNotReady = WAITING;
-  #current: { fleet: Fleet; provider: Provider; builder?: ImageBuilder } | undefined;
+  #current: { fleet: Fleet; provider: Provider; stopBuilds?: () => Promise<void> } | undefined;
   #stopLeading: (() => void) | undefined;
   #lease: Lease | undefined;
   readonly #stopped = new AbortController();
@@ -61,10 +69,10 @@ export class Leadership {
   /** Stops, and hands the Lease on as soon as a successor would see every server that we made. */
   async stop(): Promise<void> {
     const { clock, leaseMs } = this.options;
-    const { fleet, builder } = this.#current ?? {};
+    const { fleet, stopBuilds } = this.#current ?? {};
     this.#current = undefined;
     this.whyNotReady = "it is stopping";
-    await builder?.stop();
+    await stopBuilds?.();
     await fleet?.context.store.save().catch(() => undefined);
     const { creating = false, listLagMs = 0 } = fleet?.unsettled ?? {};
     this.halt();
@@ -111,16 +119,14 @@ export class Leadership {
     if (this.whyNotReady.startsWith(WAITING))
       this.whyNotReady = "it is reading the servers and the Nodes";
     try {
-      const loading = createLeaderContext(this.options, lease, context.signal).then((it) =>
-        Fleet.start(it.context, it.first, this.options),
-      );
+      const loading = loadFleet(this.options, lease, context.signal);
       await Promise.race([loading, ended]);
       context.signal.throwIfAborted();
       const fleet = await loading;
       const { start = startControllers, imager } = this.options;
       start(fleet);
-      const builder = imager && new ImageBuilder(fleet, imager);
-      this.#current = { fleet, provider: providerOf(fleet), builder };
+      const stopBuilds = imager && startImageBuilder(fleet, imager);
+      this.#current = { fleet, provider: providerOf(fleet), stopBuilds };
       log.info({ servers: fleet.snapshot().members.length }, "ready");
       await ended;
     } catch (error) {
@@ -137,36 +143,23 @@ export class Leadership {
 const CLOCK_TOLERANCE_MS = 3 * SECOND;
 const LONGEST_REQUEST_MS = 30 * SECOND;
 
-/** What a process brings each time that it leads. */
-interface Surroundings {
-  clock: Clock;
-  log: Log;
-  random: () => number;
-  config: ConfigSource;
-  kube: KubeApi;
-  /** Where the Lease and the ConfigMap are. */
-  namespace: string;
-  hetzner: Pick<HetznerClientOptions, "endpoint" | "token" | "exchange" | "onCall">;
-  leaseMs: number;
-}
-
 /** A write has to end, and its server has to be listed, before anyone else can hold the Lease. */
 function writeTimingOf(leaseMs: number): { requestTimeoutMs: number; marginMs: number } {
   return { requestTimeoutMs: Math.min(LONGEST_REQUEST_MS, leaseMs / 2), marginMs: leaseMs / 12 };
 }
 
 /** Connects to both APIs in such a way that nothing is written without the Lease. */
-async function createLeaderContext(
-  surroundings: Surroundings,
+async function loadFleet(
+  options: LeadershipOptions,
   lease: Lease,
   signal: AbortSignal,
-): Promise<{ context: LeaderContext; first: FirstCatalog }> {
-  const { log, random, config, namespace, leaseMs } = surroundings;
+): Promise<Fleet> {
+  const { log, random, config, namespace, leaseMs } = options;
   setMaxListeners(0, signal);
   const { requestTimeoutMs, marginMs } = writeTimingOf(leaseMs);
   const hetzner = createHetznerClient({
-    ...surroundings.hetzner,
-    clock: surroundings.clock,
+    ...options.hetzner,
+    clock: options.clock,
     log,
     signal,
     random,
@@ -178,9 +171,9 @@ async function createLeaderContext(
     token: hetzner.tokenDigest(),
     catalog: await loadCatalog(hetzner, config.current),
   };
-  const clock = setBy(hetzner, surroundings.clock);
+  const clock = setBy(hetzner, options.clock);
   const scope = { clock, log, signal };
-  const kube = writingOnlyIf(() => !signal.aborted && lease.validFor(0), surroundings.kube);
+  const kube = writingOnlyIf(() => !signal.aborted && lease.validFor(0), options.kube);
   const cluster = createCluster(kube, { clock, log, namespace, random });
   const nodes = cluster.watchNodes(signal);
   const [uid, store] = await Promise.all([
@@ -193,7 +186,7 @@ async function createLeaderContext(
   const recorder = new EventRecorder({ cluster, clock, log });
   const parts = { owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
   const workloads = new WorkloadCache({ ...scope, kube, cluster });
-  return { context: { ...scope, ...parts, workloads }, first };
+  return Fleet.start({ ...scope, ...parts, workloads }, first, options.onJoin);
 }
 
 /** Servers' ages and bills run on Hetzner's time, so ours is set by it once, and then runs freely. */

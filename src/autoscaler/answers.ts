@@ -68,7 +68,7 @@ function statusOf(member: Member): InstanceStatus {
 
 function increaseSize(fleet: Fleet, groupId: string, delta: number, planned?: number): void {
   if (delta <= 0) throw new Refusal("invalid", `an increase must be positive, not ${delta}`);
-  const { pool } = fleet.checkRoom(groupId, Math.min(delta, planned ?? delta)).offering;
+  const { pool } = fleet.checkRoom(groupId, Math.min(delta, planned ?? delta));
   // From 1.36 CA does not count on servers that it did not ask for, and would buy them twice.
   const claimed = (fleet.snapshot().groups.get(groupId)?.members ?? [])
     .filter((member) => isStarting(member) && !member.instance.claimed && !member.instance.joined)

@@ -18,13 +18,11 @@ export interface Bill {
   cost: Money;
 }
 
-export const NO_BILL: Readonly<Bill> = { hours: 0, cost: 0n };
-
 /** The hours that start at `from` or later and before `until`, and what they add to the invoices. */
 export function billOf(server: Billable, from: number, until: number): Bill {
   const { createdAt, price: { hourly = 0n, monthly = 0n } = {} } = server;
   const startedBefore = (time: number): number => Math.max(0, Math.ceil((time - createdAt) / HOUR));
-  const bill = { ...NO_BILL };
+  const bill = { hours: 0, cost: 0n };
   for (let start = Math.max(from, createdAt); start < until; start = monthAround(start).end) {
     const month = monthAround(start);
     const earlierMonths = startedBefore(month.start);
@@ -57,10 +55,6 @@ export function paidUntil(server: Billable, now: number): number {
   const next = nextHour(now + 1);
   const capped = price && price.hourly > 0n && billOf(server, next, next + 1).cost === 0n;
   return capped ? nextHour(monthStart(next, 1)) : next;
-}
-
-export function addBills(a: Bill, b: Bill): Bill {
-  return { hours: a.hours + b.hours, cost: a.cost + b.cost };
 }
 
 /** The start of the calendar month that holds this time, or of one so many months later. */

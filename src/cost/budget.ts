@@ -1,5 +1,6 @@
 import type { Room } from "../model/limits.js";
 import type { Price } from "../model/node-group.js";
+import { groupBy } from "../units/group-by.js";
 import { centsOf, sumOf, type Money } from "../units/money.js";
 import { costOfBuying, costOfKeeping, monthStart } from "./billing.js";
 
@@ -11,7 +12,7 @@ export interface Budget {
 }
 
 /** One of our servers, or an order that has not become one yet. */
-export interface Holding {
+interface Holding {
   pool: string;
   price: Price | undefined;
   server?: { createdAt: number };
@@ -26,7 +27,7 @@ export interface Minimum {
   steps: readonly { from: number; min: number }[];
 }
 
-export interface Month {
+interface Month {
   now: number;
   spent: Money;
   holdings: readonly Holding[];
@@ -58,15 +59,11 @@ export function commitmentOf(
   { now, spent, holdings, minimums }: Month,
 ): Commitment {
   const reservedUntil = endOfReserve(budget, now);
-  const unassigned = new Map(minimums.map(({ pool }): [string, Holding[]] => [pool, []]));
-  let setAside = 0n;
-  for (const holding of holdings) {
-    unassigned.get(holding.pool)?.push(holding);
-    setAside += costUntil(holding, now, reservedUntil);
-  }
-  for (const minimum of minimums) {
-    setAside += costOfMinimum(minimum, unassigned.get(minimum.pool) ?? [], { now, reservedUntil });
-  }
+  const byPool = groupBy(holdings, ({ pool }) => pool);
+  const setAside = sumOf([
+    ...holdings.map((it) => costUntil(it, now, reservedUntil)),
+    ...minimums.map((it) => costOfMinimum(it, byPool.get(it.pool) ?? [], { now, reservedUntil })),
+  ]);
   return { budget, now, spent, setAside };
 }
 

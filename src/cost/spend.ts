@@ -51,7 +51,8 @@ export function addCharges(spend: Spend, charges: readonly Charge[], now: number
   const firstByDay = monthOf(monthStart(now, -1));
   const firstKept = monthOf(monthStart(now, 1 - MONTHS_KEPT));
   const kept = [...chargesIn(spend), ...charges].filter(({ period }) => period >= firstKept);
-  const largest = [...totalsOf(kept)].toSorted(([, a], [, b]) => Number(b - a));
+  const totals = spendOf(kept.map((it) => ({ ...it, period: "all" }))).get("all") ?? [];
+  const largest = [...totals].toSorted(([, a], [, b]) => Number(b - a));
   const named = new Set(largest.slice(0, POOLS_KEPT).map(([pool]) => pool));
   return spendOf(
     kept.map(({ period, pool, cost }) => ({
@@ -74,12 +75,6 @@ export function spendOf(charges: readonly Charge[]): Spend {
     spend.set(period, pools.set(pool, (pools.get(pool) ?? 0n) + cost));
   }
   return new Map([...spend].toSorted(([a], [b]) => (a < b ? -1 : 1)));
-}
-
-function totalsOf(charges: readonly Charge[]): ByPool {
-  const totals = new Map<string, Money>();
-  for (const { pool, cost } of charges) totals.set(pool, (totals.get(pool) ?? 0n) + cost);
-  return totals;
 }
 
 function chargesIn(spend: Spend): Charge[] {

@@ -98,7 +98,7 @@ export function isAwaited(snapshot: Snapshot, member: Member): boolean {
 }
 
 /** Whether it takes neither new pods nor traffic from load balancers. */
-export function isClosed(node: Node): boolean {
+export function isOutOfService(node: Node): boolean {
   return node.cordoned && EXCLUDE_LABEL in node.labels;
 }
 

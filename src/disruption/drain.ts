@@ -4,7 +4,7 @@ import type { Node } from "../model/node.js";
 import { staysWithNode, type Pod } from "../model/pod.js";
 import { messageOf } from "../runtime/log.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import type { StateKey } from "../state/store.js";
+import { stateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { progressOf } from "./command.js";
 import {
@@ -31,7 +31,7 @@ const drains = z.array(
 type Drain = z.infer<typeof drains>[number];
 
 /** The controllers, by UID, whose pods a drain has evicted, and how many each had waiting before. */
-const EVICTED: StateKey<Drain[]> = { key: "evicted.v1", schema: drains, empty: [] };
+const EVICTED = stateKey("evicted.v1", drains, []);
 
 export interface DrainObstacle {
   message: string;
@@ -66,22 +66,19 @@ export async function drainOnce(
     message =
       (await evict(cluster, leaving, method)) ?? `pod ${qualifiedName(first)} is still terminating`;
   } else {
-    if (node.ready) message = await volumeInTheWay(cluster, node, all);
+    if (node.ready) message = await stuckVolume(cluster, node, all);
     if (last) message ??= await evict(cluster, pods, method);
   }
   return message === undefined ? undefined : { message };
 }
 
 function reasonToWait(node: Node, pods: readonly Pod[]): DrainObstacle | undefined {
-  const message = protectionOf(
-    node,
-    pods.filter((pod) => !isAwaitedJob(pod, node)),
-  );
+  const others = pods.filter((pod) => !isAwaitedJob(pod, node));
+  const message = protectionOf(node, others);
   if (message) return { message };
   const job = pods.find((pod) => isAwaitedJob(pod, node));
-  return (
-    job && { message: `it waits for the Job of pod ${qualifiedName(job)} to finish`, kind: "job" }
-  );
+  if (!job) return undefined;
+  return { message: `it waits for the Job of pod ${qualifiedName(job)} to finish`, kind: "job" };
 }
 
 async function reasonToStay(
@@ -95,23 +92,16 @@ async function reasonToStay(
   const drain = store.get(EVICTED).find((it) => it.node === node.name);
   const pod = drain && strandedBy(drain, await cluster.unscheduledPods());
   if (!pod) return undefined;
-  const final = clock.now() - pod.createdAt >= STRANDED_AFTER_MS;
-  return {
-    message: `pod ${qualifiedName(pod)} has no node to run on`,
-    kind: final ? "final" : undefined,
-  };
+  const kind = clock.now() - pod.createdAt >= STRANDED_AFTER_MS ? "final" : undefined;
+  return { message: `pod ${qualifiedName(pod)} has no node to run on`, kind };
 }
 
 /** Explains the first refusal. A saving stops there, or smaller pods could take the refused one's room. */
-async function evict(
-  cluster: Cluster,
-  pods: readonly Pod[],
-  { optional }: Method,
-): Promise<string | undefined> {
+async function evict(cluster: Cluster, pods: Pod[], method: Method): Promise<string | undefined> {
   let refusal: string | undefined;
   const bySize = pods.toSorted(byLargestRequest);
   for (const pod of bySize.filter(({ deletesAt }) => deletesAt === undefined)) {
-    if (optional && refusal !== undefined) break;
+    if (method.optional && refusal !== undefined) break;
     // An admission webhook refuses with an error of its own choice.
     const result = await cluster.evict(pod).catch(messageOf);
     if (typeof result === "string")
@@ -129,11 +119,7 @@ async function explain(cluster: Cluster, pod: Pod, reason: string): Promise<stri
 }
 
 /** A volume that is deleted with its server can take minutes to attach elsewhere. */
-async function volumeInTheWay(
-  cluster: Cluster,
-  node: Node,
-  pods: readonly Pod[],
-): Promise<string | undefined> {
+async function stuckVolume(cluster: Cluster, node: Node, pods: Pod[]): Promise<string | undefined> {
   const attached = (await cluster.volumeAttachments()).filter((it) => it.nodeName === node.name);
   if (attached.length === 0) return undefined;
   const staying = await Promise.all(
@@ -164,11 +150,8 @@ async function storeOwners(
 }
 
 /** One for each ended drain whose pods do not all have a node again. The other drains are forgotten. */
-export async function strandedPods({
-  store,
-  cluster,
-  nodes,
-}: LeaderContext): Promise<Input["stranded"]> {
+export async function strandedPods(context: LeaderContext): Promise<Input["stranded"]> {
+  const { store, cluster, nodes } = context;
   const all = store.get(EVICTED);
   const ended = all.filter(({ node }) => progressOf(nodes.nodes.get(node))?.step !== "draining");
   if (ended.length === 0) return [];
@@ -188,9 +171,8 @@ export async function strandedPods({
 /** A replica that was waiting already may take the new room, and then nothing is worse than it was. */
 function strandedBy({ since, owners }: Drain, pending: readonly Pod[]): Pod | undefined {
   return Object.entries(owners)
-    .flatMap(([uid, before]) =>
-      ownedBy(uid, pending).length > before ? ownedBy(uid, pending) : [],
-    )
+    .filter(([uid, before]) => ownedBy(uid, pending).length > before)
+    .flatMap(([uid]) => ownedBy(uid, pending))
     .find(({ createdAt }) => createdAt >= since - CLOCK_SKEW_MS);
 }
 

@@ -1,21 +1,20 @@
 import type { Instance } from "../fleet/instance.js";
 import {
   hasNode,
+  healthyNodesOf,
   isStaying,
   RECYCLE_ANNOTATION,
   type Member,
   type NodeMember,
 } from "../fleet/member.js";
 import type { Relabel } from "../fleet/server-labels.js";
-import type { Group } from "../fleet/snapshot.js";
-import type { DisruptionBudget } from "../kubernetes/cluster.js";
+import type { Group, Snapshot } from "../fleet/snapshot.js";
 import { CA_DELETING_TAINT } from "../model/names.js";
 import { hasTaint, HEALTHY_FLOOR, isHealthy, type Node, type Taint } from "../model/node.js";
-import type { Pod } from "../model/pod.js";
 import { MINUTE } from "../units/duration.js";
 import {
   groupKey,
-  isClosed,
+  isOutOfService,
   isUnderWay,
   progressOf,
   recycleFor,
@@ -35,14 +34,8 @@ import {
   isWorking,
   replacementGroups,
 } from "./replacement.js";
-import {
-  NOT_ITS_TURN,
-  planStart,
-  replacementsFor,
-  retryAt,
-  startRules,
-  type Start,
-} from "./start.js";
+import { NO_SAVINGS } from "./savings/move.js";
+import { NOT_ITS_TURN, replacementsFor, retryAt, startRules } from "./start.js";
 import type { NodeStatus } from "./status.js";
 
 const SLOWEST_DELETE_MS = 5 * MINUTE;
@@ -55,7 +48,7 @@ export type Disruption = Candidate & { method: Method };
 
 export type Action =
   /** Its turn has come, and what runs on it decides the rest. */
-  | { kind: "start"; member: NodeMember; plan(pods: Pod[], budgets: DisruptionBudget[]): Start }
+  | { kind: "start"; member: NodeMember; candidate: Disruption }
   | { kind: "launch"; group: Group; replaces: string | undefined }
   /** Without progress, the node goes back to work. */
   | { kind: "store"; member: NodeMember; progress?: Progress }
@@ -73,9 +66,28 @@ type Step = Wait & { step: NodeStatus["step"]; action?: Action };
 /** Without a candidate, the server stays after all or is being deleted already. */
 export type Decision = Step & { member: Member; candidate?: Disruption; inRollout: boolean };
 
-/** Both maps are by server name, and the candidates are in their order of going. */
-type Planning = Input & { candidates: ReadonlyMap<string, Disruption> };
-export type Plan = Planning & { decisions: ReadonlyMap<string, Decision> };
+export interface Plan extends Input {
+  /** Both are by server name, and the candidates are in their order of going. */
+  candidates: ReadonlyMap<string, Disruption>;
+  decisions: ReadonlyMap<string, Decision>;
+}
+
+/** That of a provider which has read nothing but the Snapshot, and has nothing under way. */
+export function blankInput(snapshot: Snapshot): Input {
+  return {
+    snapshot,
+    healthy: healthyNodesOf(snapshot.nodes),
+    paused: false,
+    savings: NO_SAVINGS,
+    apiServerVersion: "",
+    withVolumes: new Set(),
+    stranded: [],
+    shrinking: {},
+    startingSince: new Map(),
+    deletingSince: new Map(),
+    buildProblems: [],
+  };
+}
 
 /** Works out the next step of every server that has to go, from what the cluster's objects hold. */
 export function planDisruption(input: Input, methods = METHODS): Plan {
@@ -93,16 +105,11 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
   const waitToStart = startRules(plan);
   function queue(member: NodeMember, candidate: Disruption): Step {
     const wait = waitToStart(member, candidate.method);
-    if (wait) return waiting(wait);
-    return waiting(NOT_ITS_TURN, {
-      kind: "start",
-      member,
-      plan: (pods, budgets) => planStart(member, candidate, { pods, budgets }, plan),
-    });
+    return wait ? waiting(wait) : waiting(NOT_ITS_TURN, { kind: "start", member, candidate });
   }
   for (const [name, candidate] of plan.candidates) {
     const { member, wait, method } = candidate;
-    let step: Step = wait ? waiting(wait) : finish(candidate, candidate.rebuild);
+    let step: Step = wait ? waiting(wait) : lastStep(candidate, candidate.rebuild);
     if (hasNode(member)) step = resume(member, candidate, plan) ?? queue(member, candidate);
     const steered = candidate.steer || (method.optional && isUnderWay(member.node));
     const action = steer(member, steered === true) ?? step.action;
@@ -112,10 +119,7 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
 }
 
 /** The last step of a server that runs no pods. */
-export function finish(
-  candidate: Disruption,
-  rebuild: boolean | undefined,
-): Step & { action: Action } {
+export function lastStep(candidate: Disruption, rebuild = false): Step & { action: Action } {
   const { member, why } = candidate;
   return rebuild
     ? { ...REBUILDING, action: { kind: "rebuild", member, why } }
@@ -163,13 +167,9 @@ function findCandidates(input: Input, methods: readonly Method[]): Map<string, D
     });
     for (const candidate of [...stored, ...method.candidates(input)]) {
       const { member } = candidate;
-      if (!isStaying(member) || isRebuilding(member, input) || found.has(member.instance.name))
-        continue;
-      found.set(member.instance.name, {
-        ...candidate,
-        method,
-        wait: waitFor(member, method) ?? candidate.wait,
-      });
+      const { name } = member.instance;
+      if (!isStaying(member) || isRebuilding(member, input) || found.has(name)) continue;
+      found.set(name, { ...candidate, method, wait: waitFor(member, method) ?? candidate.wait });
     }
   }
   return new Map(inOrderOfGoing(found.values(), input).map((it) => [it.member.instance.name, it]));
@@ -222,7 +222,7 @@ function resume(member: NodeMember, candidate: Disruption, plan: Plan): Step | u
   if (!stands(command, plan) || (command.rebuild && !candidate.rebuild))
     return waiting(NOT_ITS_TURN, stop);
   if (progress.step === "replacing") return replace(member, command, progress, plan);
-  return isClosed(member.node)
+  return isOutOfService(member.node)
     ? moving("draining", "it has just begun", { kind: "drain", member, progress, candidate })
     : moving("draining", "cordoning it again", { kind: "store", member, progress });
 }
@@ -243,10 +243,9 @@ function stands({ method, nodes }: Command, { snapshot, candidates }: Plan): boo
 function replace(member: NodeMember, command: Command, progress: Progress, plan: Plan): Step {
   const earlier = command.nodes.slice(0, command.nodes.indexOf(member.instance.name));
   if (earlier.some((name) => plan.candidates.has(name))) return waiting(NOT_ITS_TURN);
-  const replacements = replacementsFor(command.nodes.at(-1), plan);
-  const launching = launch(member, command, replacements, plan);
+  const launching = launch(member, command, plan);
   if (launching) return launching;
-  const late = replacements.find((it) => !isWorking(it));
+  const late = replacementsFor(command.nodes.at(-1), plan).find((it) => !isWorking(it));
   if (late) {
     const { instance, node, joined } = late;
     const state = node?.cordoned ? "cordoned" : `not Ready ${joined ? "any more" : "yet"}`;
@@ -263,20 +262,12 @@ function replace(member: NodeMember, command: Command, progress: Progress, plan:
 }
 
 /** Undefined once there is nothing left to order, and Hetzner is not expected to refuse what is. */
-function launch(
-  member: NodeMember,
-  command: Command,
-  replacements: readonly Member[],
-  plan: Plan,
-): Step | undefined {
-  const instances = replacements.map(({ instance }) => instance);
+function launch(member: NodeMember, command: Command, plan: Plan): Step | undefined {
+  const replaces = command.nodes.at(-1);
+  const instances = replacementsFor(replaces, plan).map(({ instance }) => instance);
   const [unordered] = stillMissing(command, instances);
-  const [keys] = unordered
-    ? [unordered]
-    : stillMissing(
-        command,
-        instances.filter((it) => it.server),
-      );
+  const made = instances.filter(({ server }) => server);
+  const keys = unordered ?? stillMissing(command, made)[0];
   if (!keys) return undefined;
   const byKey = new Map([...plan.snapshot.groups.values()].map((it) => [groupKey(it), it]));
   const groups = keys.flatMap((key) => byKey.get(key) ?? []);
@@ -285,8 +276,7 @@ function launch(
     const message = "there is no room for its replacement any more";
     return waiting({ message }, { kind: "store", member });
   }
-  const action =
-    unordered && group && ({ kind: "launch", group, replaces: command.nodes.at(-1) } as const);
+  const action = unordered && group && ({ kind: "launch", group, replaces } as const);
   // Asking again for what Hetzner has refused is no progress, until it gives a server.
   const refusals = groups
     .filter((it) => it.roomToReplace.count || it.lastRefusal)

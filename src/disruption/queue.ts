@@ -11,13 +11,16 @@ import { formatDuration, SECOND } from "../units/duration.js";
 import { changeTo, progressOf, recycleFor, type Progress } from "./command.js";
 import { drainOnce, type DrainObstacle } from "./drain.js";
 import type { Wait } from "./method.js";
-import { finish, type Action, type Decision, type Disruption, type Plan } from "./planner.js";
+import { lastStep, type Action, type Decision, type Disruption, type Plan } from "./planner.js";
 import { reinstall } from "./reinstall.js";
+import { planStart } from "./start.js";
 
 /** Each costs a list of pods, and a large pool may be blocked for days. */
 const STARTS_TRIED_PER_PASS = 25;
 /** A pod can still be bound just after the cordon, and a StatefulSet's successor takes a moment. */
 const QUIET_MS = 4 * SECOND;
+
+type ActionOf<Kind> = Action & { kind: Kind };
 
 /**
  * Carries out the planner's actions. Each is short and safe to repeat after a restart, and is taken
@@ -66,24 +69,19 @@ export class Queue {
   }
 
   /** The server's action as of now, if it is still of this kind. */
-  #confirm<Kind extends Action["kind"]>(
-    name: string,
-    kind: Kind,
-  ): (Action & { kind: Kind }) | undefined {
+  #confirm<Kind extends Action["kind"]>(name: string, kind: Kind): ActionOf<Kind> | undefined {
     const action = this.freshPlan()?.decisions.get(name)?.action;
-    return action?.kind === kind ? (action as Action & { kind: Kind }) : undefined;
+    return action?.kind === kind ? (action as ActionOf<Kind>) : undefined;
   }
 
   /** One node's trouble must not stop the others, or leave them cordoned. */
   async #try(name: string, kind: Action["kind"]): Promise<Wait | void> {
+    const { log } = this.fleet.context;
     const action = this.#confirm(name, kind);
     const wait = await (action && this.#act(name, action))?.catch((error: unknown): Wait => {
       const message = messageOf(error);
       const level = this.#results.get(name)?.wait.message === message ? "debug" : "warn";
-      this.fleet.context.log[level](
-        { server: name, action: kind, error: message },
-        "recycling failed",
-      );
+      log[level]({ server: name, action: kind, error: message }, "recycling failed");
       return { message };
     });
     this.#results.delete(name);
@@ -124,17 +122,18 @@ export class Queue {
     const { cluster } = this.fleet.context;
     const budgets = (this.#budgets ??= await cluster.disruptionBudgets());
     const pods = await cluster.podsOn(node.name);
-    const start = this.#confirm(name, "start")?.plan(pods, budgets);
+    const [plan, action] = [this.freshPlan(), this.#confirm(name, "start")];
+    const start = plan && action && planStart(action, { pods, budgets }, plan);
     if (!start || "message" in start) return start;
-    const { members, progress, command } = start;
+    const { members, progress } = start;
+    const { replacements, why } = progress.command;
     // Should a write fail, the command does not stand, and the next pass undoes the others.
     for (const member of members) if (!(await this.#store(member, progress))) return;
-    const how = command.replacements.length > 0 ? "Replacing" : "Draining";
-    for (const it of members)
-      this.#tell(it, "Recycling", `${how} ${it.node.name}, because ${command.why}`);
+    const how = replacements.length > 0 ? "Replacing" : "Draining";
+    for (const it of members) this.#tell(it, "Recycling", `${how} ${it.node.name}, because ${why}`);
   }
 
-  async #drain({ member, progress, candidate }: Action & { kind: "drain" }): Promise<Wait | void> {
+  async #drain({ member, progress, candidate }: ActionOf<"drain">): Promise<Wait | void> {
     const { context } = this.fleet;
     const { node, instance } = member;
     const { method } = candidate;
@@ -142,17 +141,15 @@ export class Queue {
     const clearSince = this.#clearSince.get(instance.name) ?? now;
     const options = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS, method };
     // A request that keeps failing has to time out too, or the node would stay cordoned.
-    const found = await drainOnce(context, node, options).catch(
-      (error: unknown): DrainObstacle => ({
-        message: messageOf(error),
-      }),
-    );
+    const failed = (error: unknown): DrainObstacle => ({ message: messageOf(error) });
+    const found = await drainOnce(context, node, options).catch(failed);
     if (!found) {
       this.#clearSince.set(instance.name, clearSince);
       // A Node that has changed meanwhile may have been open to pods.
       const fresh = this.#confirm(instance.name, "drain");
       if (options.last && fresh?.member.node === node) {
-        return this.#act(instance.name, finish(fresh.candidate, progress.command?.rebuild).action);
+        const { action } = lastStep(fresh.candidate, progress.command?.rebuild);
+        return this.#act(instance.name, action);
       }
       return { message: "it is empty", temporary: true };
     }
@@ -166,13 +163,8 @@ export class Queue {
     } else if (overdue || kind === "final") {
       const after = overdue ? ` after ${formatDuration(drainTimeoutMs)}` : "";
       const obstacle = `its drain was given up${after}: ${message}`;
-      const stored = await this.#store(member, {
-        ...progress,
-        step: "blocked",
-        since: now,
-        obstacle,
-      });
-      if (stored && method.optional)
+      const blocked: Progress = { ...progress, step: "blocked", since: now, obstacle };
+      if ((await this.#store(member, blocked)) && method.optional)
         this.#tell(member, "RecyclingStopped", `${node.name} stays, since ${obstacle}`);
     }
     return { message, temporary: true };
@@ -217,8 +209,7 @@ export class Queue {
     return true;
   }
 
-  #tell({ instance, node }: Member, reason: string, message: string): void {
-    const about = { pool: instance.pool, subject: node && nodeRef(node) };
-    this.fleet.context.recorder.record({ reason, message, ...about });
+  #tell({ instance: { pool }, node }: Member, reason: string, message: string): void {
+    this.fleet.context.recorder.record({ reason, message, pool, subject: node && nodeRef(node) });
   }
 }

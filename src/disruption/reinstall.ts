@@ -1,3 +1,4 @@
+import { isOutage } from "../fleet/create-server.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Member } from "../fleet/member.js";
 import type { Rebuild } from "../fleet/server-labels.js";
@@ -25,12 +26,8 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
   const actions = await hetzner.listServerActions(id);
   const last = actions.findLast(({ command }) => command === REBUILD_COMMAND);
   const begun = instance.rebuild?.step === "installing" ? instance.rebuild : undefined;
-  let rebuild: Rebuild = begun ?? {
-    step: "installing",
-    since: clock.now(),
-    target: "",
-    after: last?.id ?? 0,
-  };
+  const after = last?.id ?? 0;
+  let rebuild: Rebuild = begun ?? { step: "installing", since: clock.now(), target: "", after };
   let sent: Action | Error | undefined = last && last.id > rebuild.after ? last : undefined;
   if (!sent) {
     rebuild = { ...rebuild, target: target ?? "none" };
@@ -69,20 +66,16 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     launchSpec && target === rebuild.target
       ? { ...launchSpec.record, network: instance.record.network }
       : { ...instance.record, config: "unknown" };
-  await fleet.relabel(instance, {
-    rebuild: { ...rebuild, step: "booting", since },
-    rebuiltAt: since,
-    record,
-  });
+  rebuild = { ...rebuild, step: "booting", since };
+  await fleet.relabel(instance, { rebuild, rebuiltAt: since, record });
 }
 
 function isOpen({ node, twins = [] }: Partial<Member> = {}): boolean {
   return node?.cordoned === false || twins.some(({ ready }) => ready);
 }
 
-/** An outage says nothing about the server, and is thrown on. */
+/** Hetzner's refusal ends the rebuild. Anything else is thrown on, to be tried again. */
 function refusal(error: unknown): Error {
-  if (error instanceof HetznerError && !["transient", "credentials"].includes(error.errorClass))
-    return error;
+  if (error instanceof HetznerError && !isOutage(error)) return error;
   throw error;
 }

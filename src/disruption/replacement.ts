@@ -9,11 +9,11 @@ import {
   type Member,
   type NodeMember,
 } from "../fleet/member.js";
+import { usageOf } from "../fleet/room.js";
 import {
   groupsOfPool,
   membersOfPool,
   roomAt,
-  usageAmong,
   type Group,
   type Snapshot,
 } from "../fleet/snapshot.js";
@@ -57,7 +57,8 @@ export function isWorking(member: Member): boolean {
  * last home and what the user keeps, so that a pool shrinks without them if it can.
  */
 export function inOrderOfGoing<T extends Candidate>(candidates: Iterable<T>, input: Input): T[] {
-  function rank({ node, ...member }: Member): number {
+  function rank(member: Member): number {
+    const { node } = member;
     if (isUnderWay(node)) return 0;
     if (node && isKeptByUser(node)) return 5;
     if (!node?.ready) return 1;
@@ -137,22 +138,17 @@ export function replaceOne(old: Replaced, workload: Workload, input: Input): Pro
   const atCeiling = groups.filter(({ roomToReplace: room }) => isCeiling(room));
   const { roomToReplace: room } = atCeiling[0] ?? groups[0] ?? {};
   if (!room) {
-    const { location } = member.instance;
-    return {
-      message: `it holds a volume in ${location}, where its pool buys nothing any more; add a node there to let it go`,
-    };
+    const where = `${member.instance.location}, where its pool buys nothing any more`;
+    return { message: `it holds a volume in ${where}; add a node there to let it go` };
   }
   if (atCeiling.length === 0) return cannotBuy(room);
   const busy = whyTooSoon(old, input);
   if (busy) return { message: busy, temporary: true };
+  const evicted = workload.pods.filter((pod) => !isAwaitedJob(pod, member.node));
   const risk =
     need ??
     whyNoServerWouldFollow(old, atCeiling, input) ??
-    budgetInTheWay(
-      workload.pods.filter((pod) => !isAwaitedJob(pod, member.node)),
-      workload.budgets,
-      { atOnce: true },
-    );
+    budgetInTheWay(evicted, workload.budgets, { atOnce: true });
   if (!risk) return { replacements: [] };
   return { message: `it needs one spare slot (${room.reason}), because ${risk}` };
 }
@@ -187,7 +183,8 @@ function whyNoServerWouldFollow(
   { snapshot }: Input,
 ): string | undefined {
   if (groups.some((it) => it.failedToJoin)) return "the pool's last new server failed to join";
-  const usage = usageAmong(snapshot, ({ name }) => name !== member.instance.name);
+  const others = snapshot.members.map((it) => it.instance).filter((it) => it !== member.instance);
+  const usage = usageOf([...others, ...snapshot.unlabelled], snapshot.neighbours);
   const doubts = groups.map((group) => {
     if (roomAt(snapshot, group, usage).count === 0) return "deleting it first would not make room";
     // The flag can be wrong for weeks, which is too long to keep a dead node.

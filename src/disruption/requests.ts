@@ -74,12 +74,9 @@ export async function nodesToRecycle(
     throw new Error(`pool ${pool} has no nodes; these have: ${pools.join(", ") || "none"}`);
   }
   for (const name of names.filter((it) => !ours.some((node) => node.name === it))) {
-    const why = all.some((node) => node.name === name)
-      ? "is in none of our pools"
-      : "does not exist";
-    throw new Error(
-      `node ${name} ${why}${pools.includes(name) ? `; for the pool, say --pool` : ""}`,
-    );
+    const exists = all.some((node) => node.name === name);
+    const hint = pools.includes(name) ? "; for the pool, say --pool" : "";
+    throw new Error(`node ${name} ${exists ? "is in none of our pools" : "does not exist"}${hint}`);
   }
 
   const budgets = await cluster.disruptionBudgets();

@@ -17,7 +17,7 @@ import {
 } from "./command.js";
 import { budgetInTheWay, isAwaitedJob, podsToSeeOff, protectionOf } from "./evictable.js";
 import type { Method, Wait, Workload } from "./method.js";
-import type { Disruption, Plan } from "./planner.js";
+import type { Action, Plan } from "./planner.js";
 import { isRebuilding } from "./rebuild.js";
 import { isWorking, lastingHealthy } from "./replacement.js";
 import { nextOpening } from "./windows.js";
@@ -26,8 +26,6 @@ const SHORTEST_REST_MS = MINUTE;
 const LONGEST_REST_MS = HOUR;
 
 export const NOT_ITS_TURN: Wait = { message: "it waits for its turn", temporary: true };
-
-export type Start = { members: NodeMember[]; progress: Progress; command: Command } | Wait;
 
 /** What keeps a node from starting, whatever runs on it. */
 export function startRules(plan: Plan): (member: NodeMember, method: Method) => Wait | undefined {
@@ -38,10 +36,8 @@ export function startRules(plan: Plan): (member: NodeMember, method: Method) => 
   const scopes = new Map(
     [...groupBy(snapshot.members, scopeOf)].map(([scope, members]) => {
       const taken = members.flatMap((member) => {
-        const {
-          instance: { name },
-          node,
-        } = member;
+        const { node, instance } = member;
+        const { name } = instance;
         // A command drains one node at a time, so it counts once.
         const last = isUnderWay(node) && (progressOf(node)?.command?.nodes.at(-1) ?? name) === name;
         if (!last && !isRebuilding(member, plan)) return [];
@@ -101,11 +97,10 @@ export function retryAt(
 
 /** Turns the method's proposal into a command. */
 export function planStart(
-  member: NodeMember,
-  { method, why, rebuild }: Disruption,
-  { pods: all, budgets }: Omit<Workload, "replacements">,
+  { member, candidate: { method, why, rebuild } }: Action & { kind: "start" },
+  { pods: all, budgets }: Pick<Workload, "pods" | "budgets">,
   plan: Plan,
-): Start {
+): { members: NodeMember[]; progress: Progress & { command: Command } } | Wait {
   const { at, members: fleet } = plan.snapshot;
   const before = progressOf(member.node);
   const pods = podsToSeeOff(member.node, all, at);
@@ -131,8 +126,7 @@ export function planStart(
   // A replacement from an earlier attempt is not one of the three: it stands in for the node.
   const twice = earlier.some(isWorking) && isHealthy(member.node);
   const keepThree = !method.optional && lastingHealthy(plan) - Number(twice) >= HEALTHY_FLOOR;
-  const progress: Progress = { step, since: at, began: before?.began ?? at, keepThree, command };
-  return { members, command, progress };
+  return { members, progress: { step, since: at, began: before?.began ?? at, keepThree, command } };
 }
 
 /** One from an earlier attempt serves too, unless it has to go itself. */

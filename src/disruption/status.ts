@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isStarting, type Member } from "../fleet/member.js";
 import type { Snapshot } from "../fleet/snapshot.js";
 import { nodeRef, type Event } from "../state/event-recorder.js";
-import type { StateKey } from "../state/store.js";
+import { stateKey } from "../state/store.js";
 import { progressOf } from "./command.js";
 import type { Decision } from "./planner.js";
 
@@ -32,16 +32,12 @@ export const rolloutStatus = z.object({
 export type NodeStatus = z.infer<typeof nodeStatus>;
 export type RolloutStatus = z.infer<typeof rolloutStatus>;
 
-export const ROLLOUT: StateKey<RolloutStatus> = {
-  key: "rollout.v1",
-  schema: rolloutStatus,
-  empty: { state: "idle", remaining: 0, nodes: [], target: "", answered: 0 },
-};
-
-export const PAUSED: StateKey<boolean> = { key: "paused.v1", schema: z.boolean(), empty: false };
+const IDLE: RolloutStatus = { state: "idle", remaining: 0, nodes: [], target: "", answered: 0 };
+export const ROLLOUT = stateKey("rollout.v1", rolloutStatus, IDLE);
+export const PAUSED = stateKey("paused.v1", z.boolean(), false);
 
 /** A command raises it and waits for the answer, so that it never reads an old status as new. */
-export const PING: StateKey<number> = { key: "ping.v1", schema: z.number(), empty: 0 };
+export const PING = stateKey("ping.v1", z.number(), 0);
 
 const NODES_SHOWN = 50;
 const STEPS_IN_ORDER = ["deleting", "draining", "replacing", "blocked", "waiting"] as const;
@@ -72,9 +68,7 @@ export function describeRollout(
     state: rolloutState(nodes[0], paused || decisions.every((it) => it.paused)),
     remaining: nodes.length,
     nodes: nodes.slice(0, NODES_SHOWN),
-    conditions: [...reasons.values()]
-      .slice(-NODES_SHOWN)
-      .map((it) => condition(it.status, it.member)),
+    conditions: [...reasons.values()].slice(-NODES_SHOWN).map(conditionOf),
   };
 }
 
@@ -99,7 +93,8 @@ function rolloutState(foremost: NodeStatus | undefined, paused: boolean): Rollou
   return paused ? "paused" : step;
 }
 
-function condition({ name, pool, step, detail }: NodeStatus, { node }: Member): Event {
+function conditionOf({ status, member: { node } }: { status: NodeStatus; member: Member }): Event {
+  const { name, pool, step, detail } = status;
   const about = { pool, subject: node && nodeRef(node) };
   if (step !== "blocked") {
     return { reason: "RecyclingWaits", message: `Recycling ${name} waits: ${detail}`, ...about };

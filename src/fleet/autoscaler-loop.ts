@@ -10,17 +10,13 @@ const SILENT_AFTER_MS = 2 * MINUTE;
  * back-off. So our own purchases wait for the start of its next loop.
  */
 export class AutoscalerLoop {
-  #loopBeganAt = -Infinity;
+  /** When CA last began a loop, if it has since we took the lead. */
+  lastCalledAt: number | undefined;
   readonly #waiting = new Set<() => void>();
   readonly #startedAt: number;
 
   constructor(private readonly scope: Scope) {
     this.#startedAt = scope.clock.now();
-  }
-
-  /** When CA last began a loop, if it has since we took the lead. */
-  get lastCalledAt(): number | undefined {
-    return Number.isFinite(this.#loopBeganAt) ? this.#loopBeganAt : undefined;
   }
 
   /** Since when CA has not called, once that is too long for a slow loop or a restart. */
@@ -31,7 +27,7 @@ export class AutoscalerLoop {
 
   /** Runs what is waiting before CA reads anything. */
   loopBegins(): void {
-    this.#loopBeganAt = this.scope.clock.now();
+    this.lastCalledAt = this.scope.clock.now();
     for (const run of this.#waiting) run();
   }
 
@@ -49,7 +45,8 @@ export class AutoscalerLoop {
           reject(error);
         }
       };
-      const cancel = clock.after(Math.max(0, this.#loopBeganAt + IDLE_AFTER_MS - clock.now()), run);
+      const idleAt = (this.lastCalledAt ?? -Infinity) + IDLE_AFTER_MS;
+      const cancel = clock.after(Math.max(0, idleAt - clock.now()), run);
       this.#waiting.add(run);
     });
   }

@@ -1,23 +1,87 @@
+import { z } from "zod";
+import { billOf, type Bill, type Billable } from "../cost/billing.js";
 import {
-  addBills,
-  billOf,
-  monthStart,
-  NO_BILL,
-  type Bill,
-  type Billable,
-} from "../cost/billing.js";
-import { addCharges, byMonth, chargesOf, monthOf, type Charge, type Spend } from "../cost/spend.js";
+  addCharges,
+  byMonth,
+  chargesOf,
+  monthOf,
+  spendOf,
+  type Charge,
+  type Spend,
+} from "../cost/spend.js";
 import type { Server } from "../hetzner/resources.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import type { Labels } from "../model/node.js";
 import { DEFAULT_SERVER_NAME } from "../model/server-name.js";
 import { startLoop } from "../runtime/loop.js";
+import { memoize } from "../runtime/memoize.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import type { StateReader } from "../state/store.js";
+import { stateKey, type StateReader } from "../state/store.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../units/duration.js";
-import { sumOf, type Money } from "../units/money.js";
-import { BILLS, readBills, readSpend, SPEND, writeBills, writeSpend } from "./bill-records.js";
+import { formatMoney, parseMoney, sumOf, type Money } from "../units/money.js";
 import type { Instance } from "./instance.js";
+
+// In both records, every server that existed at `at` is counted up to that time.
+
+const bills = z.object({
+  at: z.number(),
+  pools: z.record(z.string(), z.object({ hours: z.number(), cost: z.string() })),
+});
+
+const spend = z
+  .object({
+    at: z.number(),
+    /** When this record was begun. */
+    since: z.number(),
+    /** Servers that were deleted before this time may be missing from it. */
+    gapUntil: z.number(),
+    pools: z.array(z.string()),
+    /** One amount for each of `pools`, so that their names are stored only once. */
+    periods: z.record(
+      z.string().regex(/^\d{4}-(0[1-9]|1[0-2])(-[0-3]\d)?$/),
+      z.array(z.string().refine((text) => parseMoney(text) !== undefined)),
+    ),
+  })
+  .refine(({ pools, periods }) => Object.values(periods).every((it) => it.length === pools.length));
+
+type BillsRecord = z.infer<typeof bills>;
+type SpendRecord = z.infer<typeof spend>;
+
+/** Each pool's totals, which never reset. */
+const BILLS = stateKey("bills.v1", bills, { at: 0, pools: {} });
+
+const NOT_BEGUN = { at: 0, since: 0, gapUntil: 0, pools: [], periods: {} };
+export const SPEND = stateKey("spend.v1", spend, NOT_BEGUN);
+
+function readBills({ pools }: BillsRecord): Map<string, Bill> {
+  return new Map(
+    Object.entries(pools).map(([pool, { hours, cost }]) => [
+      pool,
+      { hours, cost: parseMoney(cost) ?? 0n },
+    ]),
+  );
+}
+
+function writeBills(byPool: ReadonlyMap<string, Bill>): BillsRecord["pools"] {
+  return Object.fromEntries(
+    [...byPool].map(([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }]),
+  );
+}
+
+export function readSpend({ pools, periods }: SpendRecord): Spend {
+  const charges = Object.entries(periods).flatMap(([period, amounts]) =>
+    pools.map((pool, column) => ({ period, pool, cost: parseMoney(amounts[column] ?? "") ?? 0n })),
+  );
+  return spendOf(charges.filter(({ cost }) => cost > 0n));
+}
+
+export function writeSpend(byPeriod: Spend): Pick<SpendRecord, "pools" | "periods"> {
+  const pools = [...new Set([...byPeriod.values()].flatMap((it) => [...it.keys()]))];
+  const rows = [...byPeriod].map(
+    ([period, it]) => [period, pools.map((pool) => formatMoney(it.get(pool) ?? 0n))] as const,
+  );
+  return { pools, periods: Object.fromEntries(rows) };
+}
 
 const REMEMBER_GONE_MS = DAY;
 /** When `adopt` took the server over, in seconds. Its earlier hours are not ours to count. */
@@ -27,6 +91,15 @@ export function adoptionLabels(now: number): Labels {
   return { [ADOPTED_LABEL]: String(Math.floor(now / SECOND)) };
 }
 
+/** A budget asks at every Snapshot, and the spend changes once a minute at most. */
+const monthsOf = memoize(byMonth);
+
+function spentInMonth(counted: Spend, uncounted: readonly Charge[], now: number): Money {
+  const month = monthOf(now);
+  const since = uncounted.filter(({ period }) => period.startsWith(month)).map(({ cost }) => cost);
+  return sumOf([...(monthsOf(counted).get(month)?.values() ?? []), ...since]);
+}
+
 /** This month's, for a command that reads the record and does not keep it. */
 export function storedSpendOf(
   state: StateReader,
@@ -34,11 +107,10 @@ export function storedSpendOf(
   now: number,
 ): Money {
   const record = state.get(SPEND);
-  const from = Math.max(record.at + 1, monthStart(now));
-  const since = instances.map(({ server, price }) =>
-    server ? billOf({ createdAt: server.createdAt, price }, from, now + 1).cost : 0n,
+  const uncounted = instances.flatMap(({ server, pool, price }) =>
+    server ? chargesOf({ createdAt: server.createdAt, pool, price }, record.at + 1, now + 1) : [],
   );
-  return sumOf([...(byMonth(readSpend(record)).get(monthOf(now))?.values() ?? []), ...since]);
+  return spentInMonth(readSpend(record), uncounted, now);
 }
 
 /** A server that has started an hour since it was last counted, which was just before `from`. */
@@ -52,8 +124,7 @@ export class Billing {
   readonly #countedBefore: { bills: number; spend: number };
   readonly #startedAt: number;
   #coverage: { since: number; gapUntil: number };
-  #spend: Spend = new Map();
-  #byMonth: Spend = new Map();
+  #spend: Spend;
 
   constructor(
     private readonly context: LeaderContext,
@@ -65,7 +136,7 @@ export class Billing {
     const record = store.get(SPEND).at < this.#startedAt + DAY ? store.get(SPEND) : SPEND.empty;
     this.#countedBefore = { bills: store.get(BILLS).at, spend: record.at };
     this.#coverage = { since: record.since || this.#startedAt, gapUntil: record.gapUntil };
-    this.#setSpend(readSpend(record));
+    this.#spend = readSpend(record);
   }
 
   // What can be read goes up to this moment, whether or not that has been counted yet.
@@ -81,10 +152,7 @@ export class Billing {
 
   get spentThisMonth(): Money {
     const now = this.context.clock.now();
-    const month = monthOf(now);
-    const charges = this.#chargesOf(this.instances(), now);
-    const uncounted = charges.filter(({ period }) => period.startsWith(month));
-    return sumOf([...(this.#byMonth.get(month)?.values() ?? []), ...uncounted.map((c) => c.cost)]);
+    return spentInMonth(this.#spend, this.#chargesOf(this.instances(), now), now);
   }
 
   /** When the record of spend was begun, and until when deleted servers may be missing from it. */
@@ -111,7 +179,7 @@ export class Billing {
     const recorded = since === this.#coverage.since && gapUntil === this.#coverage.gapUntil;
     if (uncounted.length === 0 && recorded) return;
 
-    this.#setSpend(addCharges(this.#spend, this.#chargesOf(instances, at), at));
+    this.#spend = addCharges(this.#spend, this.#chargesOf(instances, at), at);
     store.set(SPEND, { at, ...this.#coverage, ...writeSpend(this.#spend) });
     store.set(BILLS, { at, pools: writeBills(this.#billsOf(instances, at)) });
     for (const { id } of uncounted) this.#countedUntil.set(id, at);
@@ -133,14 +201,12 @@ export class Billing {
     this.context.recorder.record({ reason: "SpendRebuilt", message });
   }
 
-  #setSpend(spend: Spend): void {
-    [this.#spend, this.#byMonth] = [spend, byMonth(spend)];
-  }
-
   #billsOf(instances: readonly Instance[], now: number): Map<string, Bill> {
     const bills = readBills(this.context.store.get(BILLS));
     for (const it of this.#uncounted(instances, this.#countedBefore.bills, now)) {
-      bills.set(it.pool, addBills(bills.get(it.pool) ?? NO_BILL, billOf(it, it.from, now + 1)));
+      const { hours = 0, cost = 0n } = bills.get(it.pool) ?? {};
+      const added = billOf(it, it.from, now + 1);
+      bills.set(it.pool, { hours: hours + added.hours, cost: cost + added.cost });
     }
     return bills;
   }

@@ -4,18 +4,14 @@ import { commitmentOf, reserveFor, type Commitment, type Minimum } from "../cost
 import { byChoice } from "../model/node-group.js";
 import { entryOf } from "../model/stored.js";
 import type { Offering } from "../offerings/offering.js";
-import type { StateKey, StateReader, StateStore } from "../state/store.js";
+import { recordKey, type StateReader, type StateStore } from "../state/store.js";
 import { HOUR } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import type { Instance } from "./instance.js";
 import type { Snapshot, SnapshotSource } from "./snapshot.js";
 
 /** By pool: the size that it had before a rollout or a repair deleted a server, and when that was. */
-export const VACANCIES: StateKey<Record<string, { size: number; at: number }>> = {
-  key: "vacancies.v1",
-  schema: z.record(z.string(), z.object({ size: z.number(), at: z.number() })),
-  empty: {},
-};
+const VACANCIES = recordKey("vacancies.v1", z.object({ size: z.number(), at: z.number() }));
 
 /** Time enough for CA to ask for the successor, also after a refusal and its back-off. */
 const VACANCY_MS = HOUR;
@@ -42,16 +38,14 @@ export function budgetUsageOf(source: SnapshotSource): BudgetUsage | undefined {
 }
 
 /** In a full pool, a server is deleted first and CA asks for the next. That is no growth. */
-export function allowSuccessor(
-  store: StateStore,
-  { at, config, members }: Snapshot,
-  { pool }: Instance,
-): void {
+export function allowSuccessor(store: StateStore, snapshot: Snapshot, instance: Instance): void {
+  const { at, config, members } = snapshot;
+  const { pool } = instance;
   if (!config.budget) return;
-  const before = lastingByPool(members.map(({ instance }) => instance)).get(pool)?.length ?? 0;
+  const before = lastingByPool(members.map((it) => it.instance)).get(pool)?.length ?? 0;
   const size = Math.max(before, vacatedSizeOf(store, pool, at));
-  const open = Object.entries(store.get(VACANCIES)).filter(([, it]) => at - it.at < VACANCY_MS);
-  store.set(VACANCIES, { ...Object.fromEntries(open), [pool]: { size, at } });
+  store.keepEntries(VACANCIES, (_, it) => at - it.at < VACANCY_MS);
+  store.setEntry(VACANCIES, pool, { size, at });
 }
 
 function vacatedSizeOf(state: StateReader, pool: string, now: number): number {
@@ -63,10 +57,8 @@ function vacatedSizeOf(state: StateReader, pool: string, now: number): number {
 export function lastingByPool(instances: readonly Instance[]): Map<string, Instance[]> {
   const staying = instances.filter(({ phase }) => phase !== "deleting");
   const replaced = new Set(staying.map(({ replaces }) => replaces));
-  return groupBy(
-    staying.filter(({ name }) => !replaced.has(name)),
-    ({ pool }) => pool,
-  );
+  const lasting = staying.filter(({ name }) => !replaced.has(name));
+  return groupBy(lasting, ({ pool }) => pool);
 }
 
 /** After buying so many. A negative count gives back servers that were bought for a min. */

@@ -1,7 +1,6 @@
 import { HetznerError } from "../hetzner/errors.js";
 import { offeringId, sameOffering } from "../model/ids.js";
 import { isOutOfResources, type Room } from "../model/limits.js";
-import type { LaunchSpec, Offering } from "../offerings/offering.js";
 import { messageOf } from "../runtime/log.js";
 import type { Failure, Instance } from "./instance.js";
 
@@ -41,12 +40,6 @@ export class CreateQueue {
       this.#accepted[accepted ? "add" : "delete"](offeringId(instance));
     };
   }
-}
-
-/** An offering that can be bought, and how. */
-export interface Purchase {
-  offering: Offering;
-  launchSpec: LaunchSpec;
 }
 
 /** A create that we held back ourselves, for good. */

@@ -3,7 +3,7 @@ import { hasCode } from "../hetzner/failures.js";
 import type { Action, Server, ServerRequest } from "../hetzner/resources.js";
 import { TRIAL_TAINT } from "../model/names.js";
 import type { Owner } from "../model/server.js";
-import type { LaunchSpec, Offering } from "../offerings/offering.js";
+import type { Launchable, LaunchSpec } from "../offerings/offering.js";
 import { sleep } from "../runtime/clock.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
@@ -17,15 +17,12 @@ const LOOK_EVERY_MS = 10 * SECOND;
 
 export interface Created {
   server: Server;
+  /** What its create started. Undefined if the reply was lost, or went to an earlier leader. */
   actions?: readonly Action[];
 }
 
-export function requestOf(
-  owner: Owner,
-  instance: Instance,
-  { settings }: Offering,
-  launchSpec: LaunchSpec,
-): ServerRequest {
+export function requestOf(owner: Owner, instance: Instance, offering: Launchable): ServerRequest {
+  const { settings, launchSpec } = offering;
   const { name, serverType, location, placementGroup } = instance;
   const { network, subnet, firewallIds, sshKeyIds, publicIPv4, publicIPv6 } = launchSpec;
   const attachLater = subnet !== undefined && network !== undefined;
@@ -55,14 +52,14 @@ export function hasUnknownOutcome(error: unknown): boolean {
 export async function findLostCreate(
   context: LeaderContext,
   name: string,
-): Promise<Created | undefined> {
+): Promise<Server | undefined> {
   // A look-up by name is a list, and one list can be wrong.
   for (let waitedMs = 0; waitedMs < LATE_CREATE_MS; waitedMs += LOOK_EVERY_MS) {
     await sleep(context.clock, LOOK_EVERY_MS, context.signal);
     const server = await retryThroughOutage(context, context.signal, () =>
       context.hetzner.findServer(name),
     );
-    if (server) return isOwnedBy(context.owner, server) ? { server } : undefined;
+    if (server) return isOwnedBy(context.owner, server) ? server : undefined;
   }
   return undefined;
 }
@@ -72,11 +69,8 @@ const RETRY_MS = 10 * SECOND;
 const FAILURES_BY_CHANCE = 2;
 const REPORT_EVERY = 30;
 
-interface BringUp {
-  server: Server;
+interface BringUp extends Created {
   pool: string;
-  /** What its create started. Undefined for a server from an earlier leader. */
-  actions?: readonly Action[];
   /** Undefined if the pool's network settings are no longer those that it was made with. */
   launchSpec: LaunchSpec | undefined;
   /** Ends the wait: the server has joined or is being deleted, or we no longer lead. */
@@ -126,7 +120,10 @@ async function start(
   await hetzner.waitForActions([await patiently(() => hetzner.powerOn(server.id))], signal);
 }
 
-/** Repeats a call through an outage, which says nothing about the server. */
+/** Such an error says nothing about the server. */
+export function isOutage(error: unknown): error is HetznerError {
+  return error instanceof HetznerError && ["transient", "credentials"].includes(error.errorClass);
+}
 async function retryThroughOutage<T>(
   { clock }: LeaderContext,
   signal: AbortSignal,
@@ -138,8 +135,7 @@ async function retryThroughOutage<T>(
     try {
       return await call();
     } catch (error) {
-      const temporary = ["transient", "credentials"];
-      if (!(error instanceof HetznerError && temporary.includes(error.errorClass))) throw error;
+      if (!isOutage(error)) throw error;
       onError?.(error, failures);
     }
     await sleep(clock, RETRY_MS, signal);

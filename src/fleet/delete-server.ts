@@ -6,7 +6,7 @@ import type { LeaderContext } from "../state/leader-context.js";
 import type { Instance, Removal } from "./instance.js";
 import { serverFactsOf } from "./server-labels.js";
 
-export interface Deletion {
+interface Deletion {
   instance: Instance;
   server: Server;
   removal: Removal;
@@ -53,15 +53,16 @@ export async function deleteServer(
 export function removalOf(node: Node | undefined, twins: readonly Node[]): Removal {
   if (!node) return { drained: [], closed: false };
   const stale = twins.filter(({ ready }) => !ready);
-  return { drained: [node, ...stale].map(({ name }) => name), closed: isClosed(node) };
+  return { drained: [node, ...stale].map(({ name }) => name), closed: isCordoned(node) };
 }
 
-function isClosed(node: Node): boolean {
+/** By us, or by CA, whose taint stands in for a cordon. */
+function isCordoned(node: Node): boolean {
   return node.cordoned || hasTaint(node, CA_DELETING_TAINT);
 }
 
 function mayRunPods(node: Node, { drained, closed }: Removal): boolean {
   if (node.name !== drained[0]) return node.ready === true || !drained.includes(node.name);
   // A restarted CA lifts its taints, also from nodes whose delete an outage has held up.
-  return closed && !isClosed(node);
+  return closed && !isCordoned(node);
 }

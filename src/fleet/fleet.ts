@@ -8,7 +8,7 @@ import { matchNodes } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
 import { serverNameOf } from "../model/server-name.js";
-import { groupIdOf } from "../offerings/offering.js";
+import { groupIdOf, isLaunchable, type Launchable } from "../offerings/offering.js";
 import { Offerings, type FirstCatalog } from "../offerings/offerings.js";
 import { UnavailableOfferings } from "../offerings/unavailable.js";
 import { sleep } from "../runtime/clock.js";
@@ -19,7 +19,7 @@ import { during, type LeaderContext } from "../state/leader-context.js";
 import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 import { AutoscalerLoop } from "./autoscaler-loop.js";
 import { Billing } from "./billing.js";
-import { CreateQueue, failureOf, Postponed, Stopped, type Purchase } from "./create-queue.js";
+import { CreateQueue, failureOf, Postponed, Stopped } from "./create-queue.js";
 import {
   bringUp,
   findLostCreate,
@@ -27,11 +27,10 @@ import {
   requestOf,
   type Created,
 } from "./create-server.js";
-import { deleteServer, removalOf, type Deletion } from "./delete-server.js";
-import { detailsOfOrder, type Failure, type Instance } from "./instance.js";
-import { pruneIntents, storeIntent } from "./intents.js";
+import { deleteServer, removalOf } from "./delete-server.js";
+import { detailsOfOrder, INTENTS, type Failure, type Instance, type Removal } from "./instance.js";
 import { Inventory, LIST_LAG_MS, RECENT_LIST_MS, type Listing } from "./inventory.js";
-import { clearJoinFailures, recordJoinFailure } from "./join-backoff.js";
+import { JOIN_FAILURES, recordJoinFailure } from "./join-backoff.js";
 import { Ledger } from "./ledger.js";
 import { hasJoined } from "./member.js";
 import { PlacementGroups } from "./placement-groups.js";
@@ -51,10 +50,8 @@ const NODES_STALE_AFTER_MS = 2 * MINUTE;
 const MAX_CREATES = 8;
 const MAX_DELETES = 4;
 
-export interface FleetHooks {
-  /** `tookMs` runs from the order to the working Node. */
-  onJoin?: (pool: string, tookMs: number) => void;
-}
+/** `tookMs` runs from the order to the working Node. */
+export type OnJoin = (pool: string, tookMs: number) => void;
 
 /**
  * The one writer of the ledger. It reserves room in memory and at once, and then takes each server
@@ -81,7 +78,7 @@ export class Fleet {
   private constructor(
     readonly context: LeaderContext,
     first: FirstCatalog,
-    private readonly hooks: FleetHooks,
+    private readonly onJoin?: OnJoin,
   ) {
     this.#ledger = new Ledger(context.clock, (before, after) => this.#changed(before, after));
     this.inventory = new Inventory(context, this.#ledger, (listing) => this.#listed(listing));
@@ -93,12 +90,8 @@ export class Fleet {
   }
 
   /** Rebuilds everything from Hetzner's labels and the cluster's objects, and sets to work. */
-  static async start(
-    context: LeaderContext,
-    first: FirstCatalog,
-    hooks: FleetHooks,
-  ): Promise<Fleet> {
-    const fleet = new Fleet(context, first, hooks);
+  static async start(context: LeaderContext, first: FirstCatalog, onJoin?: OnJoin): Promise<Fleet> {
+    const fleet = new Fleet(context, first, onJoin);
     await fleet.inventory.start();
     fleet.#start();
     return fleet;
@@ -126,31 +119,23 @@ export class Fleet {
   /** Reserves room for all of them or throws a Refusal. Our controllers call it between CA's loops. */
   order(groupId: string, count: number, purpose: Purpose & { claimed?: boolean } = {}): Instance[] {
     const { owner, random } = this.context;
-    const { offering, launchSpec } = this.checkRoom(groupId, count, purpose);
-    const { pool } = offering;
-    const order = { pool, claimed: false, ...detailsOfOrder(offering, launchSpec), ...purpose };
+    const offering = this.checkRoom(groupId, count, purpose);
+    const { pool, settings } = offering;
+    const order = { pool, claimed: false, ...detailsOfOrder(offering), ...purpose };
+    const newName = (): string =>
+      serverNameOf(settings.hetzner.serverName, { ...owner, pool }, random);
     this.#loops?.create.wake();
-    return Array.from({ length: count }, () =>
-      this.#ledger.ordered({
-        ...order,
-        name: serverNameOf(
-          offering.settings.hetzner.serverName,
-          { cluster: owner.cluster, pool },
-          random,
-        ),
-      }),
-    );
+    return Array.from({ length: count }, () => this.#ledger.ordered({ ...order, name: newName() }));
   }
 
   /** Throws the Refusal that an order of this size would get. */
-  checkRoom(groupId: string, count: number, purpose: Purpose = {}): Purchase {
+  checkRoom(groupId: string, count: number, purpose: Purpose = {}): Launchable {
     const offering = this.offerings.byId(groupId);
     const room = offering
       ? roomNow(this.#source(), offering, purpose)
       : this.snapshot().groups.get(groupId)?.room;
     if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
-    if (offering?.launchSpec && count <= room.count)
-      return { offering, launchSpec: offering.launchSpec };
+    if (isLaunchable(offering) && count <= room.count) return offering;
     const message = `${groupId} has room for ${room.count} more, not ${count}: ${room.reason}`;
     throw new Refusal("no-room", message);
   }
@@ -158,7 +143,7 @@ export class Fleet {
   /** Hands a server that we started on our own to CA, in place of a new one. */
   claim({ name }: Instance): void {
     this.#ledger.claimed(name);
-    storeIntent(this.context.store, name, { claimed: true });
+    this.context.store.setEntry(INTENTS, name, { claimed: true });
   }
 
   /** Unless it has been drained, the server is kept after all if it turns out to have a Node. */
@@ -166,7 +151,7 @@ export class Fleet {
     if (this.#ledger.named(name)?.phase === "queued") return this.#ledger.dropped(name);
     const [node, ...twins] = drained ? this.#nodesOf(name) : [];
     const removal = removalOf(node, twins);
-    storeIntent(this.context.store, name, { removal });
+    this.context.store.setEntry(INTENTS, name, { removal });
     this.#ledger.deleting(name, removal);
   }
 
@@ -223,10 +208,7 @@ export class Fleet {
       this.#wake();
     };
     during(context, config.onChange(reloaded));
-    during(
-      context,
-      nodes.onChange((name) => this.#nodeChanged(name)),
-    );
+    nodes.onChange((name) => this.#nodeChanged(name));
     during(context, () => this.#bringUps.forEach((bringUp) => bringUp.abort()));
     store.onChange((key) => SNAPSHOT_KEYS.includes(key) && this.#changed());
     for (const name of nodes.nodes.keys()) this.#nodeChanged(name);
@@ -291,9 +273,9 @@ export class Fleet {
     if (!instance || instance.joined || !hasJoined(node)) return this.#changed();
     const { pool, orderedAt } = instance;
     this.#ledger.joined(instance.name);
-    clearJoinFailures(store, pool);
+    store.setEntry(JOIN_FAILURES, pool, undefined);
     if (orderedAt !== undefined && !instance.rebuiltAt)
-      this.hooks.onJoin?.(pool, clock.now() - orderedAt);
+      this.onJoin?.(pool, clock.now() - orderedAt);
   }
 
   #listed(listing: Listing | undefined): void {
@@ -311,7 +293,11 @@ export class Fleet {
       this.#ledger.gone(id);
     }
     this.#enter(listing.servers.filter(({ id }) => this.#ledger.goneAt(id) === undefined));
-    pruneIntents(store, (name) => this.#ledger.named(name));
+    // A claim matters only until its server has joined.
+    store.keepEntries(INTENTS, (name) => {
+      const instance = this.#ledger.named(name);
+      return instance?.removal !== undefined || instance?.joined === false;
+    });
     // The catalog may have been read with the wrong token too.
     if (listing.recovered) this.offerings.refresh();
     this.#wake();
@@ -350,33 +336,32 @@ export class Fleet {
     const ended = this.#creates.begin(instance);
     this.#ledger.creating(name);
     let failure: unknown;
-    let created = await this.#send(name).catch((error: unknown) => void (failure = error));
+    const created = await this.#send(name).catch((error: unknown) => void (failure = error));
     const unknown = hasUnknownOutcome(failure);
     const postponed = !unknown && (failure instanceof Postponed || hasCode(failure, "not_leader"));
     if (postponed) await sleep(context.clock, SECOND, context.signal).catch(() => undefined);
     ended(created !== undefined);
     this.#loops?.create.wake();
     // Its room stays reserved until we know.
-    if (unknown) created = await findLostCreate(context, name).catch(() => undefined);
+    const found = unknown ? await findLostCreate(context, name).catch(() => undefined) : undefined;
 
     const now = this.#ledger.named(name);
     if (context.signal.aborted || !now) return;
-    created ??= now.server && { server: now.server };
-    if (created) this.#created(now, created);
+    const server = created?.server ?? found ?? now.server;
+    if (server) this.#created(now, { ...created, server });
     else if (postponed && !now.removal) this.#ledger.postponed(name);
     else this.#notCreated(now, failure);
   }
 
   async #send(name: string): Promise<Created> {
-    const first = this.#cleared(name);
-    if (first.offering.settings.hetzner.spread && !first.instance.placementGroup) {
-      await this.#placementGroups.seat(first.instance.pool, (placementGroup) =>
+    let { instance, offering } = this.#cleared(name);
+    if (offering.settings.hetzner.spread && !instance.placementGroup) {
+      await this.#placementGroups.seat(instance.pool, (placementGroup) =>
         this.#ledger.prepared(name, { placementGroup }),
       );
+      ({ instance, offering } = this.#cleared(name));
     }
-    const { instance, offering, launchSpec } =
-      first.instance === this.#ledger.named(name) ? first : this.#cleared(name);
-    const details = detailsOfOrder(offering, launchSpec);
+    const details = detailsOfOrder(offering);
     this.#ledger.prepared(name, details);
     let attempts = 0;
     const beforeAttempt = (): void => {
@@ -384,25 +369,20 @@ export class Fleet {
       this.#cleared(name);
       if (attempts++ > 0) this.#ledger.retried(name);
     };
-    const request = requestOf(
-      this.context.owner,
-      { ...instance, ...details },
-      offering,
-      launchSpec,
-    );
+    const request = requestOf(this.context.owner, { ...instance, ...details }, offering);
     return this.context.hetzner.createServer(request, { beforeAttempt });
   }
 
   /** Room was reserved with the order, but since then a limit may have fallen or a neighbour come. */
-  #cleared(name: string): Purchase & { instance: Instance } {
+  #cleared(name: string): { instance: Instance; offering: Launchable } {
     const instance = this.#ledger.named(name);
     if (instance?.phase !== "creating" || !this.#mayCreate()) throw new Postponed();
     const offering = this.offerings.of(instance);
     if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
     const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
     const room = roomNow(this.#source(), offering, instance, sent);
-    if (!offering.launchSpec || room.count === 0) throw new Stopped(room);
-    return { instance, offering, launchSpec: offering.launchSpec };
+    if (!isLaunchable(offering) || room.count === 0) throw new Stopped(room);
+    return { instance, offering };
   }
 
   #created(instance: Instance, created: Created): void {
@@ -473,23 +453,26 @@ export class Fleet {
       const { failures = 0, retryAt = 0 } = this.#deletes.get(name) ?? {};
       if (Math.max(retryAt, keepUntil) > clock.now() || free-- <= 0) continue;
       this.#deletes.set(name, { failures, retryAt: Infinity });
-      void this.#delete({ instance, server, removal })
+      void this.#delete(instance, server, removal)
         .catch((error: unknown) => this.#deleteLater(instance, failures + 1, error))
         .finally(() => this.#loops?.delete.wake());
     }
   }
 
-  async #delete(deletion: Pick<Deletion, "instance" | "server" | "removal">): Promise<void> {
-    const { instance, server } = deletion;
+  async #delete(instance: Instance, server: Server, removal: Removal): Promise<void> {
     if (!this.inventory.isTokenChecked) await this.inventory.refresh(0);
+    const nodes = (): Node[] => this.#nodesOf(instance.name);
+    const checkToken = (): void => {
+      if (!this.inventory.isTokenChecked) throw new Error("the token has just been rotated");
+    };
     const outcome = await deleteServer(this.context, {
-      ...deletion,
-      nodes: () => this.#nodesOf(instance.name),
-      checkToken: () => {
-        if (!this.inventory.isTokenChecked) throw new Error("the token has just been rotated");
-      },
+      instance,
+      server,
+      removal,
+      nodes,
+      checkToken,
     });
-    storeIntent(this.context.store, instance.name, undefined);
+    this.context.store.setEntry(INTENTS, instance.name, undefined);
     if (outcome === "gone") return this.#ledger.gone(server.id);
     this.#ledger.kept(instance.name);
     if (outcome !== "in use") this.#enter([...this.#ledger.others.values(), outcome]);

@@ -1,11 +1,12 @@
+import { z } from "zod";
 import { footprintOf, type Footprint } from "../cost/ceilings.js";
 import type { Server, ServerType } from "../hetzner/resources.js";
 import type { OfferingKey } from "../model/ids.js";
 import type { InstanceStatus, Price } from "../model/node-group.js";
-import type { BuildRecord } from "../model/server.js";
 import { isSold, priceOf, type Catalog } from "../offerings/catalog.js";
-import type { LaunchSpec, Offering } from "../offerings/offering.js";
-import type { Purpose, Rebuild, ServerFacts } from "./server-labels.js";
+import type { Launchable } from "../offerings/offering.js";
+import { recordKey } from "../state/store.js";
+import type { ServerFacts } from "./server-labels.js";
 
 /**
  * - `queued`: its room is reserved, and nothing has been sent.
@@ -17,21 +18,25 @@ import type { Purpose, Rebuild, ServerFacts } from "./server-labels.js";
 type Phase = "queued" | "creating" | "made" | "deleting" | "unlabelled";
 
 /** What a delete rests on. The server is kept after all if another Node of it may run pods. */
-export interface Removal {
+const removal = z.object({
   /** The Node that was drained, if any, and then its stale twins. */
-  drained: string[];
+  drained: z.array(z.string()),
   /** The Node was closed to new pods after the drain, so the drain counts only while it still is. */
-  closed: boolean;
-}
+  closed: z.boolean(),
+});
+export type Removal = z.infer<typeof removal>;
+
+/** By server name: the claims and deletes that its labels do not show. */
+export const INTENTS = recordKey(
+  "intents.v1",
+  z.object({ claimed: z.boolean().optional(), removal: removal.optional() }),
+);
 
 /** One of our servers, from the moment that its room is reserved until it is gone. */
-export interface Instance extends OfferingKey, Purpose {
+export interface Instance extends OfferingKey, Readonly<ServerFacts> {
   readonly name: string;
-  readonly pool: string;
   readonly phase: Phase;
   readonly server?: Server;
-  readonly record: BuildRecord;
-  readonly price: Price | undefined;
   readonly footprint: Footprint;
   /** The network that it is in or is about to join. */
   readonly networkId: number | undefined;
@@ -45,8 +50,6 @@ export interface Instance extends OfferingKey, Purpose {
   /** It has been a working Node while we lead. */
   readonly joined: boolean;
   readonly removal?: Removal;
-  readonly rebuild?: Rebuild;
-  readonly rebuiltAt?: number;
 }
 
 /** When the system on its disk was put there. */
@@ -97,8 +100,7 @@ export type Details = Pick<
   "serverType" | "location" | "record" | "price" | "footprint" | "networkId"
 >;
 
-export function detailsOfOrder(offering: Offering, launchSpec: LaunchSpec): Details {
-  const { serverType, location, price } = offering;
+export function detailsOfOrder({ serverType, location, price, launchSpec }: Launchable): Details {
   const { record, network, type } = launchSpec;
   return { serverType, location, record, networkId: network?.id, ...costOf(type, price) };
 }
@@ -106,18 +108,20 @@ export function detailsOfOrder(offering: Offering, launchSpec: LaunchSpec): Deta
 export function detailsOfServer(
   server: Server,
   facts: ServerFacts,
-  { catalog, now }: { catalog: Catalog; now: number },
+  catalog: Catalog,
+  now: number,
 ): Details {
   const { serverType: type, location } = server;
   const where = { location, publicIPv4: server.ipv4 !== undefined };
   const listed = catalog.serverTypes.find(({ name }) => name === type.name);
   const today = listed && isSold(listed, location, now) && priceOf(catalog.pricing, listed, where);
   const price = today || (facts.price ?? priceOf(catalog.pricing, type, where));
+  const [networkId] = server.networkIds;
   return {
     serverType: type.name,
     location,
     record: facts.record,
-    networkId: server.networkIds[0],
+    networkId,
     ...costOf(type, price),
   };
 }

@@ -7,7 +7,7 @@ import type { Owner } from "../model/server.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import type { StateKey } from "../state/store.js";
+import { stateKey } from "../state/store.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { LedgerReader } from "./ledger.js";
 import { isOwnedBy } from "./server-labels.js";
@@ -20,11 +20,7 @@ export const LIST_LAG_MS = 5 * SECOND;
 export const RECENT_LIST_MS = 15 * SECOND;
 
 /** A few servers of the project that are Nodes outside our pools, to know it by when those are empty. */
-const WITNESSES: StateKey<number[]> = {
-  key: "witnesses.v1",
-  schema: z.array(z.number()),
-  empty: [],
-};
+const WITNESSES = stateKey("witnesses.v1", z.array(z.number()), []);
 const MOST_WITNESSES = 3;
 
 export interface Listing {
@@ -38,7 +34,7 @@ export interface Listing {
 }
 
 /** To another project's token, every server looks gone. */
-export class AnotherProject extends Error {}
+class AnotherProject extends Error {}
 
 /** Reads which servers Hetzner really has, and knows when that cannot be relied on. */
 export class Inventory {

@@ -5,7 +5,7 @@ import { noRoom, type Room } from "../model/limits.js";
 import { entryOf } from "../model/stored.js";
 import { digestOf } from "../runtime/digest.js";
 import type { LeaderContext } from "../state/leader-context.js";
-import type { StateKey, StateReader, StateStore } from "../state/store.js";
+import { recordKey, type StateReader } from "../state/store.js";
 import { backoffMs, HOUR, MINUTE, SECOND } from "../units/duration.js";
 import type { Instance } from "./instance.js";
 
@@ -17,11 +17,7 @@ const REMEMBER_MS = HOUR;
 const failures = z.object({ rounds: z.number(), lastAt: z.number(), settings: z.string() });
 type Failures = z.infer<typeof failures>;
 
-export const JOIN_FAILURES: StateKey<Record<string, Failures>> = {
-  key: "join-failures.v1",
-  schema: z.record(z.string(), failures),
-  empty: {},
-};
+export const JOIN_FAILURES = recordKey("join-failures.v1", failures);
 
 export function joinBackoffOf(
   state: StateReader,
@@ -40,10 +36,8 @@ export function joinBackoffOf(
 }
 
 /** Servers that were made before the last failure belong to its round. */
-export function recordJoinFailure(
-  { store, clock, config }: LeaderContext,
-  instance: Instance,
-): void {
+export function recordJoinFailure(context: LeaderContext, instance: Instance): void {
+  const { store, clock, config } = context;
   const pool = config.current.pools.find(({ name }) => name === instance.pool);
   if (!pool || !instance.server || instance.joined) return;
   const before = failuresOf(store, pool);
@@ -51,12 +45,7 @@ export function recordJoinFailure(
   // Hetzner dates servers to the second.
   const lastAt = Math.floor(clock.now() / SECOND) * SECOND;
   const now = { rounds: (before?.rounds ?? 0) + 1, lastAt, settings: digestOf(pool) };
-  store.set(JOIN_FAILURES, { ...store.get(JOIN_FAILURES), [pool.name]: now });
-}
-
-export function clearJoinFailures(store: StateStore, pool: string): void {
-  const { [pool]: _, ...others } = store.get(JOIN_FAILURES);
-  store.set(JOIN_FAILURES, others);
+  store.setEntry(JOIN_FAILURES, pool.name, now);
 }
 
 function failuresOf(state: StateReader, pool: Pool): Failures | undefined {

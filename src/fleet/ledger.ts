@@ -20,7 +20,7 @@ const TOMBSTONE_MS = 10 * MINUTE;
 const FAILURE_MS = 5 * MINUTE;
 
 /** What anyone may read of the ledger. */
-export type LedgerReader = Pick<Ledger, "instances" | "index" | "others" | "goneAt">;
+export type LedgerReader = Readonly<Pick<Ledger, "instances" | "index" | "others" | "goneAt">>;
 
 /**
  * Everything that counts against a ceiling, and every transition of a server. Only the fleet calls
@@ -31,12 +31,14 @@ export type LedgerReader = Pick<Ledger, "instances" | "index" | "others" | "gone
  *         postponed               kept
  */
 export class Ledger {
+  /** The project's other servers, by id. */
+  others: ReadonlyMap<number, Server> = new Map();
+  /** The names of servers that we are making for something other than a pool. */
+  slots: readonly string[] = [];
   readonly #byName = new Map<string, Instance>();
   readonly #tombstones = new Map<number, number>();
   #instances: readonly Instance[] | undefined;
   #index: ServerIndex<Instance> | undefined;
-  #others: ReadonlyMap<number, Server> = new Map();
-  #slots: readonly string[] = [];
   #failures: readonly FailedInstance[] = [];
 
   constructor(
@@ -51,16 +53,6 @@ export class Ledger {
 
   get index(): ServerIndex<Instance> {
     return (this.#index ??= indexServers(this.instances));
-  }
-
-  /** The project's other servers, by id. */
-  get others(): ReadonlyMap<number, Server> {
-    return this.#others;
-  }
-
-  /** The names of servers that we are making for something other than a pool. */
-  get slots(): readonly string[] {
-    return this.#slots;
   }
 
   get failures(): FailedInstance[] {
@@ -155,7 +147,7 @@ export class Ledger {
     for (const { id } of [...others, ...edited.map(({ server }) => server)]) {
       this.dropped(withId(id)?.name ?? "");
     }
-    this.#others = new Map(others.map((server) => [server.id, server]));
+    this.others = new Map(others.map((server) => [server.id, server]));
     this.onChange();
     return ours.flatMap((found) => {
       const { name, server, serverType, location, price, footprint, networkId } = found;
@@ -173,7 +165,7 @@ export class Ledger {
   }
 
   setSlot(name: string, held: boolean): void {
-    this.#slots = this.#slots.filter((it) => it !== name).concat(held ? name : []);
+    this.slots = this.slots.filter((it) => it !== name).concat(held ? name : []);
     this.onChange();
   }
 

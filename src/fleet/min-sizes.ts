@@ -3,7 +3,7 @@ import { STOCK_SCALE_DOWN } from "../config/autoscaler-flags.js";
 import type { Config } from "../config/model.js";
 import type { ScaleDown } from "../model/node-group.js";
 import { entryOf } from "../model/stored.js";
-import type { StateKey } from "../state/store.js";
+import { recordKey } from "../state/store.js";
 import { MINUTE } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import { healthyNodesOf, isStaying, isSurge } from "./member.js";
@@ -13,14 +13,10 @@ import type { Group, Snapshot } from "./snapshot.js";
 const ROTATION_MARGIN_MS = 30 * MINUTE;
 
 /** By pool with `spare`: how many of its spare pods would start at once, and what CA has to leave of each group. */
-export const SPARE: StateKey<Record<string, { room: number; keep: Record<string, number> }>> = {
-  key: "spare.v1",
-  schema: z.record(
-    z.string(),
-    z.object({ room: z.number(), keep: z.record(z.string(), z.number()) }),
-  ),
-  empty: {},
-};
+export const SPARE = recordKey(
+  "spare.v1",
+  z.object({ room: z.number(), keep: z.record(z.string(), z.number()) }),
+);
 
 type Facts = Omit<Snapshot, "groups" | "groupsByPool">;
 

@@ -3,6 +3,7 @@ import { randomName } from "../model/ids.js";
 import { POOL_LABEL } from "../model/names.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
+import { addCount } from "../units/count.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { LedgerReader } from "./ledger.js";
 import { isOwnedBy, ownerLabels } from "./server-labels.js";
@@ -32,7 +33,10 @@ export class PlacementGroups {
   /** `take` has to enter the seat in the ledger, so that servers in flight count as members too. */
   seat(pool: string, take: (group: { id: number; name: string }) => void): Promise<void> {
     return this.#inTurn(async () => {
-      const { id, name } = this.#withSeatFor(pool) ?? (await this.#create(pool));
+      const taken = this.#seatsTaken();
+      const hasSeat = ({ id, labels }: PlacementGroup): boolean =>
+        labels[POOL_LABEL] === pool && (taken.get(id) ?? 0) < SERVERS_PER_GROUP;
+      const { id, name } = this.#groups.find(hasSeat) ?? (await this.#create(pool));
       take({ id, name });
     });
   }
@@ -56,17 +60,10 @@ export class PlacementGroups {
     this.#listedAt = clock.now();
   }
 
-  #withSeatFor(pool: string): PlacementGroup | undefined {
-    const taken = this.#seatsTaken();
-    return this.#groups.find(
-      ({ id, labels }) => labels[POOL_LABEL] === pool && (taken.get(id) ?? 0) < SERVERS_PER_GROUP,
-    );
-  }
-
   #seatsTaken(): Map<number, number> {
     const taken = new Map<number, number>();
     for (const { placementGroup } of [...this.ledger.instances, ...this.ledger.others.values()]) {
-      if (placementGroup) taken.set(placementGroup.id, (taken.get(placementGroup.id) ?? 0) + 1);
+      if (placementGroup) addCount(taken, placementGroup.id, 1);
     }
     return taken;
   }

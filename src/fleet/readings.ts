@@ -15,8 +15,7 @@ import type { Clock } from "../runtime/clock.js";
 import { stateIn } from "../state/store.js";
 import type { Money } from "../units/money.js";
 import { storedSpendOf } from "./billing.js";
-import { detailsOfServer, type Instance } from "./instance.js";
-import { INTENTS } from "./intents.js";
+import { detailsOfServer, INTENTS, type Instance } from "./instance.js";
 import { hasJoined } from "./member.js";
 import { isOwnedBy, serverFactsOf } from "./server-labels.js";
 import { buildSnapshot, type Snapshot, type SnapshotSource } from "./snapshot.js";
@@ -47,7 +46,7 @@ export function sortServers(
     const intent = labelled && entryOf(state.get(INTENTS), name);
     ours.push({
       ...facts,
-      ...detailsOfServer(server, facts, { catalog, now: at }),
+      ...detailsOfServer(server, facts, catalog, at),
       name,
       server,
       placementGroup: server.placementGroup,

@@ -12,7 +12,7 @@ import {
 } from "../cost/ceilings.js";
 import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
-import type { Offering } from "../offerings/offering.js";
+import { isLaunchable, type Offering } from "../offerings/offering.js";
 import { addCount } from "../units/count.js";
 import { budgetUsageWith, type BudgetUsage } from "./budget.js";
 import { detailsOfOrder, type Instance } from "./instance.js";
@@ -38,10 +38,8 @@ export interface Neighbours {
   slots: readonly string[];
 }
 
-type Counted = Pick<Instance, "pool" | "footprint" | "networkId">;
-
 export function usageOf(
-  instances: readonly Counted[],
+  instances: readonly Instance[],
   { nodes, servers, slots }: Neighbours,
 ): Usage {
   const unlisted = slots.filter((slot) => !servers.some(({ name }) => name === slot));
@@ -52,28 +50,16 @@ export function usageOf(
   };
   const byPool = new Map<string, number>();
   const byNetwork = new Map<number, number>();
-  for (const { like, count } of kindsOf(instances)) {
-    footprint = addFootprint(footprint, like.footprint, count);
-    addCount(byPool, like.pool, count);
-    if (like.networkId !== undefined) addCount(byNetwork, like.networkId, count);
+  // Most servers are alike, and counting them is far cheaper than adding bigints.
+  const alike = new Map<Footprint, number>();
+  for (const instance of instances) {
+    addCount(alike, instance.footprint, 1);
+    addCount(byPool, instance.pool, 1);
+    if (instance.networkId !== undefined) addCount(byNetwork, instance.networkId, 1);
   }
+  for (const [each, count] of alike) footprint = addFootprint(footprint, each, count);
   for (const server of servers) for (const id of server.networkIds) addCount(byNetwork, id, 1);
   return { footprint, byPool, byNetwork };
-}
-
-/** A pool's servers are nearly all alike, and counting is far cheaper than adding bigints. */
-function kindsOf(instances: readonly Counted[]): { like: Counted; count: number }[] {
-  const byPool = new Map<string, { like: Counted; count: number }[]>();
-  for (const instance of instances) {
-    const { pool, footprint, networkId } = instance;
-    const kinds = byPool.get(pool) ?? [];
-    const kind = kinds.find(
-      ({ like }) => like.footprint === footprint && like.networkId === networkId,
-    );
-    if (kind) kind.count++;
-    else byPool.set(pool, [...kinds, { like: instance, count: 1 }]);
-  }
-  return [...byPool.values()].flat();
 }
 
 /** The room that the pool's max, the limits, the network and the budget leave for this offering. */
@@ -116,8 +102,8 @@ export function roomOf(
 
 /** The usage after buying so many servers of the offering. */
 export function usageWith(usage: Usage, offering: Offering | undefined, count: number): Usage {
-  if (!offering?.launchSpec) return usage;
-  const { footprint, networkId } = detailsOfOrder(offering, offering.launchSpec);
+  if (!isLaunchable(offering)) return usage;
+  const { footprint, networkId } = detailsOfOrder(offering);
   const plus = <K>(counts: ReadonlyMap<K, number>, key: K | undefined): ReadonlyMap<K, number> =>
     key === undefined ? counts : new Map(counts).set(key, (counts.get(key) ?? 0) + count);
   return {

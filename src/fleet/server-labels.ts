@@ -43,7 +43,7 @@ export interface ServerFacts extends Purpose {
   rebuiltAt?: number;
   pool: string;
   record: BuildRecord;
-  /** What it cost when it was bought. */
+  /** A label holds what it cost when it was bought. The ledger has today's, while its type is sold. */
   price: Price | undefined;
   /** False if we started it on our own. */
   claimed?: boolean;
@@ -80,15 +80,8 @@ export function serverLabels(owner: Owner, facts: ServerFacts): Labels {
     demand,
     expires: expiresAt === undefined ? undefined : String(expiresAt / SECOND),
   };
-  const labels: Record<string, string> = {
-    ...ownerLabels(owner),
-    [names.POOL_LABEL]: pool,
-    [names.NODE_GROUP_LABEL]: pool,
-  };
-  for (const [name, value] of Object.entries(values)) {
-    if (value !== undefined && LABEL_VALUE.test(value)) labels[key(name)] = value;
-  }
-  return labels;
+  const pools = { [names.POOL_LABEL]: pool, [names.NODE_GROUP_LABEL]: pool };
+  return withValues({ ...ownerLabels(owner), ...pools }, values);
 }
 
 /** A key of the change that is undefined removes its label. */
@@ -104,6 +97,10 @@ export function relabelled(labels: Labels, change: Relabel): Labels {
     }),
     ...(rebuiltAt !== undefined && { rebuilt: seconds(rebuiltAt) }),
   };
+  return withValues(labels, values);
+}
+
+function withValues(labels: Labels, values: Record<string, string | undefined>): Labels {
   const result = { ...labels };
   for (const [name, value] of Object.entries(values)) {
     if (value !== undefined && LABEL_VALUE.test(value)) result[key(name)] = value;

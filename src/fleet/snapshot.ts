@@ -5,7 +5,7 @@ import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { SizedGroup } from "../model/node-group.js";
-import { indexServers, matchNodes, type ServerIndex } from "../model/node-match.js";
+import { indexServers, matchNodes, type NodeName } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
 import type { Catalog } from "../offerings/catalog.js";
@@ -39,7 +39,7 @@ export interface Group extends Readonly<SizedGroup> {
   /** A recent refusal that no create has disproved since. */
   readonly lastRefusal: Room | undefined;
   /** Its pool's last new server failed to join, not long ago. */
-  readonly failedToJoin: boolean;
+  readonly failedToJoin: boolean | undefined;
 }
 
 /** The fleet at one moment. Every answer to CA and every planner's decision is read from one. */
@@ -58,7 +58,7 @@ export interface Snapshot {
   readonly members: readonly Member[];
   /** By server name. */
   readonly member: (name: string | undefined) => Member | undefined;
-  readonly behind: (node: { name: string; providerID: string }) => Member | undefined;
+  readonly behind: (node: NodeName) => Member | undefined;
   /** Servers whose labels were edited by hand. They count, but are in no group and are not touched. */
   readonly unlabelled: readonly Instance[];
   readonly failures: readonly FailedInstance[];
@@ -100,11 +100,17 @@ export const SNAPSHOT_KEYS: readonly StateKey<unknown>[] = [
 /** The one builder, for `serve` and for the one-off commands. */
 export function buildSnapshot(source: SnapshotSource): Snapshot {
   const { at, config, owner, catalog, offerings, instances, failures, standstill, state } = source;
-  const { matches, neighbours } = matchWithNeighbours(source);
+  const index = indexServers(instances);
+  const matches = matchNodes(index, source.nodes.values());
+  const neighbours = neighboursOf(source, matches);
   const unlabelled = instances.filter(({ phase }) => phase === "unlabelled");
   const members = instances
     .filter(({ phase }) => phase !== "unlabelled")
     .map((instance) => memberOf(instance, matches.get(instance)));
+  // Built late, since most Snapshots of a burst are never asked.
+  let byInstance: Map<Instance | undefined, Member> | undefined;
+  const memberFor = (instance: Instance | undefined): Member | undefined =>
+    (byInstance ??= new Map(members.map((it) => [it.instance, it]))).get(instance);
   const needs = state.get(NEEDS);
   const facts = {
     at,
@@ -117,7 +123,8 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
     unlabelled,
     neighbours,
     failures,
-    ...lookUpIn(members),
+    member: (name: string | undefined) => memberFor(index.named(name)),
+    behind: (node: NodeName) => memberFor(index.behind(node)),
     pools: new Map(config.pools.map((pool) => [pool.name, poolAt(pool, at)])),
     nodes: new Map(source.nodes),
     usage: { ...usageOf(instances, neighbours), budget: budgetUsageOf(source) },
@@ -138,8 +145,12 @@ export function roomNow(
   counts: (instance: Instance) => boolean = () => true,
 ): Room {
   const instances = source.instances.filter(counts);
-  const usage = usageOf(instances, matchWithNeighbours(source).neighbours);
-  // The budget refuses only growth.
+  // This runs before each attempt at a create, and only one limit counts the other Nodes.
+  const nodes = source.config.limits.maxNodesTotal === undefined ? [] : source.nodes.values();
+  const usage = usageOf(
+    instances,
+    neighboursOf(source, matchNodes(indexServers(source.instances), nodes)),
+  );
   const rules =
     replaces === undefined
       ? { budget: budgetUsageOf({ ...source, instances }) }
@@ -157,12 +168,6 @@ export function roomAt(snapshot: Snapshot, group: Group, usage: Usage): Room {
   return snapshot.standstill ?? barrier ?? (offering ? roomOf(offering, snapshot, usage) : room);
 }
 
-/** The usage that there would be if only some of our servers counted. */
-export function usageAmong(snapshot: Snapshot, counts: (instance: Instance) => boolean): Usage {
-  const instances = snapshot.members.map(({ instance }) => instance).filter(counts);
-  return usageOf([...instances, ...snapshot.unlabelled], snapshot.neighbours);
-}
-
 export function groupsOfPool({ groupsByPool }: Snapshot, pool: string): readonly Group[] {
   return groupsByPool.get(pool) ?? [];
 }
@@ -175,26 +180,11 @@ export function groupOfInstance(snapshot: Snapshot, instance: Instance): Group |
   return snapshot.groups.get(groupIdOf(instance.pool, snapshot.pools.get(instance.pool), instance));
 }
 
-function matchWithNeighbours({ instances, nodes, others: servers, slots }: SnapshotSource) {
-  const matches = matchNodes(indexServers(instances), nodes.values());
-  return { matches, neighbours: { nodes: nodes.size - matches.size, servers, slots } };
-}
-
-function lookUpIn(members: readonly Member[]): Pick<Snapshot, "member" | "behind"> {
-  const indexed = (): ServerIndex<{ member: Member }> =>
-    indexServers(
-      members.map((member) => ({
-        name: member.instance.name,
-        server: member.instance.server,
-        member,
-      })),
-    );
-  // Built late, since most Snapshots of a burst are never asked.
-  let index: ReturnType<typeof indexed> | undefined;
-  return {
-    member: (name) => (name === undefined ? undefined : (index ??= indexed()).named(name)?.member),
-    behind: (node) => (index ??= indexed()).behind(node)?.member,
-  };
+function neighboursOf(
+  { nodes, others, slots }: SnapshotSource,
+  ours: { size: number },
+): Neighbours {
+  return { nodes: nodes.size - ours.size, servers: others, slots };
 }
 
 function setbacksOf({ refusals, state, at }: SnapshotSource, offering: Offering) {
@@ -215,11 +205,7 @@ function buildGroups(
 
   function buildGroup(id: string, like: Offering | Instance, offering?: Offering): Group {
     const { pool, serverType, location, price } = like;
-    const {
-      barrier,
-      lastRefusal,
-      failedToJoin = false,
-    } = offering ? setbacksOf(source, offering) : {};
+    const { barrier, lastRefusal, failedToJoin } = offering ? setbacksOf(source, offering) : {};
     const roomUnder = (taken: Usage): Room =>
       offering
         ? (standstill ?? barrier ?? roomOf(offering, source, taken))

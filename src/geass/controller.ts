@@ -98,20 +98,12 @@ export function startGeass(fleet: Fleet): void {
 
   forgetIfOff();
   const loop = startLoop(context, { name: "serving Geass", intervalMs: 15 * SECOND, pass });
-  during(
-    context,
-    config.onChange(() => {
-      forgetIfOff();
-      loop.wake();
-    }),
-  );
-  during(
-    context,
-    context.nodes.onChange((name) => {
-      const node = context.nodes.nodes.get(name);
-      if (node && fleet.snapshot().behind(node)?.instance.demand !== undefined) loop.wake();
-    }),
-  );
+  during(context, config.onChange(forgetIfOff));
+  during(context, config.onChange(loop.wake));
+  context.nodes.onChange((name) => {
+    const node = context.nodes.nodes.get(name);
+    if (node && fleet.snapshot().behind(node)?.instance.demand !== undefined) loop.wake();
+  });
 }
 
 /** Everything that a review depends on, but for the pods. */

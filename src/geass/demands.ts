@@ -83,11 +83,16 @@ const SETTLING_MS = 5 * MINUTE;
 /** An Event is read in a terminal, and a config can have a hundred pools. */
 const OBSTACLES_SHOWN = 8;
 
+interface Parts {
+  fleet: Fleet;
+  geass: GeassClient;
+  load: Load;
+  receipts: Receipts;
+}
+
 /** Orders what the demands lack, and returns a warning for each that cannot be met. */
-export function buyFor(
-  demands: readonly WorkloadDemand[],
-  { fleet, load, receipts }: { fleet: Fleet; load: Load; receipts: Receipts },
-): Event[] {
+export function buyFor(demands: readonly WorkloadDemand[], parts: Parts): Event[] {
+  const { fleet, load, receipts } = parts;
   const { config, recorder, random } = fleet.context;
   const supply = supplyOf(fleet, load);
 
@@ -96,12 +101,9 @@ export function buyFor(
     if (receipts.isSpent(id)) {
       return `Nodes were bought once for generation ${workload.generation}, and are gone or taken; change its spec to have more bought`;
     }
-    const groups = [...fleet.snapshot().groups.values()].filter(({ offering }) => offering);
-    const expander = {
-      chain: config.current.expander,
-      nodesBySite: nodesBySite(fleet.snapshot()),
-      random,
-    };
+    const snapshot = fleet.snapshot();
+    const groups = [...snapshot.groups.values()].filter(({ offering }) => offering);
+    const expander = { chain: config.current.expander, nodesBySite: nodesBySite(snapshot), random };
     const remedy = supply.remedy(demand, groups, expander);
     if ("obstacles" in remedy) return `No pool can serve it: ${summaryOf(remedy.obstacles)}`;
 
@@ -159,13 +161,6 @@ function summaryOf(obstacles: readonly string[]): string {
   const hidden = obstacles.length - OBSTACLES_SHOWN;
   const shown = obstacles.slice(0, OBSTACLES_SHOWN).join(". ") || "the config has none";
   return hidden > 0 ? `${shown}. \`geass check --config\` lists ${hidden} more` : shown;
-}
-
-interface Parts {
-  fleet: Fleet;
-  geass: GeassClient;
-  load: Load;
-  receipts: Receipts;
 }
 
 /**

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Instance } from "../fleet/instance.js";
 import { entryOf } from "../model/stored.js";
-import type { StateKey, StateStore } from "../state/store.js";
+import { recordKey, type StateStore } from "../state/store.js";
 
 const receipt = z.object({
   /** How many servers the purchase is to come to. */
@@ -13,11 +13,7 @@ const receipt = z.object({
 
 type Receipt = z.infer<typeof receipt>;
 
-const RECEIPTS: StateKey<Record<string, Receipt>> = {
-  key: "geass-receipts.v1",
-  schema: z.record(z.string(), receipt),
-  empty: {},
-};
+const RECEIPTS = recordKey("geass-receipts.v1", receipt);
 
 const BLANK: Receipt = { wanted: 0, servers: [], retried: false };
 
@@ -65,8 +61,7 @@ export class Receipts {
   /** Forgets the workloads and generations that are gone, once their servers are too. */
   keepOnly(ids: readonly string[]): void {
     const kept = new Set([...ids, ...this.instances().map(({ demand }) => demand)]);
-    const entries = Object.entries(this.store.get(RECEIPTS)).filter(([id]) => kept.has(id));
-    this.store.set(RECEIPTS, Object.fromEntries(entries));
+    this.store.keepEntries(RECEIPTS, (id) => kept.has(id));
   }
 
   #bought(id: string): number {
@@ -82,6 +77,6 @@ export class Receipts {
   }
 
   #change(id: string, change: Partial<Receipt>): void {
-    this.store.set(RECEIPTS, { ...this.store.get(RECEIPTS), [id]: { ...this.#of(id), ...change } });
+    this.store.setEntry(RECEIPTS, id, { ...this.#of(id), ...change });
   }
 }

@@ -1,4 +1,4 @@
-import { hasUnknownOutcome, LATE_CREATE_MS } from "../fleet/create-server.js";
+import { hasUnknownOutcome, LATE_CREATE_MS, type Created } from "../fleet/create-server.js";
 import { ownerLabels } from "../fleet/server-labels.js";
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Image, Server, ServerType } from "../hetzner/resources.js";
@@ -115,10 +115,7 @@ async function runSteps(build: Build, made: Made): Promise<Image> {
   return image;
 }
 
-async function createBuilder(
-  build: Build,
-  keyId: number,
-): Promise<{ server: Server; actions: Action[] }> {
+async function createBuilder(build: Build, keyId: number): Promise<Required<Created>> {
   const { hetzner, order, name, signal } = build;
   const builders = buildersFor(order, build.serverTypes);
   for (const builder of builders) {

@@ -5,6 +5,7 @@ import { sleep, type Clock } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { schematicIdOf, schematicOf } from "../talos/snapshots.js";
 import { MINUTE, SECOND } from "../units/duration.js";
+import { shellWord } from "../units/printable.js";
 import { parseBaseUrl } from "../units/url.js";
 import { describeOrder, type SnapshotOrder } from "./orders.js";
 
@@ -132,11 +133,9 @@ function writeCommand(url: string, disk: string): string {
     'curl --fail --silent --show-error --location --globoff --speed-limit 1 --speed-time 600 --url "$1"' +
       ' | xz --decompress | dd of="$2" bs=4M iflag=fullblock conv=fsync status=none',
   ].join("; ");
-  return ["bash", "-o", "pipefail", "-c", script, "write-image", url, disk].map(quote).join(" ");
-}
-
-function quote(word: string): string {
-  return `'${word.replaceAll("'", String.raw`'\''`)}'`;
+  return ["bash", "-o", "pipefail", "-c", script, "write-image", url, disk]
+    .map(shellWord)
+    .join(" ");
 }
 
 /** Runs a command as root, as soon as the rescue system has booted. */

@@ -1,18 +1,13 @@
+import type { Pool } from "../config/model.js";
 import { matchesType } from "../config/server-types.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { labelsMatching } from "../hetzner/selector.js";
 import type { Labels } from "../model/node.js";
 import { digestOf } from "../runtime/digest.js";
-import { chooseImage, snapshotLabels, type SnapshotSpec } from "../talos/snapshots.js";
+import { chooseImage, snapshotLabels } from "../talos/snapshots.js";
 
 /** Each is a request to Hetzner, and only a sold-out one leads on to the next. */
 const BUILDERS_TRIED = 8;
-
-interface Pool {
-  name: string;
-  talos: SnapshotSpec;
-  offerings: readonly { serverType: string }[];
-}
 
 interface Project {
   serverTypes: readonly ServerType[];
@@ -69,10 +64,10 @@ export function snapshotOrdersOf(pools: readonly Pool[], project: Project): Orde
 }
 
 /** Each pool with each of its server types that Hetzner knows. */
-export function typesOf<P extends Pool>(
-  pools: readonly P[],
+export function typesOf(
+  pools: readonly Pool[],
   serverTypes: readonly ServerType[],
-): { pool: P; type: ServerType }[] {
+): { pool: Pool; type: ServerType }[] {
   return pools.flatMap((pool) =>
     serverTypes
       .filter(({ name }) => pool.offerings.some(({ serverType }) => matchesType(serverType, name)))

@@ -7,11 +7,13 @@ interface NamedServer {
   server?: { id: number };
 }
 
+export type NodeName = Pick<Node, "name" | "providerID">;
+
 export interface ServerIndex<T> {
   named: (name: string | undefined) => T | undefined;
   withId: (id: number) => T | undefined;
   /** The one rule for whose a Node is. It also knows the nodes that CA makes up. */
-  behind: (node: { name: string; providerID: string }) => T | undefined;
+  behind: (node: NodeName) => T | undefined;
 }
 
 export function indexServers<T extends NamedServer>(all: readonly T[]): ServerIndex<T> {

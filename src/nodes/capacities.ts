@@ -5,6 +5,8 @@ import { CAPACITIES } from "../offerings/learned.js";
 import { startLoop } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
 
+type Capacities = Record<string, Resources>;
+
 /** Teaches the templates what real nodes report, in place of an estimate. */
 export function startCapacities(fleet: Fleet): void {
   const { store } = fleet.context;
@@ -15,10 +17,7 @@ export function startCapacities(fleet: Fleet): void {
 }
 
 /** Nodes that are built alike differ a little, and a template must not promise more than the least. */
-function learnCapacities(
-  { members, config }: Snapshot,
-  before: Record<string, Resources>,
-): Record<string, Resources> {
+function learnCapacities({ members, config }: Snapshot, before: Capacities): Capacities {
   const digests = new Set(config.pools.map(({ talos }) => talos.machineConfig.digest));
   const reported = new Map<string, Resources>();
   const types = new Set<string>();

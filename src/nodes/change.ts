@@ -13,20 +13,15 @@ import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import {
   identityOf,
+  providedLabels,
   registrationOf,
   withBetaTopology,
   type Identity,
   type Placement,
 } from "../model/identity.js";
+import { providerIdOf } from "../model/ids.js";
 import { networkZoneOf } from "../model/locations.js";
 import * as names from "../model/names.js";
-import {
-  HOLD_ANNOTATION,
-  REGION_LABEL,
-  STARTUP_TAINT,
-  TRIAL_TAINT,
-  ZONE_LABEL,
-} from "../model/names.js";
 import { hasTaint, taintId, type Labels, type Node, type Taint } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
 import { HOUR } from "../units/duration.js";
@@ -55,18 +50,15 @@ export interface Keys {
   taints: readonly string[];
 }
 
-interface WantedNode {
-  identity: Identity;
+/** What node sync knows of a Node beside the Snapshot. */
+interface Circumstances {
+  now: number;
   /** What it may have registered with. It stands in until we have applied anything. */
   registered: Keys;
-  /** Set where nobody else has. */
-  provided: Labels;
-  providerID: string;
-  placementGroup: string | undefined;
   /** Keep CA's scale-down away. */
   hold: boolean;
   /** Keep the start-up taint, until it is the node's turn. */
-  closed?: boolean;
+  closed: boolean;
 }
 
 export function appliedTo(node: Node): Identity | undefined {
@@ -78,23 +70,26 @@ export function keysOf({ labels, taints }: Identity): Keys {
 }
 
 /** The one write that makes the Node what it should be. Undefined if it already is. */
-export function changeOf(node: Node, wanted: WantedNode, now: number): NodeChange | undefined {
+export function changeOf(
+  snapshot: Snapshot,
+  member: NodeMember,
+  { now, registered, hold, closed }: Circumstances,
+): NodeChange | undefined {
+  const { node, instance } = member;
+  const identity = identityOfMember(snapshot, member);
+  if (!identity || !instance.server) return undefined;
   const applied = appliedTo(node);
-  const ours = applied ? keysOf(applied) : wanted.registered;
+  const ours = applied ? keysOf(applied) : registered;
   // A CCM has yet to overwrite region and zone, and the start-up taint stays until it has.
   const early = hasTaint(node, names.UNINITIALIZED_TAINT);
-  const { identity, closed } = wanted;
-
   const kept = Object.entries(node.labels).filter(([key]) => !ours.labels.includes(key));
+  const provided = providedLabels(instance.serverType, instance.location);
   const labels = early
     ? { ...Object.fromEntries(kept), ...identity.labels }
-    : { ...wanted.provided, ...Object.fromEntries(kept), ...withBetaTopology(identity.labels) };
-  const taints = taintsOf(
-    node,
-    (early || closed ? registrationOf(identity, closed) : identity).taints,
-    ours,
-  );
-  const providerID = early ? node.providerID : node.providerID || wanted.providerID;
+    : { ...provided, ...Object.fromEntries(kept), ...withBetaTopology(identity.labels) };
+  const wanted = early || closed ? registrationOf(identity, closed) : identity;
+  const taints = taintsOf(node, wanted.taints, ours);
+  const providerID = early ? node.providerID : node.providerID || providerIdOf(instance.server.id);
   const labelChange = differenceOf(node.labels, labels);
   // An early write gets in the CCM's way, so it is only for a Node that registered wrongly.
   if (early && !labelChange && taints === node.taints) return undefined;
@@ -104,8 +99,9 @@ export function changeOf(node: Node, wanted: WantedNode, now: number): NodeChang
   if (hasJoined({ ...node, taints, providerID })) {
     annotations[JOINED_ANNOTATION] ??= new Date(now).toISOString();
   }
-  if (wanted.placementGroup) annotations[PLACEMENT_GROUP_ANNOTATION] = wanted.placementGroup;
-  setHold(annotations, wanted.hold);
+  const { placementGroup } = instance;
+  if (placementGroup) annotations[PLACEMENT_GROUP_ANNOTATION] = placementGroup.name;
+  setHold(annotations, hold);
   takeFromTalos(annotations, labelChange ?? {});
 
   const annotationChange = differenceOf(node.annotations, annotations);
@@ -135,10 +131,10 @@ function taintsOf(node: Node, wanted: readonly Taint[], ours: Keys): readonly Ta
 function setHold(annotations: Record<string, string>, hold: boolean): void {
   if (hold && annotations[names.SCALE_DOWN_DISABLED] !== "true") {
     annotations[names.SCALE_DOWN_DISABLED] = "true";
-    annotations[HOLD_ANNOTATION] = "true";
-  } else if (!hold && HOLD_ANNOTATION in annotations) {
+    annotations[names.HOLD_ANNOTATION] = "true";
+  } else if (!hold && names.HOLD_ANNOTATION in annotations) {
     delete annotations[names.SCALE_DOWN_DISABLED];
-    delete annotations[HOLD_ANNOTATION];
+    delete annotations[names.HOLD_ANNOTATION];
   }
 }
 
@@ -159,20 +155,17 @@ function differenceOf(before: Labels, after: Labels): Record<string, string | nu
 const NOTHING: Identity = { labels: {}, taints: [] };
 
 /** Undefined for a Node that is waiting for the placement of a pool that has been removed. */
-export function identityOfMember(
-  snapshot: Snapshot,
-  member: NodeMember,
-  requiredTags: ReadonlySet<string>,
-): Identity | undefined {
+export function identityOfMember(snapshot: Snapshot, member: NodeMember): Identity | undefined {
+  const { config, requiredTags } = snapshot;
   const offering = groupOfInstance(snapshot, member.instance)?.offering;
   if (offering && isTrial(member.instance))
-    return { ...offering.identity, taints: [...offering.identity.taints, TRIAL_TAINT] };
+    return { ...offering.identity, taints: [...offering.identity.taints, names.TRIAL_TAINT] };
   if (offering) return offering.identity;
   const pool = snapshot.pools.get(member.instance.pool);
   const { node } = member;
-  if (!pool) return appliedTo(node) ?? (hasTaint(node, STARTUP_TAINT) ? undefined : NOTHING);
+  if (!pool) return appliedTo(node) ?? (hasTaint(node, names.STARTUP_TAINT) ? undefined : NOTHING);
   const placement = leftoverPlacementOf(pool, member);
-  return identityOf({ cluster: snapshot.config.cluster, pool, placement, requiredTags });
+  return identityOf({ cluster: config.cluster, pool, placement, requiredTags });
 }
 
 /** A server does not move with its pool, so it keeps the region and site of where it stands. */
@@ -183,8 +176,8 @@ function leftoverPlacementOf(pool: Pool, { instance, node }: NodeMember): Placem
   if (here || !placement) return placement;
   const labels = appliedTo(node)?.labels ?? {};
   return {
-    region: labels[REGION_LABEL] ?? networkZoneOf(location)?.split("-")[0] ?? location,
-    zone: labels[ZONE_LABEL] ?? `hetzner-${location}`,
+    region: labels[names.REGION_LABEL] ?? networkZoneOf(location)?.split("-")[0] ?? location,
+    zone: labels[names.ZONE_LABEL] ?? `hetzner-${location}`,
     tags: placement.tags,
   };
 }

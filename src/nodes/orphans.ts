@@ -69,9 +69,6 @@ function serverlessNodes({ nodes, owner, behind, neighbours, unlabelled }: Snaps
 export async function removeNode(context: LeaderContext, node: Node, why: string): Promise<void> {
   await context.cluster.deleteNode(node);
   const about = { pool: node.labels[POOL_LABEL], subject: nodeRef(node) };
-  context.recorder.record({
-    reason: "NodeRemoved",
-    message: `Removed Node ${node.name}, ${why}`,
-    ...about,
-  });
+  const message = `Removed Node ${node.name}, ${why}`;
+  context.recorder.record({ reason: "NodeRemoved", message, ...about });
 }

@@ -4,8 +4,6 @@ import { installedAt, type Instance } from "../fleet/instance.js";
 import { hasNode, isStarting, isStaying, type NodeMember } from "../fleet/member.js";
 import { groupsOfPool, type Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
-import { providedLabels } from "../model/identity.js";
-import { providerIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL, TAG_PREFIX } from "../model/names.js";
 import { taintId, type Node } from "../model/node.js";
 import { isWorkload } from "../model/pod.js";
@@ -14,9 +12,10 @@ import { digestOf } from "../runtime/digest.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import { nodeRef, type Event } from "../state/event-recorder.js";
-import type { StateKey, StateStore } from "../state/store.js";
+import { recordKey, type StateStore } from "../state/store.js";
 import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
-import { appliedTo, changeOf, identityOfMember, isHeld, keysOf, type Keys } from "./change.js";
+import { groupBy } from "../units/group-by.js";
+import { appliedTo, changeOf, isHeld, keysOf, type Keys } from "./change.js";
 import { waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 
@@ -56,11 +55,11 @@ export function startNodeSync(
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(snapshot, member);
       if (checked.get(member.node) === hold || !member.instance.server) continue;
-      const closed = waiting.has(member);
-      const change = changeFor(fleet, snapshot, member, { hold, closed });
+      const [closed, now] = [waiting.has(member), context.clock.now()];
+      const registered = registeredKeysOf(context.store, member);
+      const change = changeOf(snapshot, member, { now, registered, hold, closed });
       if (!change && !closed) checked.set(member.node, hold);
-      else if (change && !repeats.isResting(member, change, context.clock.now()))
-        writes.push(send(member, change));
+      else if (change && !repeats.isResting(member, change, now)) writes.push(send(member, change));
       if (writes.length === WRITES_PER_PASS) break;
     }
     await Promise.all(writes);
@@ -72,33 +71,13 @@ export function startNodeSync(
     if (outcome === false || context.signal.aborted) return;
     const error = outcome === true ? undefined : outcome;
     if (error) context.log.warn({ node: member.node.name, error }, "could not place the node");
-    const restMs = repeats.tried(member, change, { at: context.clock.now(), error });
+    const restMs = repeats.tried(member, change, context.clock.now(), error);
     if (restMs > 0) loop.wakeAfter(restMs);
   }
 
   const timing = { intervalMs: 30 * SECOND, retryMs: SECOND, gapMs: GAP_MS };
   const loop = startLoop(context, { name: "placing nodes", ...timing, pass });
-  fleet.onChange(() => loop.wake());
-}
-
-function changeFor(
-  fleet: Fleet,
-  snapshot: Snapshot,
-  member: NodeMember,
-  timing: { hold: boolean; closed: boolean },
-): NodeChange | undefined {
-  const { server, serverType, location, placementGroup } = member.instance;
-  const identity = identityOfMember(snapshot, member, snapshot.requiredTags);
-  if (!identity || !server) return undefined;
-  const wanted = {
-    identity,
-    registered: registeredKeysOf(fleet.context.store, member),
-    provided: providedLabels(serverType, location),
-    providerID: providerIdOf(server.id),
-    placementGroup: placementGroup?.name,
-    ...timing,
-  };
-  return changeOf(member.node, wanted, fleet.context.clock.now());
+  fleet.onChange(loop.wake);
 }
 
 /** False if someone else wrote first. */
@@ -111,11 +90,8 @@ async function write(fleet: Fleet, member: NodeMember, change: NodeChange): Prom
   return written !== undefined;
 }
 
-async function warnOfEdit(
-  fleet: Fleet,
-  { node, instance }: NodeMember,
-  written: Node,
-): Promise<void> {
+async function warnOfEdit(fleet: Fleet, member: NodeMember, written: Node): Promise<void> {
+  const { node, instance } = member;
   const { cluster, recorder } = fleet.context;
   const { nodes, requiredTags } = fleet.snapshot();
   const [before, after] = [appliedTo(node), appliedTo(written)];
@@ -144,11 +120,7 @@ const keySet = z.object({
 type KeySet = z.infer<typeof keySet>;
 
 /** By pool, the keys in its servers' user data. A kubelet brings them back with every new Node. */
-const REGISTERED: StateKey<Record<string, KeySet[]>> = {
-  key: "registered.v1",
-  schema: z.record(z.string(), z.array(keySet)),
-  empty: {},
-};
+const REGISTERED = recordKey("registered.v1", z.array(keySet));
 
 /** What this server's Node may have registered with, although its pool may no longer list it. */
 function registeredKeysOf(store: StateStore, { instance, node }: NodeMember): Keys {
@@ -174,15 +146,13 @@ function storeRegisteredKeys(store: StateStore, snapshot: Snapshot): void {
     const groups = groupsOfPool(snapshot, pool);
     const now = unionOf(groups.flatMap((it) => (it.offering ? keysOf(it.offering.identity) : [])));
     const members = groups.flatMap((it) => it.members);
+    // At a standstill the servers may be unknown.
+    const isInUse = (keys: KeySet): boolean =>
+      snapshot.standstill !== undefined || members.some(({ instance }) => mayBeOf(keys, instance));
     const earlier = (entryOf(store.get(REGISTERED), pool) ?? [])
       .filter((it) => JSON.stringify(unionOf([it])) !== JSON.stringify(now))
       .map((it) => ({ ...it, until: it.until ?? snapshot.at }))
-      // At a standstill the servers may be unknown.
-      .filter(
-        (it) =>
-          snapshot.standstill !== undefined ||
-          members.some(({ instance }) => mayBeOf(it, instance)),
-      );
+      .filter(isInUse);
     return [pool, [...earlier, now]];
   });
   store.set(REGISTERED, Object.fromEntries(byPool));
@@ -216,11 +186,7 @@ class RepeatedWrites {
   readonly #streaks = new Map<string, Streak>();
 
   /** Returns how long the same write has to rest. */
-  tried(
-    member: NodeMember,
-    change: NodeChange,
-    { at, error }: Pick<Streak, "at" | "error">,
-  ): number {
+  tried(member: NodeMember, change: NodeChange, at: number, error: string | undefined): number {
     const tries = (this.#streakOf(member, change)?.tries ?? 0) + 1;
     const streak = { member, what: gistOf(change), tries, at, error };
     this.#streaks.set(member.instance.name, streak);
@@ -234,15 +200,11 @@ class RepeatedWrites {
 
   /** One for each pool, since its nodes tend to share the cause. Streaks that have ended are forgotten. */
   warnings(now: number): Event[] {
-    const byPool = new Map<string, Event>();
-    for (const [name, streak] of this.#streaks) {
-      const { instance } = streak.member;
-      if (now - streak.at > FORGET_AFTER_MS) this.#streaks.delete(name);
-      else if (streak.tries > TRIES_BY_CHANCE && !byPool.has(instance.pool)) {
-        byPool.set(instance.pool, warningOf(streak));
-      }
-    }
-    return [...byPool.values()];
+    for (const [name, { at }] of this.#streaks)
+      if (now - at > FORGET_AFTER_MS) this.#streaks.delete(name);
+    const lasting = [...this.#streaks.values()].filter(({ tries }) => tries > TRIES_BY_CHANCE);
+    const byPool = groupBy(lasting, ({ member }) => member.instance.pool);
+    return [...byPool.values()].flatMap((own) => own.slice(0, 1).map(warningOf));
   }
 
   #streakOf({ instance }: NodeMember, change: NodeChange): Streak | undefined {

@@ -21,17 +21,14 @@ export interface Catalog {
   sshKeys: readonly Labelled[];
 }
 
-interface Fallback {
-  /** Stands in for any list that cannot be read. */
-  catalog: Catalog;
-  onError: (error: unknown) => void;
-}
-
-/** Whole lists, matched to pools afterwards, so the number of calls does not grow with the pools. */
+/**
+ * Whole lists, matched to pools afterwards, so the number of calls does not grow with the pools. The
+ * fallback stands in for any list that cannot be read.
+ */
 export async function loadCatalog(
   hetzner: HetznerApi,
   config: Pick<Config, "pools">,
-  fallback?: Fallback,
+  fallback?: { catalog: Catalog; onError: (error: unknown) => void },
 ): Promise<Catalog> {
   const part = <K extends keyof Catalog>(key: K, read: Promise<Catalog[K]>): Promise<Catalog[K]> =>
     read.catch((error: unknown) => {

@@ -1,5 +1,6 @@
 import type { Config, OfferingSpec, Pool } from "../config/model.js";
 import { matchesType } from "../config/server-types.js";
+import { defined } from "../config/sources.js";
 import { closest } from "../config/suggest.js";
 import type { Architecture, Image, ServerType } from "../hetzner/resources.js";
 import { estimateCapacity, resourcesOf, withExtended } from "../model/allocatable.js";
@@ -13,7 +14,7 @@ import {
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
 import { HOSTNAME_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
-import { taintId, type NodeShape, type Resources, type Taint } from "../model/node.js";
+import { taintId, type NodeShape, type Taint } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
 import type { StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
@@ -41,6 +42,12 @@ export interface Offering extends Omit<NodeGroup, "room"> {
   missingSnapshot?: { architecture: Architecture; problem: string };
   /** When Hetzner stops selling the type here. */
   retiresAt?: number;
+}
+
+export type Launchable = Offering & { launchSpec: LaunchSpec };
+
+export function isLaunchable(offering: Offering | undefined): offering is Launchable {
+  return offering?.launchSpec !== undefined;
 }
 
 interface OfferingSource {
@@ -74,7 +81,7 @@ function offeringOf(source: OfferingSource, pool: Pool, spec: OfferingSpec): Off
     choosesType: pool.choosesType,
     settings: pool,
     identity,
-    template: type && templateOf({ pool, identity, type, location, capacity }),
+    template: type && templateOf(pool, identity, { type, location }, capacity),
     price: type && priceOf(catalog.pricing, type, { location, publicIPv4 }),
     flaggedUnavailable: here?.available === false,
     retiresAt: here?.unavailableAfter,
@@ -184,24 +191,17 @@ function whyNoType({ serverType, location }: OfferingSpec, catalog: Catalog, now
   return nearest ? `${problem}, and the nearest is ${nearest}` : problem;
 }
 
-interface TemplateSource {
-  pool: Pool;
-  identity: Identity;
-  type: ServerType;
-  location: string;
-  /** What a real node of the type has reported. */
-  capacity: Resources | undefined;
-}
-
 /** The node that a server will become, once the kubelet, the CCM and we have all had our say. */
-function templateOf(source: TemplateSource): NodeShape {
-  const { pool, identity, type, location } = source;
+function templateOf(
+  pool: Pool,
+  identity: Identity,
+  { type, location }: { type: ServerType; location: string },
+  capacity = estimateCapacity(type),
+): NodeShape {
   const { reserves, lastingTaints } = pool.talos.machineConfig;
-  const { extended, ...amounts } = pool.allocatable;
-  const capacity = source.capacity ?? estimateCapacity(type);
+  const { extended, ...stated } = pool.allocatable;
   const computed = resourcesOf(capacity, withExtended(reserves, extended));
   const taints = new Map([...lastingTaints, ...identity.taints].map((t) => [taintId(t), t]));
-  const stated = Object.entries(amounts).filter(([, amount]) => amount !== undefined);
   return {
     labels: {
       [HOSTNAME_LABEL]: `template-${type.name}-${location}`,
@@ -214,6 +214,6 @@ function templateOf(source: TemplateSource): NodeShape {
     },
     taints: [...taints.values()],
     capacity: computed.capacity,
-    allocatable: { ...computed.allocatable, ...Object.fromEntries(stated) },
+    allocatable: { ...computed.allocatable, ...defined(stated) },
   };
 }

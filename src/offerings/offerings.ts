@@ -1,14 +1,13 @@
 import type { Config } from "../config/model.js";
 import { HetznerError } from "../hetzner/errors.js";
-import { sameOffering, type OfferingKey } from "../model/ids.js";
+import type { OfferingKey } from "../model/ids.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
 import { during, type LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
-import { groupBy } from "../units/group-by.js";
 import { loadCatalog, type Catalog } from "./catalog.js";
 import { CAPACITIES, IMAGES, NEEDS } from "./learned.js";
-import { resolveOfferings, type Offering } from "./offering.js";
+import { groupIdOf, resolveOfferings, type Offering } from "./offering.js";
 
 const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
@@ -21,17 +20,10 @@ export interface FirstCatalog {
   token: string;
 }
 
-interface Resolved {
-  inputs: unknown[];
-  all: readonly Offering[];
-  byId: ReadonlyMap<string, Offering>;
-  byPool: ReadonlyMap<string, readonly Offering[]>;
-}
-
 /** Keeps the catalog fresh, and the pools' offerings in step with it and with the config. */
 export class Offerings {
   #read: FirstCatalog & { triedAt: number; wholeAt: number };
-  #resolved: Resolved | undefined;
+  #resolved: { inputs: unknown[]; all: Offering[]; byId: Map<string, Offering> } | undefined;
   #wanted = false;
   #loop: Loop | undefined;
 
@@ -44,7 +36,6 @@ export class Offerings {
   }
 
   start(onRefresh: () => void): void {
-    const { context } = this;
     const pass = async (): Promise<void> => {
       this.#storeImages();
       if (!this.#isDue()) return;
@@ -52,9 +43,9 @@ export class Offerings {
       this.#storeImages();
       onRefresh();
     };
-    const loop = startLoop(context, { name: "reading the catalog", intervalMs: 30 * SECOND, pass });
-    this.#loop = loop;
-    during(context, context.config.onChange(loop.wake));
+    const { context } = this;
+    this.#loop = startLoop(context, { name: "reading the catalog", intervalMs: 30 * SECOND, pass });
+    during(context, context.config.onChange(this.#loop.wake));
   }
 
   get catalog(): Catalog {
@@ -91,9 +82,7 @@ export class Offerings {
 
   /** Undefined if the config no longer lists that type and location for that pool. */
   of(server: OfferingKey & { pool: string }): Offering | undefined {
-    return this.#resolve()
-      .byPool.get(server.pool)
-      ?.find((it) => sameOffering(it, server));
+    return this.byId(groupIdOf(server.pool, this.byId(server.pool)?.settings, server));
   }
 
   /** For when the project is known to have changed. */
@@ -102,14 +91,13 @@ export class Offerings {
     this.#loop?.wake();
   }
 
-  #resolve(): Resolved {
+  #resolve() {
     const { store: state, clock } = this.context;
     const [config, { catalog }] = [this.context.config.current, this];
     const inputs = [config, catalog, state.get(CAPACITIES), state.get(NEEDS)];
     if (!this.#resolved?.inputs.every((input, index) => input === inputs[index])) {
       const all = resolveOfferings({ config, catalog, now: clock.now(), state });
-      const byId = new Map(all.map((it) => [it.id, it]));
-      this.#resolved = { inputs, all, byId, byPool: groupBy(all, ({ pool }) => pool) };
+      this.#resolved = { inputs, all, byId: new Map(all.map((it) => [it.id, it])) };
     }
     return this.#resolved;
   }

@@ -76,11 +76,8 @@ function adoptionOf(project: Project, candidate: Candidate): Pick<Handover, "lab
   const key = { serverType: server.serverType.name, location: server.location };
   const offering = offerings.find((it) => it.pool === pool.name && sameOffering(it, key));
   const record = recordOf(project, candidate, offering);
-  const details = detailsOfServer(
-    server,
-    { pool: pool.name, record, price: undefined },
-    { catalog, now },
-  );
+  const facts = { pool: pool.name, record, price: undefined };
+  const details = detailsOfServer(server, facts, catalog, now);
   const state = { phase: "made", claimed: false, joined: true } as const;
   const instance = { ...details, ...state, name: server.name, pool: pool.name, server };
   const { maxAgeMs, enabled } = recycleOf(config, pool);

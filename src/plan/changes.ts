@@ -3,16 +3,15 @@ import { protectionOf } from "../disruption/evictable.js";
 import type { Input } from "../disruption/method.js";
 import { drift } from "../disruption/methods/drift.js";
 import { surplus } from "../disruption/methods/surplus.js";
-import { planDisruption, type Disruption } from "../disruption/planner.js";
+import { blankInput, planDisruption, type Disruption } from "../disruption/planner.js";
 import { replacementGroups } from "../disruption/replacement.js";
-import { NO_SAVINGS } from "../disruption/savings/move.js";
 import {
   flagDifferences,
   isOurAutoscaler,
   type Controller,
   type FlagDifference,
 } from "../doctor/controllers.js";
-import { hasNode, healthyNodesOf, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
+import { hasNode, isStaying, isSurge, type NodeMember } from "../fleet/member.js";
 import { isOfEarlierName } from "../fleet/server-labels.js";
 import { groupOfInstance, type Snapshot } from "../fleet/snapshot.js";
 import type { Workloads } from "../kubernetes/workloads.js";
@@ -22,8 +21,7 @@ import { taintText } from "../model/node.js";
 import { isWorkload } from "../model/pod.js";
 import { appliedTo, identityOfMember } from "../nodes/change.js";
 import { complianceChanges, homelessAfter } from "../nodes/placement-warnings.js";
-import type { Launch } from "../provisioning/launch.js";
-import { planMinimums } from "../provisioning/minimums.js";
+import { describeLaunch, planMinimums, type Launch } from "../provisioning/minimums.js";
 import { planSpare } from "../provisioning/spare.js";
 import { podsByNode } from "../scheduling/simulator.js";
 import { counted } from "../units/count.js";
@@ -65,8 +63,8 @@ export interface Changes {
 }
 
 export function changesOf(running: Running): Changes {
-  const { snapshot } = running;
-  const input = inputOf(running);
+  const { snapshot, apiServerVersion, withVolumes, paused } = running;
+  const input = { ...blankInput(snapshot), apiServerVersion, withVolumes, paused };
   const { candidates } = planDisruption(input, [surplus, drift]);
   const byNode = podsByNode(running.pods.filter(isWorkload));
   const leaving = [...candidates.values()].map((candidate) => {
@@ -108,10 +106,10 @@ export function changesOf(running: Running): Changes {
       added,
       removed,
     })),
-    bought: launches.map(({ group, count, event }) => ({
-      group: group.id,
-      nodes: count,
-      why: event.message,
+    bought: launches.map((it) => ({
+      group: it.group.id,
+      nodes: it.count,
+      why: describeLaunch(it),
     })),
     monthly: {
       before: formatMoney(before),
@@ -139,23 +137,6 @@ function launchesOf(running: Running): Launch[] {
   return [...byPool.values()].flat();
 }
 
-/** That of a provider which has just loaded the config, and has nothing under way. */
-function inputOf({ snapshot, apiServerVersion, withVolumes, paused }: Running): Input {
-  return {
-    snapshot,
-    apiServerVersion,
-    withVolumes,
-    paused,
-    healthy: healthyNodesOf(snapshot.nodes),
-    stranded: [],
-    savings: NO_SAVINGS,
-    shrinking: {},
-    startingSince: new Map(),
-    deletingSince: new Map(),
-    buildProblems: [],
-  };
-}
-
 function departureOf(
   { member, method, why, wait, rebuild }: Disruption,
   workload: Pick<Workloads, "pods" | "budgets">,
@@ -175,7 +156,7 @@ function departureOf(
 
 function editOf(snapshot: Snapshot, member: NodeMember) {
   const before = appliedTo(member.node);
-  const after = identityOfMember(snapshot, member, snapshot.requiredTags);
+  const after = identityOfMember(snapshot, member);
   if (!before || !after) return undefined;
   const [added, removed] = [onlyIn(after, before), onlyIn(before, after)];
   if (added.length + removed.length === 0) return undefined;

@@ -1,5 +1,5 @@
 import { isSurge } from "../fleet/member.js";
-import { usageWith } from "../fleet/room.js";
+import { usageWith, type Usage } from "../fleet/room.js";
 import {
   groupsOfPool,
   membersOfPool,
@@ -10,13 +10,25 @@ import {
 import { allowancesOf, startingIn } from "../fleet/supply.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import { byChoice } from "../model/node-group.js";
-import { NO_RESOURCES } from "../model/node.js";
 import { awaitsNode } from "../model/pod.js";
 import { alikePods } from "../scheduling/batches.js";
-import { cheapestPlan, type Supply } from "../scheduling/cheapest-plan.js";
+import { cheapestPlan } from "../scheduling/cheapest-plan.js";
 import { afterDaemons } from "../scheduling/fit.js";
 import { Simulator } from "../scheduling/simulator.js";
-import type { Launch } from "./launch.js";
+
+/** The command to buy servers. */
+export interface Launch {
+  group: Group;
+  count: number;
+  /** The reason of its Event. */
+  reason: "KeepMinimum" | "KeepSpare";
+  /** Such as `its min of 2`. */
+  boughtFor: string;
+}
+
+export function describeLaunch({ group, count, boughtFor }: Launch): string {
+  return `Adding ${count} to ${group.id} to keep ${boughtFor}`;
+}
 
 /** The servers that the pools lack for their min, which CA does not buy by default. */
 export function planMinimums(snapshot: Snapshot, workloads?: Workloads): Launch[] {
@@ -28,17 +40,12 @@ export function planMinimums(snapshot: Snapshot, workloads?: Workloads): Launch[
     const groups = inOrderOfChoice(groupsOfPool(snapshot, name));
     const choices =
       choosesType && workloads
-        ? plannedChoices(groups, workloads, {
-            allowances: allowancesOf(snapshot, usage),
-            upcoming: startingIn(snapshot),
-          })
+        ? plannedChoices(groups, workloads, snapshot, usage)
         : groups.map((group) => [group, Infinity] as const);
     for (const [group, most] of choices) {
       const count = lacking && Math.min(lacking, most, roomAt(snapshot, group, usage).count);
       if (count === 0) continue;
-      const boughtFor = `its min of ${min}`;
-      const message = `Adding ${count} to ${group.id} to keep ${boughtFor}`;
-      launches.push({ group, count, boughtFor, event: { reason: "KeepMinimum", message } });
+      launches.push({ group, count, reason: "KeepMinimum", boughtFor: `its min of ${min}` });
       usage = usageWith(usage, group.offering, count);
       lacking -= count;
     }
@@ -50,19 +57,23 @@ export function planMinimums(snapshot: Snapshot, workloads?: Workloads): Launch[
 function plannedChoices(
   groups: readonly Group[],
   { pods, daemons }: Workloads,
-  supply: Omit<Supply<Group>, "groups">,
+  snapshot: Snapshot,
+  usage: Usage,
 ): (readonly [Group, number])[] {
   const batches = alikePods(pods.filter(awaitsNode)).map(({ 0: pod, length: count }) => ({
     name: pod.name,
     pod,
     count,
   }));
-  const { purchases } = cheapestPlan(new Simulator({ daemons }), batches, { groups, ...supply });
+  const supply = {
+    groups,
+    allowances: allowancesOf(snapshot, usage),
+    upcoming: startingIn(snapshot),
+  };
+  const { purchases } = cheapestPlan(new Simulator({ daemons }), batches, supply);
   const holdsDaemons = ({ template }: Group): boolean => {
-    const { millicores, memoryBytes } = template
-      ? afterDaemons(template, daemons).allocatable
-      : NO_RESOURCES;
-    return millicores >= 0 && memoryBytes >= 0;
+    const left = template && afterDaemons(template, daemons).allocatable;
+    return !left || (left.millicores >= 0 && left.memoryBytes >= 0);
   };
   return [...purchases, ...groups.filter(holdsDaemons).map((group) => [group, Infinity] as const)];
 }

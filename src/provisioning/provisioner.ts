@@ -1,5 +1,6 @@
 import type { Fleet } from "../fleet/fleet.js";
 import { SPARE } from "../fleet/min-sizes.js";
+import type { Snapshot } from "../fleet/snapshot.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import { sleep } from "../runtime/clock.js";
 import { startLoop } from "../runtime/loop.js";
@@ -7,16 +8,30 @@ import type { Event } from "../state/event-recorder.js";
 import { during } from "../state/leader-context.js";
 import { counted } from "../units/count.js";
 import { SECOND } from "../units/duration.js";
-import { carryOut } from "./launch.js";
-import { planMinimums } from "./minimums.js";
-import { startPurchases } from "./purchases.js";
+import { describeLaunch, planMinimums, type Launch } from "./minimums.js";
 import { planSpare, sparePodsOf } from "./spare.js";
 
 /** A new leader is still listing the pods. */
 const FIRST_READ_TRIES = 5;
 
-/** Buys the servers that CA does not ask for. */
-export function startProvisioner(fleet: Fleet): void {
+/** So that creates that fail at once are not ordered again at once. */
+const REST_MS = 5 * SECOND;
+
+/** Between CA's loops, and by a plan for the fleet as it is then. */
+async function carryOut(fleet: Fleet, plan: (snapshot: Snapshot) => Launch[]): Promise<void> {
+  const { recorder, clock, signal } = fleet.context;
+  await fleet.autoscalerLoop.betweenLoops(() => {
+    for (const launch of plan(fleet.snapshot())) {
+      const { group, count, reason, boughtFor } = launch;
+      fleet.order(group.id, count, { boughtFor });
+      recorder.record({ reason, message: describeLaunch(launch), pool: group.pool });
+    }
+  });
+  await sleep(clock, REST_MS, signal);
+}
+
+/** Buys the servers that the pools lack for their min. */
+export function startMinimums(fleet: Fleet): void {
   const { context } = fleet;
 
   /** Undefined if no pool needs them, or if they cannot be read. */
@@ -39,8 +54,6 @@ export function startProvisioner(fleet: Fleet): void {
   const timing = { intervalMs: 30 * SECOND, gapMs: SECOND / 4 };
   const loop = startLoop(context, { name: "provisioning", ...timing, pass });
   fleet.onChange(loop.wake);
-  keepSpare(fleet);
-  startPurchases(fleet);
 }
 
 /** Pods come and go without a change to the fleet. */
@@ -49,26 +62,23 @@ const SPARE_INTERVAL_MS = 3 * SECOND;
 const UNREAD_PATIENCE_MS = 30 * SECOND;
 
 /** Buys the pools' spare room, and stores what CA has to leave of each group. */
-function keepSpare(fleet: Fleet): void {
+export function startSpare(fleet: Fleet): void {
   const { context } = fleet;
   const { store, recorder, clock } = context;
   let unreadSince: number | undefined;
 
-  async function pass(): Promise<void> {
+  async function pass(): Promise<number | void> {
     if (![...fleet.snapshot().pools.values()].some(sparePodsOf)) {
       store.set(SPARE, SPARE.empty);
       return recorder.setConditions("spare", []);
     }
-    await attend();
-    await sleep(clock, SPARE_INTERVAL_MS, context.signal);
-    loop.wake();
+    const workloads = await context.workloads.read();
+    if (typeof workloads === "string") reportUnread(workloads);
+    else if (report(workloads)) await buy(workloads);
+    return SPARE_INTERVAL_MS;
   }
 
-  async function attend(): Promise<void> {
-    const workloads = await context.workloads.read();
-    if (typeof workloads === "string") return reportUnread(workloads);
-    unreadSince = undefined;
-    if (!report(workloads)) return;
+  async function buy(workloads: Workloads): Promise<void> {
     // A min's servers bring room too, so they go first.
     await carryOut(fleet, (snapshot) =>
       planMinimums(snapshot).length > 0
@@ -79,11 +89,10 @@ function keepSpare(fleet: Fleet): void {
 
   /** Returns whether something is to be bought. */
   function report(workloads: Workloads): boolean {
+    unreadSince = undefined;
     const plans = planSpare(fleet.snapshot(), workloads);
-    store.set(
-      SPARE,
-      Object.fromEntries(plans.map(({ pool, room, keep }) => [pool, { room, keep }])),
-    );
+    const entries = plans.map(({ pool, room, keep }) => [pool, { room, keep }] as const);
+    store.set(SPARE, Object.fromEntries(entries));
     const short = plans.flatMap(({ pool, pods, room, obstacle }): Event | [] => {
       if (obstacle === undefined) return [];
       const message = `${pool} has room for ${room} of its ${counted(pods, "spare pod")}: ${obstacle}`;

@@ -6,7 +6,7 @@ import { awaitsNode, type Pod } from "../model/pod.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import { whyNotOn } from "../scheduling/fit.js";
-import type { StateKey } from "../state/store.js";
+import { stateKey } from "../state/store.js";
 import { counted, firstFew } from "../units/count.js";
 import { HOUR, SECOND } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
@@ -28,14 +28,8 @@ export const purchase = z.object({
   boughtFor: z.string(),
 });
 
-type Purchase = z.infer<typeof purchase>;
-
 /** Newest first. */
-export const PURCHASES: StateKey<Purchase[]> = {
-  key: "purchases.v1",
-  schema: z.array(purchase),
-  empty: [],
-};
+export const PURCHASES = stateKey("purchases.v1", z.array(purchase), []);
 
 interface Order {
   instances: Instance[];
@@ -66,23 +60,18 @@ export function startPurchases(fleet: Fleet): void {
       const purpose = purposeOf(first);
       const { template } = (!purpose && groupOfInstance(snapshot, first)) || {};
       const pods = unserved(pending.filter((pod) => template && !whyNotOn(pod, template)));
-      const order = {
-        instances,
-        boughtFor: purpose ?? workloadsIn(pods),
-        pods: pods.map(({ uid }) => uid),
-      };
+      const boughtFor = purpose ?? workloadsIn(pods);
+      const order = { instances, boughtFor, pods: pods.map(({ uid }) => uid) };
       for (const { name } of instances) orders.set(name, order);
       unsettled.add(order);
     }
   }
 
   async function pendingPods(): Promise<Pod[]> {
-    try {
-      return (await context.cluster.unscheduledPods()).filter(awaitsNode);
-    } catch (error) {
+    const pods = await context.cluster.unscheduledPods().catch((error: unknown) => {
       context.log.warn({ error: messageOf(error) }, "could not read what a purchase is for");
-      return [];
-    }
+    });
+    return pods?.filter(awaitsNode) ?? [];
   }
 
   /** Pods stay Pending while their server starts. If all have one coming, they needed more. */
@@ -121,7 +110,7 @@ export function startPurchases(fleet: Fleet): void {
 
   const timing = { intervalMs: HOUR, gapMs: 2 * SECOND };
   const loop = startLoop(context, { name: "recording purchases", ...timing, pass });
-  fleet.onChange(() => loop.wake());
+  fleet.onChange(loop.wake);
 }
 
 /** Undefined for a server that CA asked for. */

@@ -14,15 +14,14 @@ import type { SimulatedNode } from "../scheduling/filters.js";
 import { copiesIn } from "../scheduling/fit.js";
 import { podsByNode, Simulator } from "../scheduling/simulator.js";
 import { counted } from "../units/count.js";
-import type { Launch } from "./launch.js";
-import { inOrderOfChoice } from "./minimums.js";
+import { inOrderOfChoice, type Launch } from "./minimums.js";
 
 /** CA drains one node at a time, so looking further ahead would only cost time. */
 const DRAINS_TRIED = 20;
 /** Room for more pods than this is bought over several passes. */
 const MOST_AT_ONCE = 1000;
 
-export interface SparePlan {
+interface SparePlan {
   pool: string;
   pods: number;
   /** How many of its spare pods would start at once. */
@@ -31,7 +30,7 @@ export interface SparePlan {
   keep: Record<string, number>;
   launches: Launch[];
   /** Why the rest of the room cannot be bought, if that is so. */
-  obstacle: string | undefined;
+  obstacle?: string;
 }
 
 interface Seat {
@@ -70,19 +69,15 @@ export function planSpare(
     const seats = seatsOf(snapshot, pool, { simulator, byNode });
     const [open, coming] = [seats.filter((it) => it.open), seats.filter((it) => !it.member.joined)];
     const room = Math.min(batch.count, roomOn(open, batch));
-    const lacking = {
-      ...batch,
-      count: Math.min(MOST_AT_ONCE, batch.count - room - roomOn(coming, batch)),
-    };
-    const bought = buy(lacking, { snapshot, usage, pool, simulator, seats });
-    usage = bought.usage;
+    const count = Math.min(MOST_AT_ONCE, batch.count - room - roomOn(coming, batch));
+    const bought = buy({ ...batch, count }, { snapshot, usage, pool, simulator, seats });
+    for (const it of bought.launches) usage = usageWith(usage, it.group.offering, it.count);
     const released = releasable(seats, { ...batch, count: room }, simulator);
     const keep: SparePlan["keep"] = {};
     for (const { group } of seats.filter((it) => !released.has(it))) {
       keep[group.id] = (keep[group.id] ?? 0) + 1;
     }
-    const { launches, obstacle } = bought;
-    return { pool: pool.name, pods: batch.count, room, keep, launches, obstacle };
+    return { pool: pool.name, pods: batch.count, room, keep, ...bought };
   });
 }
 
@@ -118,14 +113,11 @@ interface Shop {
 }
 
 /** In the pool's order of choice, and at the lowest price among equal choices. */
-function buy(
-  lacking: Batch,
-  shop: Shop,
-): Pick<SparePlan, "launches" | "obstacle"> & { usage: Usage } {
+function buy(lacking: Batch, shop: Shop): Pick<SparePlan, "launches" | "obstacle"> {
   const { snapshot, pool, simulator } = shop;
   let { usage } = shop;
   const launches: Launch[] = [];
-  if (lacking.count <= 0) return { launches, usage, obstacle: undefined };
+  if (lacking.count <= 0) return { launches };
   const groups = inOrderOfChoice(groupsOfPool(snapshot, pool.name)).filter((group) =>
     holdsOne(group, lacking, shop),
   );
@@ -135,24 +127,19 @@ function buy(
   const [first] = withRoom;
   if (!first) {
     const obstacle = groups[0]?.room.reason ?? "none of its server types holds a pod of that size";
-    return { launches, usage, obstacle };
+    return { launches, obstacle };
   }
   const choices = withRoom.filter((group) => byChoice(group, first) === 0);
-  const plan = simulator.trial(() =>
-    cheapestPlan(simulator, [lacking], {
-      groups: choices,
-      allowances: allowancesOf(snapshot, usage),
-    }),
-  );
+  const supply = { groups: choices, allowances: allowancesOf(snapshot, usage) };
+  const plan = simulator.trial(() => cheapestPlan(simulator, [lacking], supply));
   for (const [group, wanted] of plan.purchases) {
     const count = Math.min(wanted, roomAt(snapshot, group, usage).count);
     if (count === 0) continue;
     const boughtFor = `spare room for ${counted(pool.spare?.pods ?? 0, "pod")}`;
-    const message = `Adding ${count} to ${group.id} to keep ${boughtFor}`;
-    launches.push({ group, count, boughtFor, event: { reason: "KeepSpare", message } });
+    launches.push({ group, count, reason: "KeepSpare", boughtFor });
     usage = usageWith(usage, group.offering, count);
   }
-  return { launches, usage, obstacle: undefined };
+  return { launches };
 }
 
 /** An empty node that has no room for it overrules the template, or we would buy without end. */

@@ -22,7 +22,8 @@ interface LoopOptions {
   retryMs?: number;
   /** The least time from the start of a pass to the start of one that was woken. Default: none. */
   gapMs?: number;
-  pass: () => Promise<void>;
+  /** It may return how long to wait for the next one, in place of the interval. */
+  pass: () => Promise<number | void>;
 }
 
 /** Runs a pass at once and then at intervals. Passes never overlap, and an error ends only its pass. */
@@ -39,7 +40,7 @@ export function startLoop({ clock, log, signal }: Scope, options: LoopOptions): 
     startedAt = clock.now();
     woken = false;
     void options.pass().then(
-      () => rest(woken ? gapLeftMs() : options.intervalMs),
+      (waitMs) => rest(woken ? gapLeftMs() : (waitMs ?? options.intervalMs)),
       (error: unknown) => {
         if (!signal.aborted) log.warn({ error: messageOf(error) }, `${options.name} failed`);
         // A wake is dropped here, so that a failing pass cannot spin.

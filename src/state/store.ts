@@ -1,4 +1,4 @@
-import type { ZodType } from "zod";
+import { z, type ZodType } from "zod";
 import type { Cluster } from "../kubernetes/cluster.js";
 import type { Labels } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
@@ -18,20 +18,33 @@ export interface StateKey<T> {
   empty: T;
 }
 
+export function stateKey<T>(key: string, schema: ZodType<T>, empty: NoInfer<T>): StateKey<T> {
+  return { key, schema, empty };
+}
+
+/** A key that holds one entry for each pool, server or the like. */
+type RecordKey<T> = StateKey<Record<string, T>>;
+
+export function recordKey<T>(key: string, entry: ZodType<T>): RecordKey<T> {
+  return { key, schema: z.record(z.string(), entry), empty: {} };
+}
+
 export type StateReader = Pick<StateStore, "get">;
 
-/** For a command that has read the ConfigMap once. */
+/** The ConfigMap as it was read once. Each value is parsed when it is first asked for. */
 export function stateIn(data: Labels): StateReader {
   const read = memoize((key: StateKey<unknown>) => ({ value: valueIn(data, key) }));
   return { get: <T>(key: StateKey<T>) => read(key).value as T };
 }
 
-export function valueIn<T>(data: Labels, stateKey: StateKey<T>): T {
-  return parseStored(stateKey.schema, data[stateKey.key]) ?? stateKey.empty;
+export function valueIn<T>(data: Labels, { key, schema, empty }: StateKey<T>): T {
+  return parseStored(schema, data[key]) ?? empty;
 }
 
 /** What has to outlive a restart and belongs to no one server or Node. Writes follow in the background. */
 export class StateStore {
+  readonly #loaded: StateReader;
+  /** What this process has set. */
   readonly #values = new Map<string, unknown>();
   /** What the ConfigMap should hold. */
   readonly #texts: Map<string, string>;
@@ -44,16 +57,13 @@ export class StateStore {
   private constructor(
     scope: Scope,
     private readonly cluster: Cluster,
-    private readonly stored: Labels,
+    stored: Labels,
   ) {
+    this.#loaded = stateIn(stored);
     this.#texts = new Map(Object.entries(stored));
     const pass = (): Promise<void> => this.save();
-    this.#saver = startLoop(scope, {
-      name: "saving the state",
-      intervalMs: HOUR,
-      retryMs: 5 * SECOND,
-      pass,
-    });
+    const timing = { intervalMs: HOUR, retryMs: 5 * SECOND };
+    this.#saver = startLoop(scope, { name: "saving the state", ...timing, pass });
   }
 
   static async load(scope: Scope, cluster: Cluster): Promise<StateStore> {
@@ -61,21 +71,28 @@ export class StateStore {
   }
 
   /** The same object until it is set to something else. */
-  get<T>(stateKey: StateKey<T>): T {
-    if (!this.#values.has(stateKey.key)) {
-      this.#values.set(stateKey.key, valueIn(this.stored, stateKey));
-    }
-    return this.#values.get(stateKey.key) as T;
+  get<T>(at: StateKey<T>): T {
+    return this.#values.has(at.key) ? (this.#values.get(at.key) as T) : this.#loaded.get(at);
   }
 
-  set<T>(stateKey: StateKey<T>, value: T): void {
+  set<T>(at: StateKey<T>, value: T): void {
     const text = JSON.stringify(value);
-    if (text === JSON.stringify(this.get(stateKey))) return;
-    this.#values.set(stateKey.key, value);
-    this.#texts.set(stateKey.key, text);
-    this.#unsaved.set(stateKey.key, text);
+    if (text === JSON.stringify(this.get(at))) return;
+    this.#values.set(at.key, value);
+    this.#texts.set(at.key, text);
+    this.#unsaved.set(at.key, text);
     this.#saver.wake();
-    for (const listener of this.#listeners) listener(stateKey);
+    for (const listener of this.#listeners) listener(at);
+  }
+
+  /** Undefined removes the entry. */
+  setEntry<T>(key: RecordKey<T>, name: string, entry: T | undefined): void {
+    const { [name]: _, ...others } = this.get(key);
+    this.set(key, entry === undefined ? others : { ...this.get(key), [name]: entry });
+  }
+
+  keepEntries<T>(key: RecordKey<T>, keep: (name: string, entry: T) => boolean): void {
+    this.set(key, Object.fromEntries(Object.entries(this.get(key)).filter((it) => keep(...it))));
   }
 
   onChange(listener: (key: StateKey<unknown>) => void): void {
@@ -87,16 +104,18 @@ export class StateStore {
     return this.#problem;
   }
 
-  /** Writes again what somebody has deleted, or the next restart would lack it. */
-  restoreMissing(stored: Labels): void {
-    for (const [key, text] of this.#texts) {
-      const now = stored[key];
-      // What we have never read, such as the pause, is written by the commands.
-      if (now !== undefined && !this.#values.has(key)) this.#texts.set(key, now);
-      if (now !== undefined) continue;
-      this.#unsaved.set(key, text);
-      this.#saver.wake();
+  /**
+   * Reads the ConfigMap again, for what the commands write to it. What somebody has deleted is
+   * written back, or the next restart would lack it, and so only `recycle resume` ends a pause.
+   */
+  async reread(): Promise<Labels> {
+    const stored = await this.cluster.readState();
+    for (const [key, text] of Object.entries(stored)) {
+      if (!this.#values.has(key)) this.#texts.set(key, text);
     }
+    for (const [key, text] of this.#texts) if (!(key in stored)) this.#unsaved.set(key, text);
+    if (this.#unsaved.size > 0) this.#saver.wake();
+    return { ...Object.fromEntries(this.#texts), ...stored };
   }
 
   /** For a step that may only be taken once its state is safe. */

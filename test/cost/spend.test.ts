@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { addCharges, byMonth, chargesOf } from "../../src/cost/spend.js";
-import { readSpend, SPEND, writeSpend } from "../../src/fleet/bill-records.js";
+import { readSpend, SPEND, writeSpend } from "../../src/fleet/billing.js";
 import { DAY } from "../../src/units/duration.js";
 import { formatMoney, parseMoney, sumOf } from "../../src/units/money.js";
 

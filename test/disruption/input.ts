@@ -17,7 +17,7 @@ import { pool, startWorld } from "../support/world.js";
 
 const world = await startWorld({ talos: { version: NEW }, pools: [pool()] });
 const { catalog, owner, at, offerings } = world.fleet.snapshot();
-const details = detailsOfOrder(offerings[0], offerings[0].launchSpec);
+const details = detailsOfOrder(offerings[0]);
 world.process.kill();
 
 export const NOW = at;

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { STEERING_TAINT } from "../../src/disruption/command.js";
 import { planDisruption } from "../../src/disruption/planner.js";
+import { planStart } from "../../src/disruption/start.js";
 import { CA_DELETING_TAINT } from "../../src/model/names.js";
 import { MINUTE } from "../../src/units/duration.js";
 import { pool } from "../support/world.js";
@@ -151,11 +152,9 @@ describe("a method that chooses by price", () => {
         replacements: [[snapshot.groups.get("workers")]],
       }),
     });
-    const { action, inRollout } = planDisruption(
-      inputWith({ a: {}, b: {} }),
-      methods,
-    ).decisions.get("b");
-    const { progress, members } = action.plan([podWith()], []);
+    const plan = planDisruption(inputWith({ a: {}, b: {} }), methods);
+    const { action, inRollout } = plan.decisions.get("b");
+    const { progress, members } = planStart(action, { pods: [podWith()], budgets: [] }, plan);
     expect([progress.command, members.length, inRollout]).toEqual([command, 2, false]);
   });
 });
@@ -166,8 +165,9 @@ it.each([
   [/safe-to-evict/, { kind: "Job", spec: { tolerations: [{ operator: "Exists" }] } }],
 ])("a start gives %s for a protected pod of %j", (expected, options) => {
   const annotations = { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" };
-  const { action } = planDisruption(inputWith({ a: old })).decisions.get("a");
-  const start = action.plan([podWith({ ...options, annotations })], []);
+  const plan = planDisruption(inputWith({ a: old }));
+  const pods = [podWith({ ...options, annotations })];
+  const start = planStart(plan.decisions.get("a").action, { pods, budgets: [] }, plan);
   expect(start.message ?? start.progress.step).toMatch(expected);
 });
 

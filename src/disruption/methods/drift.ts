@@ -1,6 +1,7 @@
 import type { Config, Pool } from "../../config/model.js";
 import { recycleOf } from "../../config/recycle.js";
 import { listsOffering } from "../../config/server-types.js";
+import { defined } from "../../config/sources.js";
 import { ceilingsOf } from "../../cost/ceilings.js";
 import { installedAt } from "../../fleet/instance.js";
 import { hasNode, type Member, type NodeMember } from "../../fleet/member.js";
@@ -42,13 +43,8 @@ export const drift: Method = {
       const rebuild =
         canRebuild(member, snapshot) &&
         (failure ? hasNewTarget(member, snapshot) : !!working && !!whatDiffers(working, offering));
-      return {
-        member,
-        pool,
-        why,
-        rebuild,
-        failure: rebuild || isRequested(member.node) ? undefined : failure,
-      };
+      const excused = rebuild || isRequested(member.node);
+      return { member, pool, why, rebuild, failure: excused ? undefined : failure };
     });
     const failure = found.find((it) => it.failure)?.failure;
     const stop = failure && { message: `${failure}. ${AFTER_FAILURE}`, blocked: true };
@@ -142,13 +138,12 @@ export function waitForControlPlane(pool: Pool, { apiServerVersion }: Input): Wa
 
 /** What the config itself says of a server's build, whether or not the snapshot exists yet. */
 export function statedRecordOf({ talos }: Pool): BuildRecord {
-  const record: BuildRecord = {
+  return defined({
     talos: talos.version,
     schematic: talos.schematicId?.slice(0, SCHEMATIC_LENGTH),
     kubernetes: talos.kubernetesVersion ?? talos.machineConfig.kubernetesVersion,
     config: talos.machineConfig.digest,
-  };
-  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
+  });
 }
 
 /** Changes whenever the config changes in a way that can start, hold or free a rollout. */
@@ -157,16 +152,8 @@ export function rolloutTargetOf({ enabled, recycle, limits, pools }: Config): st
   const builds = pools.map((pool) => {
     const { name, min, max, talos, hetzner } = pool;
     const offerings = pool.offerings.map(({ serverType, location }) => [serverType, location]);
-    return [
-      name,
-      min,
-      max,
-      offerings,
-      statedRecordOf(pool),
-      talos.image,
-      hetzner,
-      ...(pool.recycle ? [pool.recycle] : []),
-    ];
+    const build = [name, min, max, offerings, statedRecordOf(pool), talos.image, hetzner];
+    return pool.recycle ? [...build, pool.recycle] : build;
   });
   return digestOf([enabled, recycle, ceilings, builds]);
 }

@@ -16,7 +16,7 @@ export const scheduled: Method = {
   candidates: (input) =>
     poolsOverMax(input.snapshot).flatMap((it) => {
       const why = `the schedules of pool ${it.pool} give it a max of ${it.max} now`;
-      return it.scheduled ? surplusOf({ ...it, why }, input) : [];
+      return it.scheduled ? surplusOf(it, why, input) : [];
     }),
 
   propose(member, _, input) {

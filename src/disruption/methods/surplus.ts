@@ -23,7 +23,7 @@ export const surplus: Method = {
   windowed: false,
 
   candidates: (input) =>
-    oversizePools(input.snapshot, input.shrinking).flatMap((it) => surplusOf(it, input)),
+    oversizePools(input.snapshot, input.shrinking).flatMap((it) => surplusOf(it, it.why, input)),
 
   propose(member, _, input) {
     const { location, pool } = member.instance;
@@ -36,10 +36,15 @@ export const surplus: Method = {
   },
 };
 
-export interface OversizePool {
+interface Excess {
   pool: string;
   members: Member[];
   max: number;
+  /** The pool may be this large at some time, so no edit has made it too large. */
+  scheduled: boolean;
+}
+
+interface OversizePool extends Excess {
   why: string;
   /** Lowering the max again starts the grace period again. */
   since: number;
@@ -48,18 +53,12 @@ export interface OversizePool {
   grace: Wait | undefined;
 }
 
-export function surplusOf(
-  { members, max, why }: Pick<OversizePool, "members" | "max" | "why">,
-  input: Input,
-): Candidate[] {
+export function surplusOf({ members, max }: Excess, why: string, input: Input): Candidate[] {
   const candidates = members.map((member) => ({ member, why }));
   return inOrderOfGoing(candidates, input).slice(0, members.length - max);
 }
 
-/** `scheduled` if the pool may be this large at some time, so that no edit has made it too large. */
-export function poolsOverMax(
-  snapshot: Snapshot,
-): (Pick<OversizePool, "pool" | "members" | "max"> & { scheduled: boolean })[] {
+export function poolsOverMax(snapshot: Snapshot): Excess[] {
   // What recycle.surge let us buy stays above the max while its command is held up.
   const isSpare = (it: Member): boolean => {
     const old = snapshot.member(it.instance.replaces);
@@ -89,6 +88,6 @@ export function oversizePools(snapshot: Snapshot, known: Shrinking): OversizePoo
     const minutes = Math.ceil((since + GRACE_MS - snapshot.at) / MINUTE);
     const message = `${why}, which can be undone for ${counted(minutes, "more minute")}`;
     const grace = minutes > 0 ? { message, temporary: true } : undefined;
-    return { pool, members, max, why, since, warning, grace };
+    return { pool, members, max, scheduled, why, since, warning, grace };
   });
 }
