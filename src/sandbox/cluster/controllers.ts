@@ -6,6 +6,7 @@ import {
   type NodeObject,
 } from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
+import { groupBy } from "../../units/group-by.js";
 import { budgetStatus, deletePod, hasEnded } from "./disruption.js";
 import { schedulePods } from "./scheduler.js";
 import type { Store } from "./store.js";
@@ -70,10 +71,10 @@ function keepReplicas(store: Store, uid: string): void {
   const pods = store
     .all<PodObject>("pods")
     .filter(({ metadata }) => metadata.ownerReferences?.[0]?.uid === uid)
-    .filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod))
-    .sort((a, b) => Number(!a.spec.nodeName) - Number(!b.spec.nodeName));
+    .filter((pod) => !pod.metadata.deletionTimestamp && !hasEnded(pod));
   const replicas = deployment ? (deployment.spec.replicas ?? 1) : 0;
-  for (const surplus of pods.slice(replicas)) deletePod(store, surplus);
+  for (const surplus of pods.length > replicas ? longestKeptFirst(pods).slice(replicas) : [])
+    deletePod(store, surplus);
   if (!deployment) return;
   const { name, namespace } = deployment.metadata;
   const { template } = deployment.spec;
@@ -88,4 +89,12 @@ function keepReplicas(store: Store, uid: string): void {
     status: { phase: "Pending" },
   };
   for (let count = pods.length; count < replicas; count++) store.create("pods", pod);
+}
+
+/** A ReplicaSet (1.34) gives up pods without a node first, then those on its most crowded node, then the newest. */
+function longestKeptFirst(pods: readonly PodObject[]): PodObject[] {
+  const byNode = groupBy(pods, ({ spec }) => spec.nodeName);
+  const crowding = ({ spec }: PodObject): number =>
+    spec.nodeName ? (byNode.get(spec.nodeName)?.length ?? 0) : pods.length + 1;
+  return pods.toSorted((a, b) => crowding(a) - crowding(b));
 }
