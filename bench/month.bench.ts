@@ -8,7 +8,7 @@ import * as workloads from "./support/workloads.js";
 // The targets are for 30 days. A day takes many seconds, so none runs unasked.
 const { MONTH_DAYS = "0", DEMAND_TRACE, JOBS_TRACE } = process.env;
 const DURATION_MS = Number(MONTH_DAYS) * DAY;
-/** The fixed pools compete over the first days, and the best of them runs the month. */
+/** The fixed pools compete over the first days, and the best two of them run the month. */
 const TRIAL_MS = Math.min(DURATION_MS, 2 * DAY);
 
 const fixed = (...types: string[]) => ({
@@ -32,17 +32,16 @@ const MONTHS: [string, number, () => workloads.Workload][] = [
 
 it.runIf(DURATION_MS > 0).each(MONTHS)(
   "a month of %s",
-  { timeout: 2 * HOUR },
+  { timeout: 4 * HOUR },
   async (name, target, workloadOf) => {
     const workload = workloadOf();
-    const trials = [];
-    for (const document of FIXED) trials.push(await run(document, workload, TRIAL_MS));
-    const [best] = trials.filter(({ stranded }) => !stranded).toSorted((a, b) => a.bill - b.bill);
-    const before = DURATION_MS > TRIAL_MS ? await run(best.document, workload, DURATION_MS) : best;
+    const trials = await cheapestFirst(FIXED, workload, TRIAL_MS);
+    const finalists = trials.slice(0, 2).map(({ document }) => document);
+    const [before] = await cheapestFirst(finalists, workload, DURATION_MS);
     const after = await run(SAVING, workload, DURATION_MS);
 
     const saved = 1 - after.bill / before.bill;
-    const types = best.document.pools.map(({ serverType }) => serverType).join(", ");
+    const types = before.document.pools.map(({ serverType }) => serverType).join(", ");
     const [waitBefore, waitAfter] = [before, after].map(({ waitsMs }) => percentile(waitsMs, 0.95));
     report({
       measure: `the bill for ${MONTH_DAYS} days of ${name}`,
@@ -59,10 +58,17 @@ it.runIf(DURATION_MS > 0).each(MONTHS)(
   },
 );
 
+/** Pools too small for some pod would be cheap only by not running it. */
+async function cheapestFirst(documents, workload, durationMs: number) {
+  const runs = [];
+  for (const document of documents) runs.push(await run(document, workload, durationMs));
+  return runs
+    .filter(({ waitsMs }) => waitsMs.every((ms) => ms < HOUR))
+    .toSorted((a, b) => a.bill - b.bill);
+}
+
 async function run(document, workload, durationMs: number) {
   const { world, result } = await startMetered(document);
   await workload(world, durationMs);
-  const { bill, evictions, waitsMs } = result();
-  // Pools too small for some pod would be cheap only by not running it.
-  return { document, bill, evictions, waitsMs, stranded: waitsMs.some((ms) => ms > HOUR) };
+  return { document, ...result() };
 }

@@ -1,5 +1,6 @@
 // Seeded stories of growth, shrinking and stock-outs, each judged by the fleet that it settles on.
 import { expect, it } from "vitest";
+import { SAVINGS } from "../src/disruption/savings/status.js";
 import { HOUR, MINUTE } from "../src/units/duration.js";
 import { diceOf, type Dice } from "../test/simulation/dice.js";
 import { create, deployment, scale } from "../test/support/cluster.js";
@@ -11,7 +12,7 @@ import { ANY_TYPE, describePods, listPriceOf, RELAXED, startMetered } from "./su
 const STORIES = Number(process.env.STORIES ?? 0);
 /** Longer than a paid hour and `savings.after` together. */
 const QUIET_MS = 80 * MINUTE;
-const SETTLE_WITHIN_MS = 12 * HOUR;
+const SETTLE_WITHIN_MS = 24 * HOUR;
 
 const SIZES = [
   [250, 512],
@@ -99,8 +100,11 @@ async function play(seed: number, savings: object) {
 
   const endedAt = world.clock.now();
   const quietUntil = () => Math.max(endedAt, meter.changedAt) + QUIET_MS;
-  while (world.clock.now() < Math.min(quietUntil(), endedAt + SETTLE_WITHIN_MS)) {
-    await world.pass(quietUntil() - world.clock.now());
+  const isWaiting = () =>
+    world.fleet.context.store.get(SAVINGS).open.some(({ waitsFor }) => /stand|paid/.test(waitsFor));
+  while (world.clock.now() < quietUntil() || isWaiting()) {
+    expect(world.clock.now() - endedAt, `seed ${seed} settles`).toBeLessThan(SETTLE_WITHIN_MS);
+    await world.pass(10 * MINUTE);
   }
   expect(world.pods().filter(({ spec }) => !spec.nodeName)).toEqual([]);
   const { changes } = meter;

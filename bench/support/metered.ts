@@ -1,8 +1,9 @@
 // A world under a modelled cluster-autoscaler, with what its fleet cost and what its pods went through.
-import { HOUR, SECOND } from "../../src/units/duration.js";
+import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { startModelledAutoscaler } from "../../test/support/modelled-autoscaler.js";
 import { createWorld } from "../../test/support/world.js";
 import { percentile } from "./figures.js";
+import { idleClock } from "./idle-clock.js";
 
 const IPV4 = { hourly: 0.0008, monthly: 0.5 };
 
@@ -25,15 +26,18 @@ export async function startMetered(document: object, seed = 1) {
   const world = await createWorld(document, { seed });
   const { clock, project, api } = world;
   const meter = { changedAt: clock.now(), changes: 0 };
+  const timers = idleClock(clock);
   const waitsMs = [];
   const lives = new Map();
   project.onServer((server, change) => {
     meter.changedAt = clock.now();
     meter.changes++;
+    timers.busyFor(MINUTE);
     lives.set(server.id, { server, endedAt: change === "deleted" ? clock.now() : undefined });
   });
   const pendingSince = new Map();
   api.onWrite(({ resource, before, after }) => {
+    if (resource === "pods" || resource === "nodes") timers.busyFor(15 * SECOND);
     if (resource !== "pods") return;
     const { uid } = (after ?? before).metadata;
     if (!before) pendingSince.set(uid, clock.now());
@@ -43,12 +47,14 @@ export async function startMetered(document: object, seed = 1) {
   });
   const evicted = new Set();
   world.spawn({
+    timers,
+    leaseMs: 10 * MINUTE,
     kube(_, path) {
       if (path.endsWith("/eviction")) evicted.add(path);
     },
   });
   await world.until(() => world.provider);
-  const autoscaler = startModelledAutoscaler(world);
+  const autoscaler = startModelledAutoscaler(world, timers);
 
   /** Hetzner's bill, for a run that stays within one calendar month. */
   function bill() {

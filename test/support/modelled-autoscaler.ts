@@ -1,9 +1,10 @@
-// The cluster-autoscaler's loop with its default flags, for runs that are too many or too long for
+// The loop of cluster-autoscaler 1.36 with its default flags, for runs that are too many or too long for
 // the real one in test/interop: it packs Pending pods, asks our expander, and removes idle nodes.
 import { podOf } from "../../src/kubernetes/pods.js";
 import { CA_DELETING_TAINT, SCALE_DOWN_DISABLED } from "../../src/model/names.js";
 import { addResources, hasTaint, NO_RESOURCES } from "../../src/model/node.js";
 import { awaitsNode, isWorkload } from "../../src/model/pod.js";
+import type { Clock } from "../../src/runtime/clock.js";
 import { memoize } from "../../src/runtime/memoize.js";
 import { alikePods } from "../../src/scheduling/batches.js";
 import { pack } from "../../src/scheduling/binpacking.js";
@@ -14,6 +15,7 @@ import { madeUpNode } from "./stand-in-autoscaler.js";
 import type { World } from "./world.js";
 
 const SCAN_INTERVAL_MS = 10 * SECOND;
+const LOOP_TAKES_MS = SECOND / 4;
 const BACKOFF_MS = 5 * MINUTE;
 const UNNEEDED_MS = 10 * MINUTE;
 const DELAY_AFTER_ADD_MS = 10 * MINUTE;
@@ -24,8 +26,8 @@ const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 const readPod = memoize(podOf);
 
-export function startModelledAutoscaler(world: World) {
-  return new ModelledAutoscaler(world);
+export function startModelledAutoscaler(world: World, timers: Pick<Clock, "after"> = world.clock) {
+  return new ModelledAutoscaler(world, timers);
 }
 
 class ModelledAutoscaler {
@@ -38,17 +40,26 @@ class ModelledAutoscaler {
   #addedAt = -Infinity;
   #isStale = true;
 
-  constructor(private readonly world: World) {
+  constructor(
+    private readonly world: World,
+    private readonly timers: Pick<Clock, "after">,
+  ) {
     world.api.onWrite(({ resource }) => {
       if (resource === "pods" || resource === "nodes") this.#isStale = true;
     });
     this.#loop();
   }
 
+  /** With frequent loops, a scale-up is followed by the next loop at once. */
   #loop() {
     const { clock, provider } = this.world;
-    clock.after(SCAN_INTERVAL_MS, () => this.#loop());
-    if (!provider) return;
+    if (provider) this.#pass(provider);
+    const delayMs = this.#addedAt === clock.now() ? LOOP_TAKES_MS : SCAN_INTERVAL_MS;
+    this.timers.after(delayMs, () => this.#loop());
+  }
+
+  #pass(provider) {
+    const { clock } = this.world;
     provider.refresh();
     for (const { id } of provider.groups()) {
       const failed = provider.instances(id).filter(({ failure }) => failure);

@@ -6,6 +6,7 @@ import { ROLLOUT } from "../../src/disruption/status.js";
 import type { Imager } from "../../src/images/imager.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { nodeOf } from "../../src/kubernetes/nodes.js";
+import type { Clock } from "../../src/runtime/clock.js";
 import { silentLog } from "../../src/runtime/log.js";
 import { memoize } from "../../src/runtime/memoize.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
@@ -85,6 +86,9 @@ interface ProcessOptions {
   hetzner?: (request) => void;
   kube?: (method: string, path: string) => void;
   namespace?: string;
+  /** What sets the process's timers. Default: the world's clock. */
+  timers?: Pick<Clock, "after">;
+  leaseMs?: number;
 }
 
 export class World {
@@ -140,7 +144,8 @@ export class World {
   }
 
   /** Starts a process, without waiting for it to lead. */
-  spawn({ namespace = "kube-system", ...spies }: ProcessOptions = {}) {
+  spawn(options: ProcessOptions = {}) {
+    const { namespace = "kube-system", timers = this.clock, leaseMs = MINUTE, ...spies } = options;
     const { clock, project, random, clockErrorMs: errorAtStartMs } = this;
     const kube = this.api.client();
     const state = { dead: false };
@@ -151,7 +156,7 @@ export class World {
       clock: {
         now: () => clock.now() + errorAtStartMs,
         wall: () => clock.now() + this.clockErrorMs,
-        after: (delayMs, callback) => clock.after(delayMs, callback),
+        after: (delayMs, callback) => timers.after(delayMs, callback),
       },
       random,
       kube: {
@@ -190,7 +195,7 @@ export class World {
       namespace,
       holder: "provider",
       imager: this.#options.imager ?? SANDBOX_IMAGER,
-      leaseMs: MINUTE,
+      leaseMs,
     });
     /** As `kill -9` does: nothing is finished, saved or released. */
     function kill() {
