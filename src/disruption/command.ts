@@ -15,12 +15,12 @@ export const REQUEST_ANNOTATION = `${OUR_DOMAIN}/recycle-requested`;
 const COMMAND_ANNOTATION = `${OUR_DOMAIN}/recycle-command.v1`;
 const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 
-/** The scheduler takes a node with it only if no other will do. */
-export const STEERING_TAINT: Taint = {
-  key: `${OUR_DOMAIN}/emptying`,
+/** The more of these a node has, the later the scheduler turns to it. */
+export const STEERING_TAINTS: readonly Taint[] = ["", "-2", "-3"].map((suffix) => ({
+  key: `${OUR_DOMAIN}/emptying${suffix}`,
   value: "",
   effect: "PreferNoSchedule",
-};
+}));
 
 const commandSchema = z.object({
   method: z.string(),

@@ -46,8 +46,6 @@ export interface Candidate {
   wait?: Wait;
   /** Reinstalling its server would do. The proposal decides whether that is how it goes. */
   rebuild?: boolean;
-  /** New pods should prefer other nodes from now on, whether or not a command starts. */
-  steer?: boolean;
 }
 
 export interface Proposal {

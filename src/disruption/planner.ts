@@ -18,7 +18,7 @@ import {
   isUnderWay,
   progressOf,
   recycleFor,
-  STEERING_TAINT,
+  STEERING_TAINTS,
   stillMissing,
   type Command,
   type Progress,
@@ -95,7 +95,7 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
   const plan = { ...input, candidates: findCandidates(input, methods), decisions };
   for (const member of input.snapshot.members) {
     if (plan.candidates.has(member.instance.name)) continue;
-    const action = steer(member, false);
+    const action = steer(member, input.savings.steering.get(member.instance.name));
     const step = action ? waiting(NOT_ITS_TURN, action) : tidyUp(member, plan);
     if (!step) continue;
     const method = methods.find(({ name }) => name === progressOf(member.node)?.command?.method);
@@ -111,8 +111,9 @@ export function planDisruption(input: Input, methods = METHODS): Plan {
     const { member, wait, method } = candidate;
     let step: Step = wait ? waiting(wait) : lastStep(candidate, candidate.rebuild);
     if (hasNode(member)) step = resume(member, candidate, plan) ?? queue(member, candidate);
-    const steered = candidate.steer || (method.optional && isUnderWay(member.node));
-    const action = steer(member, steered === true) ?? step.action;
+    const isGoing = method.optional && isUnderWay(member.node);
+    const strength = isGoing ? STEERING_TAINTS.length : input.savings.steering.get(name);
+    const action = steer(member, strength) ?? step.action;
     decisions.set(name, { ...step, action, member, candidate, inRollout: !method.optional });
   }
   return plan;
@@ -126,12 +127,13 @@ export function lastStep(candidate: Disruption, rebuild = false): Step & { actio
     : { ...DELETING, action: { kind: "delete", candidate } };
 }
 
-function steer(member: Member, wanted: boolean): Action | undefined {
+function steer(member: Member, strength = 0): Action | undefined {
   const { node } = member;
-  if (!node || !isStaying(member) || hasTaint(node, STEERING_TAINT.key) === wanted)
+  if (!node || !isStaying(member)) return undefined;
+  if (STEERING_TAINTS.every(({ key }, at) => hasTaint(node, key) === at < strength))
     return undefined;
-  const others = node.taints.filter(({ key }) => key !== STEERING_TAINT.key);
-  return { kind: "steer", node, taints: wanted ? [...others, STEERING_TAINT] : others };
+  const others = node.taints.filter((it) => STEERING_TAINTS.every(({ key }) => key !== it.key));
+  return { kind: "steer", node, taints: [...others, ...STEERING_TAINTS.slice(0, strength)] };
 }
 
 function moving(step: Step["step"], message: string, action?: Action): Step {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { STEERING_TAINT } from "../../src/disruption/command.js";
+import { STEERING_TAINTS } from "../../src/disruption/command.js";
 import { planDisruption } from "../../src/disruption/planner.js";
 import { planStart } from "../../src/disruption/start.js";
 import { CA_DELETING_TAINT } from "../../src/model/names.js";
@@ -100,7 +100,7 @@ describe("a pool's own recycle keys", () => {
 describe("a method that chooses by price", () => {
   const command = commandOf("merge", ["a", "b"], [[HOME]]);
   const steered = (step, more = {}) => ({
-    node: { taints: [STEERING_TAINT], progress: { step, command, ...more } },
+    node: { taints: STEERING_TAINTS, progress: { step, command, ...more } },
   });
   const merge = (more = {}) => [
     {
@@ -133,7 +133,7 @@ describe("a method that chooses by price", () => {
       { a: WAITS, b: "stop" },
     ],
     ["forgets it after the rest", { a: blocked(30) }, { a: "stop" }],
-    ["leaves no taint", { a: { node: { taints: [STEERING_TAINT] } } }, { a: "untaint" }],
+    ["leaves no taint", { a: { node: { taints: STEERING_TAINTS } } }, { a: "untaint" }],
   ])("%s", (_, servers, expected) => {
     expect(planned(servers, {}, merge())).toEqual(expected);
   });

@@ -32,7 +32,9 @@ async function fleetOf(
   await world.start();
   for (const type of types)
     await world.grow(
-      type === "cx43" ? "workers" : `workers/${type.includes("/") ? type : `${type}/fsn1`}`,
+      type === pools[0].serverType
+        ? "workers"
+        : `workers/${type.includes("/") ? type : `${type}/fsn1`}`,
       1,
     );
   const names = world.servers().map(({ name }) => name);
@@ -77,6 +79,8 @@ async function fleetOf(
 
 const web = (replicas, cpu, options = {}) => deployment("web", { replicas, cpu, ...options });
 const ownedBy = (kind, uid) => ({ kind, name: uid, uid });
+const job = (name, nodeName, cpu) =>
+  pod(name, { cpu, owner: ownedBy("Job", name), spec: { nodeName } });
 
 describe("savings", () => {
   it.each([
@@ -305,7 +309,7 @@ describe("what holds a saving up", () => {
       "before 15 June 2026",
     ],
     ["savings.after", pair, { savings: { after: "1h" } }, "by savings.after"],
-    ["the paid hour", pair, { savings: { paidHours: true } }, "it starts at 2026-12-01T12:48"],
+    ["the paid hour", pair, { savings: { paidHours: true } }, "the paid time that it gives away"],
   ])("with %s", async (_, objects, options, words) => {
     const { world, seen, types, status } = await fleetOf(["cpx42"], objects, {
       settings: { fallbacks },
@@ -358,11 +362,9 @@ describe("what holds a saving up", () => {
   });
 
   it("steers new pods away from a Job's node, and deletes it when the Job has ended", async () => {
-    const job = (name, nodeName, cpu) =>
-      pod(name, { cpu, owner: ownedBy("Job", name), spec: { nodeName } });
     const { world, seen, names, steered } = await fleetOf(["cx43", "cx43"], ([a, b]) => [
       job("short", a, "1"),
-      job("long", b, "4"),
+      web(1, "4", { spec: { nodeName: b } }),
     ]);
     await world.pass(2 * MINUTE);
     expect(steered()).toEqual([names[0]]);
@@ -373,6 +375,29 @@ describe("what holds a saving up", () => {
     await world.pass(2 * MINUTE);
     expect(world.servers().map(({ name }) => name)).toEqual([names[1]]);
     expect(seen.evicted).toEqual(["short"]);
+  });
+
+  it("fills the nodes of Jobs oldest first, and an empty one last", async () => {
+    const { world, names, edit } = await fleetOf(
+      Array(5).fill("cx43"),
+      (all) => ["4", "3", "2", "1"].map((cpu, at) => job(`first-${at}`, all[at], cpu)),
+      { savings: { after: "1h" } },
+    );
+    const taints = () => names.map((name) => world.node(name).taints.length);
+    await world.pass(MINUTE);
+    expect(taints()).toEqual([0, 0, 1, 2, 3]);
+
+    const homes = [];
+    for (let count = 0; count < 5; count++) {
+      const { metadata } = await create(world.api, job(`next-${count}`, undefined, "3500m"));
+      await world.pass(SECOND);
+      homes.push((await world.api.request("GET", pathOf(pod(metadata.name)))).spec.nodeName);
+    }
+    expect(homes.map((name) => names.indexOf(name))).toEqual([1, 0, 2, 3, 4]);
+
+    edit({ savings: { enabled: false } });
+    await world.pass(MINUTE);
+    expect(taints()).toEqual([0, 0, 0, 0, 0]);
   });
 });
 
@@ -543,6 +568,22 @@ describe("the paid hour", () => {
     const { world } = await fleetOf(["cx43"], [], { ...paid, settings });
     expect(world.provider.group("workers").scaleDown.unneededMs).toBeGreaterThan(minutes * MINUTE);
     expect(await minutesLived(world)).toBe(minutes);
+  });
+
+  it.each([
+    ["a large saving is made in the first", ["cpx42"], 3, 51],
+    // It gives away 9 minutes of 0.0528 an hour to save 0.0047, which takes 100 minutes to earn.
+    ["a small one stands until it is worth the rest of one", ["cx43", "cx43"], 5, 111],
+  ])("%s", async (_, types, cpu, minutes) => {
+    const { world, seen } = await fleetOf(types, [web(2, String(cpu))], {
+      savings: { ...paid.savings, keepReplicasApart: false },
+      settings: {
+        ...(types.length > 1 && { serverType: "cx53", fallbacks: [{ serverType: "cx43" }] }),
+      },
+    });
+    const [{ createdAt }] = world.servers();
+    await world.until(() => seen.bought.length > 0, 4 * HOUR);
+    expect(Math.floor((world.clock.now() - createdAt) / MINUTE)).toBe(minutes);
   });
 
   it("gives way to a window that would close first", async () => {

@@ -40,7 +40,7 @@ function movesThat(
       return [...confirmed, ...steered].filter(test).flatMap((move) => {
         const wait = confirmed.includes(move) ? undefined : NOT_DUE;
         const why = `it saves ${savingText(move, snapshot)} to ${describeMove(move)}`;
-        return nodesOfMove(move, snapshot).map((member) => ({ member, why, wait, steer: true }));
+        return nodesOfMove(move, snapshot).map((member) => ({ member, why, wait }));
       });
     },
 

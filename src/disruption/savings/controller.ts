@@ -22,6 +22,7 @@ import { isLasting } from "./rehearsal.js";
 import { movesUnderWay, review } from "./review.js";
 import { findMoves } from "./search.js";
 import { openSavingsOf, SAVINGS, timeOf, waitOf } from "./status.js";
+import { rankByAge, steeringOf, type Steering } from "./steering.js";
 
 const INTERVAL_MS = 10 * SECOND;
 /** Searches are at least so far apart, and for what changes with time alone at most so far. */
@@ -37,6 +38,7 @@ export class SavingsController {
   #moves: readonly Move[] = [];
   /** By server, since when it has been part of a move. */
   #since = new Map<string, number>();
+  #ranks: Steering = new Map();
   #searched: { at: number; workloads: Workloads; fleet: string } | undefined;
   #nodeChanges = 0;
   #paused = false;
@@ -84,7 +86,8 @@ export class SavingsController {
     const steered = this.#current(fleet.snapshot()).filter((it) => isSteered(it) && !isResting(it));
     const due = steered.filter((move) => !this.#waitOf(move, fleet.snapshot()));
     const underWay = movesUnderWay(fleet.snapshot());
-    if (due.length + underWay.length === 0) return { ...NO_SAVINGS, steered };
+    const steering = steeringOf(steered, this.#ranks);
+    if (due.length + underWay.length === 0) return { ...NO_SAVINGS, steered, steering };
 
     const workloads = await this.fleet.context.workloads.read();
     if (typeof workloads === "string") return this.#giveUp(workloads);
@@ -94,6 +97,7 @@ export class SavingsController {
     ];
     return {
       steered,
+      steering,
       ...(await runInSteps(review(fleet.snapshot(), workloads, reviewed), fleet.context)),
     };
   }
@@ -142,7 +146,7 @@ export class SavingsController {
       this.#cancelTimer = clock.after(afterMs / 2, () => this.#loop.wake());
     const workloads = enabled ? await this.fleet.context.workloads.read() : undefined;
     if (typeof workloads === "object") await this.#search(workloads);
-    else [this.#moves, this.#searched] = [[], undefined];
+    else [this.#moves, this.#ranks, this.#searched] = [[], new Map(), undefined];
     if (!workloads) this.#since.clear();
 
     const snapshot = this.fleet.snapshot();
@@ -187,6 +191,7 @@ export class SavingsController {
     if (last && at < last.at + gapMs) return;
 
     this.#searched = { at, workloads, fleet };
+    this.#ranks = rankByAge(snapshot, workloads.pods);
     const standing = new Set(this.#moves.filter(isSteered).flatMap(namesOf));
     this.#moves = await runInSteps(findMoves(snapshot, workloads, { standing, resting }), context);
     const tookMs = context.clock.now() - at;

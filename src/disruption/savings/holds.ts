@@ -60,7 +60,7 @@ export function budgetFinder(budgets: readonly DisruptionBudget[]): PodFacts["bu
   };
 }
 
-function runsOut({ controller, annotations }: Pod): boolean {
+export function runsOut({ controller, annotations }: Pod): boolean {
   return controller?.kind === "Job" || annotations[SAFE_TO_EVICT] === "on-completion";
 }
 

@@ -4,6 +4,7 @@ import type { Price } from "../../model/node-group.js";
 import { groupBy } from "../../units/group-by.js";
 import { centsOf, sumOf, type Money } from "../../units/money.js";
 import type { Command } from "../command.js";
+import type { Steering } from "./steering.js";
 
 /** Some nodes of one pool go, and perhaps some cheaper ones come. */
 export interface Move {
@@ -30,13 +31,14 @@ export function monthlySavingOf({ nodes, purchases }: Pick<Move, "nodes" | "purc
 
 /** Such as "replace a (cx23) and b (cx23) with 1 × cx33 in fsn1". */
 export function describeMove({ nodes, purchases }: Pick<Move, "nodes" | "purchases">): string {
-  const list = new Intl.ListFormat("en-GB");
-  const old = list.format(
-    nodes.map(({ node, instance }) => `${node.name} (${instance.serverType})`),
-  );
+  const old = listOf(nodes.map(({ node, instance }) => `${node.name} (${instance.serverType})`));
   if (purchases.length === 0) return `delete ${old}`;
   const kinds = groupBy(purchases, ({ serverType, location }) => `${serverType} in ${location}`);
-  return `replace ${old} with ${list.format([...kinds].map(([kind, { length }]) => `${length} × ${kind}`))}`;
+  return `replace ${old} with ${listOf([...kinds].map(([kind, { length }]) => `${length} × ${kind}`))}`;
+}
+
+function listOf(items: readonly string[]): string {
+  return [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
 }
 
 export function namesOf({ nodes }: Pick<Move, "nodes">): string[] {
@@ -82,10 +84,16 @@ export function largestSavingsFirst(moves: readonly Move[]): Move[] {
 export interface Savings {
   /** The moves whose nodes should get no new pods. */
   steered: readonly Move[];
+  steering: Steering;
   /** Those that are due, and have just been rehearsed again. */
   confirmed: readonly Move[];
   /** By its last node, why a command that is under way has to be given up. */
   unsafe: ReadonlyMap<string, string>;
 }
 
-export const NO_SAVINGS: Savings = { steered: [], confirmed: [], unsafe: new Map() };
+export const NO_SAVINGS: Savings = {
+  steered: [],
+  steering: new Map(),
+  confirmed: [],
+  unsafe: new Map(),
+};

@@ -7,7 +7,7 @@ import { CORDON, hasTaint, isHealthy, type Node } from "../../model/node.js";
 import { awaitsNode, isWorkload, type Pod } from "../../model/pod.js";
 import { alikePods, type Batch } from "../../scheduling/batches.js";
 import type { SimulatedNode } from "../../scheduling/filters.js";
-import { untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
+import { tolerates, untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
 import { schedule } from "../../scheduling/scoring.js";
 import { podsByNode, Simulator } from "../../scheduling/simulator.js";
 import type { AnyPod } from "../../scheduling/topology.js";
@@ -166,7 +166,9 @@ export class Rehearsal {
         const to = this.#schedule(
           pod,
           targets,
-          (node) => penalty && penalty * ((homes.get(node) ?? 0) + (arrivals.get(node) ?? 0)),
+          (node) =>
+            softTaintsOn(node, pod) +
+            penalty * ((homes.get(node) ?? 0) + (arrivals.get(node) ?? 0)),
         );
         if (!to) return undefined;
         addCount(arrivals, to, 1);
@@ -293,6 +295,12 @@ interface Seat {
   pod: Pod;
   from: SimulatedNode;
   to: SimulatedNode;
+}
+
+/** Each of them outweighs all that the scheduler gives a node for its free room. */
+function softTaintsOn({ shape }: SimulatedNode, { tolerations }: Pod): number {
+  const soft = shape.taints.filter(({ effect }) => effect === "PreferNoSchedule");
+  return soft.filter((taint) => !tolerates(tolerations, taint)).length;
 }
 
 function isMovable(pod: AnyPod): pod is Pod {

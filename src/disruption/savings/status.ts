@@ -6,7 +6,7 @@ import type { StateKey } from "../../state/store.js";
 import { HOUR } from "../../units/duration.js";
 import { formatMoney, sumOf } from "../../units/money.js";
 import { nextOpening } from "../windows.js";
-import { bestStartOf } from "./money.js";
+import { bestStartOf, paybackMsOf } from "./money.js";
 import {
   describeMove,
   isEmptiness,
@@ -76,6 +76,9 @@ export function waitOf(
     const key = unneededMs > savings.afterMs ? "scaleDownUnneededTime" : "savings.after";
     return `it has to stand until ${timeOf(ripensAt)}, by ${key}`;
   }
+  const paysAt = savings.paidHours ? since + paybackMsOf(move, at) : since;
+  if (at < paysAt)
+    return `it has to stand until about ${timeOf(paysAt)}, to be worth the paid time that it gives away`;
   const opensAt = empty ? at : nextOpening(recycle.windows, at);
   if (opensAt > at)
     return `the next of recycle.windows opens ${Number.isFinite(opensAt) ? `at ${timeOf(opensAt)}` : "never"}`;
