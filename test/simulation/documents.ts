@@ -1,6 +1,9 @@
 import { workerConfig } from "../support/config.js";
 import type { Dice } from "./dice.js";
 
+/** The share of schedules that have savings on. */
+const SAVINGS_SHARE = Number(process.env.SAVINGS_SHARE ?? 0.35);
+
 /** For the pods, so that they can run in every pool. */
 export const TOLERANT = { tolerations: [{ key: "dedicated", operator: "Exists" }] };
 
@@ -19,7 +22,7 @@ export function firstDocument(dice: Dice) {
     limits: limitsOf(dice),
     pools: poolsOf(dice),
     budget: budgetOf(dice),
-    savings: dice.chance(0.35) ? savingsOf(dice) : undefined,
+    savings: dice.chance(SAVINGS_SHARE) ? savingsOf(dice) : undefined,
   };
 }
 

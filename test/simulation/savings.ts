@@ -1,12 +1,13 @@
 // Promise 9: a saving never costs a pod its place, and a settled fleet does not move.
 import { progressOf } from "../../src/disruption/command.js";
+import { CONSOLIDATION, EMPTINESS } from "../../src/disruption/savings/move.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { podOf } from "../../src/kubernetes/pods.js";
 import { valueIn } from "../../src/state/store.js";
 import { MINUTE } from "../../src/units/duration.js";
 import type { Run } from "./run.js";
 
-const METHODS = ["consolidation", "emptiness"];
+const METHODS = [CONSOLIDATION, EMPTINESS];
 /** Several times a schedule's `savings.after`. */
 const WATCHED_MS = 5 * MINUTE;
 
