@@ -1,5 +1,6 @@
 import { it } from "vitest";
 import { cheapestPlan } from "../src/scheduling/cheapest-plan.js";
+import { firstToOpen } from "../src/scheduling/first-to-open.js";
 import { Simulator } from "../src/scheduling/simulator.js";
 import { diceOf } from "../test/simulation/dice.js";
 import { batch, groupsOf, podOfSize } from "../test/support/bursts.js";
@@ -7,13 +8,14 @@ import { optimumOf, priceOf, sizeOf, typeOf } from "../test/support/optimum.js";
 import { report } from "./support/figures.js";
 
 const BURSTS = 200;
+const FIRST_SEED = Number(process.env.FIRST_SEED ?? 1);
 const CORES = [0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6];
 const GIB_A_CORE = [1, 2, 4];
 const DAEMON = { ...podOfSize(0.2, 0.25), name: "agent" };
 
 it("the fleets bought for 200 bursts", () => {
   const ratios = { planned: [], inTurn: [], together: [] };
-  for (let seed = 1; seed <= BURSTS; seed++) {
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + BURSTS; seed++) {
     const dice = diceOf(seed);
     const soldOut = ({ serverType }) =>
       seed % 2 === 0 && serverType.startsWith("cx") && dice.chance(0.5);
@@ -30,8 +32,8 @@ it("the fleets bought for 200 bursts", () => {
       ),
     );
     ratios.planned.push(priceOf(planned(queue, groups)) / optimum);
-    ratios.inTurn.push(bought(queue, groups, (nodes) => nodes.map((node) => [node])) / optimum);
-    ratios.together.push(bought(queue, groups, (nodes) => [nodes]) / optimum);
+    ratios.inTurn.push(bought(queue, groups, nextInTurn) / optimum);
+    ratios.together.push(bought(queue, groups, (closed) => closed) / optimum);
   }
   const { mean, worst } = summaryOf(ratios.inTurn);
   report({
@@ -71,22 +73,32 @@ function planned(queue, groups) {
     Array.from({ length: count }, () => ({
       ...typeOf(group, DAEMON.requests),
       whole: typeOf(group),
+      template: group.template,
     })),
   );
 }
 
-/** Buys, lets the pods land, and buys again for those that are left. `waves` groups the nodes that open together. */
-function bought(queue, groups, waves) {
+/** Buys, lets the pods land, and buys again for those that are left. `opens` picks the nodes that open next. */
+function bought(queue, groups, opens) {
   const open = [];
   for (let pending = queue; pending.length > 0;) {
-    const nodes = planned(pending, groups);
-    if (nodes.length === 0) throw new Error("nothing was planned for pending pods");
-    for (const wave of waves(nodes)) {
-      open.push(...wave);
+    let closed = planned(pending, groups);
+    if (closed.length === 0) throw new Error("nothing was planned for pending pods");
+    while (closed.length > 0) {
+      open.push(...opens(closed, pending));
+      closed = closed.filter((node) => !open.includes(node));
       pending = pending.filter((pod) => !bind(sizeOf(pod), open));
     }
   }
   return priceOf(open);
+}
+
+/** It is told which pods wait, but not their order in the queue. */
+function nextInTurn(closed, pending) {
+  const batches = counted(pending).toSorted((a, b) => sizeOf(a).memory - sizeOf(b).memory);
+  const templates = closed.map(({ template }) => template);
+  const first = firstToOpen(new Simulator({ daemons: [DAEMON] }), batches, templates);
+  return [closed[templates.indexOf(first)]];
 }
 
 /** As kube-scheduler's default profile scores: LeastAllocated plus BalancedAllocation. */

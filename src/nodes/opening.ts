@@ -1,9 +1,14 @@
 // Given several empty nodes, kube-scheduler spreads small pods over all of them, and large pods find
-// no room. So a pool that packs tightly opens its new nodes one at a time, the smallest first.
+// no room. So a pool that packs tightly opens its new nodes one at a time.
 import { isStarting, JOINED_ANNOTATION, type Member } from "../fleet/member.js";
 import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
+import type { Workloads } from "../kubernetes/workloads.js";
 import { CA_DELETING_TAINT, STARTUP_TAINT } from "../model/names.js";
 import { barsPods, hasTaint, type Node, type NodeShape } from "../model/node.js";
+import { awaitsNode } from "../model/pod.js";
+import { batchesOf } from "../scheduling/batches.js";
+import { firstToOpen } from "../scheduling/first-to-open.js";
+import { Simulator } from "../scheduling/simulator.js";
 import { SECOND } from "../units/duration.js";
 
 /** The scheduler tries some 50 Pending pods in this time. */
@@ -13,10 +18,19 @@ const LONGEST_WAIT_MS = 8 * SECOND;
 /** A network plugin that does not tolerate our taint would keep the node from ever being Ready. */
 const LONGEST_UNREADY_MS = 60 * SECOND;
 
-/** The nodes that keep their start-up taint for now. */
-export function waitingToOpen(snapshot: Snapshot, now: number): Set<Member> {
+/** The nodes that keep their start-up taint for now. Without the pods, the smallest opens first. */
+export function waitingToOpen(snapshot: Snapshot, now: number, workloads?: Workloads): Set<Member> {
   const pools = [...snapshot.pools.values()].filter(({ choosesType }) => choosesType);
-  return new Set(pools.flatMap(({ name }) => waitingAmong(groupsOfPool(snapshot, name), now)));
+  return new Set(
+    pools.flatMap(({ name }) => waitingAmong(groupsOfPool(snapshot, name), now, workloads)),
+  );
+}
+
+/** Whether the Pending pods can decide which node opens next. */
+export function hasNodesToOpen({ groups }: Snapshot): boolean {
+  return (
+    [...groups.values()].filter((it) => it.choosesType && it.members.some(isClosed)).length > 1
+  );
 }
 
 /** Whether someone else has yet to lift a taint that the node started with. */
@@ -26,23 +40,30 @@ export function awaitsOthers({ taints }: Node, template: NodeShape | undefined):
   return taints.some((taint) => barsPods(taint) && !isKnown(taint.key));
 }
 
-function waitingAmong(groups: readonly Group[], now: number): Member[] {
+function waitingAmong(groups: readonly Group[], now: number, workloads?: Workloads): Member[] {
   const line = groups
     .flatMap(({ members, template }) =>
       members.filter(isClosed).map((member) => ({
         member,
+        template,
         size: Number(member.instance.footprint.maxMemory),
         ready: member.node?.ready === true && !awaitsOthers(member.node, template),
       })),
     )
     .toSorted((a, b) => a.size - b.size || Number(b.ready) - Number(a.ready));
-  if (line.length === 0) return [];
   const gapMs = Math.min(GAP_MS, LONGEST_WAIT_MS / 2 / line.length);
   const justOpened = ({ node }: Member): boolean =>
     now - Date.parse(node?.annotations[JOINED_ANNOTATION] ?? "") < gapMs;
-  const firstMayGo = line[0]?.ready && !groups.some(({ members }) => members.some(justOpened));
+  const isTime =
+    line.some(({ ready }) => ready) && !groups.some(({ members }) => members.some(justOpened));
+  const shapes = line.flatMap(({ template }) => template ?? []);
+  const shape =
+    isTime &&
+    workloads &&
+    firstToOpen(new Simulator(workloads), batchesOf(workloads.pods.filter(awaitsNode)), shapes);
+  const next = isTime ? (line.find(({ template }) => template === shape) ?? line[0]) : undefined;
   return line
-    .slice(firstMayGo ? 1 : 0)
+    .filter((it) => !(it === next && it.ready))
     .flatMap(({ member }) => (member.node && !isOverdue(member.node, now) ? member : []));
 }
 

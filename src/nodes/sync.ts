@@ -16,7 +16,7 @@ import { recordKey, type StateStore } from "../state/store.js";
 import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import { appliedTo, changeOf, isHeld, keysOf, type Keys } from "./change.js";
-import { waitingToOpen } from "./opening.js";
+import { hasNodesToOpen, waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 
 const SWEEP_EVERY_MS = 10 * MINUTE;
@@ -38,6 +38,8 @@ export function startNodeSync(
   const repeats = new RepeatedWrites();
 
   async function pass(): Promise<void> {
+    const read = hasNodesToOpen(fleet.snapshot()) && (await context.workloads.read());
+    const workloads = typeof read === "object" ? read : undefined;
     const snapshot = fleet.snapshot();
     const { offerings } = snapshot;
     if (offerings !== sweep.offerings || snapshot.at - sweep.at >= SWEEP_EVERY_MS) {
@@ -49,7 +51,7 @@ export function startNodeSync(
     const members = snapshot.members
       .filter(hasNode)
       .filter((it) => isStaying(it) && concerns(it.instance));
-    const waiting = waitingToOpen(snapshot, context.clock.now());
+    const waiting = waitingToOpen(snapshot, context.clock.now(), workloads);
     if (waiting.size > 0) loop.wakeAfter(OPENING_POLL_MS);
     const writes: Promise<void>[] = [];
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {

@@ -35,6 +35,18 @@ export function alikePods<T extends AnyPod>(
   return [...groups.values()];
 }
 
+export function batchesOf(pods: readonly AnyPod[]): Batch[] {
+  return alikePods(pods).map((all) => ({
+    name: all[0].name ?? "",
+    pod: all[0],
+    count: all.length,
+  }));
+}
+
+export function podsIn(batches: readonly Batch[]): number {
+  return batches.reduce((sum, { count }) => sum + count, 0);
+}
+
 /** By their shares of such a node. */
 export function largestFirst<T extends Pick<Batch, "pod">>(
   batches: readonly T[],

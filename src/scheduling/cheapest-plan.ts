@@ -73,9 +73,9 @@ export function* planInSteps<Group extends NodeGroup>(
       types.set({ ...offer, ...capacityOf(simulator, offer.template, parts) }, offer);
       yield;
     }
-    const [best, second] = yield* search(new Map(parts.map((it) => [it, it.count])), [
-      ...types.keys(),
-    ]);
+    const spent = moneyToNumber(monthlyPriceOf(supply.upcoming ?? new Map()));
+    const items = new Map(parts.map((it) => [it, it.count]));
+    const [best, second] = yield* search(items, [...types.keys()], spent);
     if (!best) break;
     const round = yield* build(simulator, best, { types, wanted, earlier: nodes });
     for (const [node, { group }] of round.nodes) {

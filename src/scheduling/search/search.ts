@@ -12,28 +12,32 @@ import {
   type Effort,
   type Packed,
 } from "./greedy.js";
-import { schedule, shuffled } from "./stranding.js";
+import { linesOf, queuesOf, schedule, seededRandom, type Line } from "./stranding.js";
 
 /** A step is one pod tried on one node. All of them take a fraction of a second. */
 const PACKING_STEPS = 300_000;
 const ALL_STEPS = 4_000_000;
 const ROUNDS = 20;
-/** In how many orders the pods are scheduled on each fleet, if the steps allow. */
-const ORDERS = 128;
 /** A stranded pod waits for a second boot, so its node counts for more than its price. */
 const STRANDED_WEIGHT = 1.2;
-/** A small premium is better than a rare bill of more than so many times the tightest packing. */
-const TOLERATED = 1.2 + 1e-9;
-const EXCESS_WEIGHT = 8;
+/** A fleet may cost so many times the tightest packing to be safer, and a bill past that counts far more. */
+const TOLERATED = 1.1;
+const EXCESS_WEIGHT = 30;
 
 interface Search {
   types: readonly BinType[];
   effort: Effort;
   random: () => number;
+  /** The price of the nodes that are on offer for nothing, because they are bought already. */
+  spent: number;
 }
 
 /** The best fleet, then the others that were found. It yields often, for a caller with other work. */
-export function* search(items: Counts<Item>, offered: readonly BinType[]): Steps<Packed[]> {
+export function* search(
+  items: Counts<Item>,
+  offered: readonly BinType[],
+  spent: number,
+): Steps<Packed[]> {
   // Of two that are as good, the earlier stays.
   let types: BinType[] = [];
   for (const type of offered) {
@@ -41,7 +45,7 @@ export function* search(items: Counts<Item>, offered: readonly BinType[]): Steps
     types = [...types.filter((other) => !outdoes(type, other)), type];
     yield;
   }
-  const context = { types, effort: { steps: 0 }, random: seededRandom() };
+  const context = { types, effort: { steps: 0 }, random: seededRandom(), spent };
   const packings = yield* tightPackings(items, context);
   const [tightest] = packings;
   if (!tightest) return [];
@@ -84,36 +88,68 @@ type Weigh = (fleet: Counts<BinType>, bar: number, known?: Packed) => Weighed | 
 function weigher(
   items: Counts<Item>,
   tightest: Counts<BinType>,
-  { types, effort, random }: Search,
+  { types, effort, random, spent }: Search,
 ): Weigh | undefined {
-  const stepsAnOrder = total(items) * total(tightest);
-  const orders = Math.min(ORDERS, Math.floor(ALL_STEPS / 20 / stepsAnOrder));
-  if (orders === 0) return undefined;
-  const queues = Array.from({ length: orders }, () => shuffled(items, random));
+  const queues = queuesOf(items, total(tightest), random);
+  if (queues.length === 0) return undefined;
   const values = valuesOf(items, types);
-  const tolerated = TOLERATED * total(tightest, listPrice);
+  const tolerated = TOLERATED * (spent + total(tightest, listPrice)) - spent;
   const unlimited = types
     .filter(({ price }) => price > 0)
     .map((type) => ({ ...type, shares: [], room: Infinity }));
 
+  const kinds = [...items.keys()];
+  const extras = new Map<string, number>();
+  function priceToAdd(left: Counts<Item>): number {
+    const key = keyOf(left, kinds);
+    const price =
+      extras.get(key) ??
+      total(finish(packGreedily(left, unlimited, { values, effort })).fleet, listPrice);
+    extras.set(key, price);
+    return price;
+  }
+
+  /** The mean price, with each bill for stranded pods weighted. It stops once it is at `toBeat`. */
+  function meanOf(line: Line, weightOf: (more: number) => number, toBeat: number): number {
+    let sum = line.reduce((price, type) => price + type.price, 0);
+    for (const queue of queues) {
+      if (sum >= toBeat) break;
+      const { left } = schedule(line, queue);
+      effort.steps += queue.length * line.length;
+      if (left.size > 0) sum += weightOf(priceToAdd(left)) / queues.length;
+    }
+    return Math.min(sum, toBeat);
+  }
+  const bestOf = (
+    fleet: Counts<BinType>,
+    weightOf: (more: number) => number,
+    bar: number,
+  ): number => linesOf(fleet).reduce((best, line) => meanOf(line, weightOf, best), bar);
+  const dearest = Math.max(
+    tolerated,
+    bestOf(tightest, (more) => STRANDED_WEIGHT * more, Infinity),
+  );
+
+  function packingOn(fleet: Counts<BinType>): Packed | undefined {
+    for (const line of linesOf(fleet)) {
+      for (const queue of queues) {
+        const scheduled = schedule(line, queue);
+        if (scheduled.left.size === 0) return { ...scheduled, fleet };
+      }
+    }
+    const packed = finish(packGreedily(items, types, { values, effort, within: fleet }));
+    return packed.left.size === 0 ? { ...packed, fleet } : undefined;
+  }
+
   return (fleet, bar, known) => {
     const price = total(fleet, listPrice);
-    let expected = price;
-    let packed = known;
-    for (const queue of queues) {
-      if (expected >= bar) return undefined;
-      const scheduled = schedule(fleet, queue);
-      effort.steps += stepsAnOrder;
-      if (scheduled.left.size === 0) packed ??= scheduled;
-      const more = total(
-        finish(packGreedily(scheduled.left, unlimited, { values, effort })).fleet,
-        listPrice,
-      );
-      const penalty = price + more > tolerated ? EXCESS_WEIGHT * tolerated : 0;
-      expected += (STRANDED_WEIGHT * more + penalty) / orders;
-    }
-    packed ??= { ...finish(packGreedily(items, types, { values, effort, within: fleet })), fleet };
-    return expected < bar && (known ?? packed.left.size === 0) ? { packed, expected } : undefined;
+    if (price > dearest) return undefined;
+    const weightOf = (more: number): number =>
+      STRANDED_WEIGHT * more + EXCESS_WEIGHT * Math.max(0, price + more - tolerated);
+    const expected = bestOf(fleet, weightOf, bar);
+    if (expected >= bar) return undefined;
+    const packed = known ?? packingOn(fleet);
+    return packed && { packed, expected };
   };
 }
 
@@ -201,10 +237,4 @@ function holds(fleet: Counts<BinType>, items: Counts<Item>): boolean {
 
 function keyOf<Key>(counts: Counts<Key>, keys: readonly Key[]): string {
   return keys.map((key) => counts.get(key) ?? 0).join();
-}
-
-/** The same question always gets the same answer. The generator is Park and Miller's. */
-function seededRandom(): () => number {
-  let state = 1;
-  return () => (state = (state * 48_271) % 0x7fffffff) / 0x7fffffff;
 }
