@@ -24,7 +24,7 @@ export interface ExpanderOption {
 
 export interface Choice {
   id: string;
-  /** In a pool that chooses its types, it can be less than CA's estimate. */
+  /** In a pool that chooses its types, it can be less than CA's estimate, and 0 has CA ask again. */
   nodeCount: number;
   reason: string;
 }

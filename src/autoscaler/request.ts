@@ -3,26 +3,38 @@ import { withNewVolumes } from "../kubernetes/storage.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import type { NodeGroup } from "../model/node-group.js";
 import type { Node } from "../model/node.js";
-import { awaitsNode } from "../model/pod.js";
+import { awaitsNode, type Pod } from "../model/pod.js";
 import { alikePods, type Batch } from "../scheduling/batches.js";
 import { remainderOf } from "../scheduling/binpacking.js";
 import type { ScaleUpRequest } from "../scheduling/scale-up.js";
 import { Simulator } from "../scheduling/simulator.js";
 import { addCount, type Counts } from "../units/count.js";
+import { SECOND } from "../units/duration.js";
 import type { Steps } from "../units/steps.js";
 import type { ExpanderOption, PendingPod } from "./provider.js";
 
-export interface Known extends Pick<ScaleUpRequest, "expander" | "allowances"> {
+interface Known extends Pick<ScaleUpRequest, "expander" | "allowances"> {
   groups: ReadonlyMap<string, NodeGroup>;
   /** Unknown unless a pool chooses its types. */
-  cluster?: {
-    workloads: Workloads;
-    /** The Nodes that are open to pods, and those of them that have only just opened. */
-    nodes: readonly Node[];
-    fresh: readonly Node[];
-    starting: Counts<NodeGroup>;
-  };
+  cluster?: Cluster;
 }
+
+export interface Cluster {
+  workloads: Workloads;
+  /** The Nodes that are open to pods, and those of them that have only just opened. */
+  nodes: readonly Node[];
+  fresh: readonly Node[];
+  starting: Counts<NodeGroup>;
+  /** The uids of the Pending pods that CA has sent, in this loop or an earlier one. */
+  asked: ReadonlySet<string>;
+  /** When CA's loop began. */
+  at: number;
+}
+
+/** A burst is over once no pod has come for this long. */
+const QUIET_MS = 2 * SECOND;
+/** The longest that a pod waits for the rest of its burst, as in Karpenter. */
+const LONGEST_BATCH_MS = 10 * SECOND;
 
 export function* requestOf(
   options: readonly ExpanderOption[],
@@ -95,8 +107,24 @@ export function* requestOf(
       batches: remainderOf(pending, placed),
       upcoming: cluster.starting,
       opening: fresh.length > 0,
+      unasked: all.flatMap(({ batch, alike }) =>
+        alike.every(({ uid }) => cluster.asked.has(uid)) ? [] : batch.pod,
+      ),
+      arriving: isArriving([...waiting.values()], uids, cluster),
     },
   };
+}
+
+/** CA sends a pod only after the scheduler has tried it, and not if a new node has room for it. */
+function isArriving(
+  waiting: readonly Pod[],
+  sent: ReadonlySet<string>,
+  { asked, at, starting, fresh }: Cluster,
+): boolean {
+  const isYoung = ({ createdAt }: Pod): boolean => at - createdAt < LONGEST_BATCH_MS;
+  if (!waiting.every((pod) => isYoung(pod) || !sent.has(pod.uid))) return false;
+  const isDue = ({ uid }: Pod): boolean => !asked.has(uid) && starting.size + fresh.length === 0;
+  return waiting.filter(isYoung).some((pod) => at - pod.createdAt < QUIET_MS || isDue(pod));
 }
 
 function largestFirst(batches: readonly Batch[]): Batch[] {

@@ -10,7 +10,7 @@ import {
 import { allowancesOf, startingIn } from "../fleet/supply.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import type { Node } from "../model/node.js";
-import { awaitsNode } from "../model/pod.js";
+import { awaitsNode, type Pod } from "../model/pod.js";
 import { awaitsOthers } from "../nodes/opening.js";
 import { startLoop } from "../runtime/loop.js";
 import { alikePods } from "../scheduling/batches.js";
@@ -22,9 +22,9 @@ import { during } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { Steps } from "../units/steps.js";
 import type { Choice, ExpanderOption } from "./provider.js";
-import { requestOf, type Known } from "./request.js";
+import { requestOf, type Cluster } from "./request.js";
 
-/** CA buys nothing for pods younger than this, so the short list is ready by the time it does. */
+/** CA 1.31 to 1.36 buys nothing for pods younger than this, so the short list is ready by then. */
 const READ_EVERY_MS = 2 * SECOND;
 /** The scheduler tries a Pending pod again within this time of a new node. */
 const FRESH_MS = 10 * SECOND;
@@ -44,6 +44,9 @@ export class ScaleUps {
   #planned: Choice | "nothing" | undefined;
   /** No room is shown until then, or CA would begin loop after loop for scale-ups that add nothing. */
   #restUntil = 0;
+  #loopBeganAt: number | undefined;
+  /** The Pending pods that CA has sent in any loop, by uid. */
+  #asked = new Set<string>();
   #lastPlan: { at: number; pool: string; request: ScaleUpRequest } | undefined;
 
   constructor(private readonly fleet: Fleet) {
@@ -64,6 +67,9 @@ export class ScaleUps {
 
   loopBegins(): void {
     this.#planned = undefined;
+    this.#loopBeganAt = this.fleet.context.clock.now();
+    // So that we know of every pod that CA does. The loop above reports a failure.
+    if (this.#isNeeded()) this.#read().catch(() => {});
     this.#afterRefusals();
   }
 
@@ -83,6 +89,13 @@ export class ScaleUps {
   *choose(options: readonly ExpanderOption[]): Steps<Choice | undefined> {
     const snapshot = this.fleet.snapshot();
     const workloads = this.#waiting?.workloads;
+    const waiting = (workloads?.pods ?? []).filter(awaitsNode).map(({ uid }) => uid);
+    const asked = (this.#asked = new Set(waiting.filter((uid) => this.#asked.has(uid))));
+    for (const { pods } of workloads ? options : []) {
+      for (const { uid } of pods) asked.add(uid);
+      yield;
+    }
+    const at = this.#loopBeganAt ?? snapshot.at;
     const request = yield* requestOf(options, {
       groups: snapshot.groups,
       expander: {
@@ -91,7 +104,7 @@ export class ScaleUps {
         random: this.fleet.context.random,
       },
       allowances: allowancesOf(snapshot),
-      cluster: workloads && clusterOf(snapshot, workloads),
+      cluster: workloads && { ...clusterOf(snapshot), workloads, asked, at },
     });
     const scaleUp = yield* decideScaleUp(request);
     this.#planned = "nothing";
@@ -99,7 +112,8 @@ export class ScaleUps {
     const { group, nodeCount, reason, plannedFrom } = scaleUp;
     const choice = { id: group.id, nodeCount, reason };
     this.#planned = plannedFrom && choice;
-    this.#lastPlan = plannedFrom && { at: snapshot.at, pool: group.pool, request };
+    if (nodeCount > 0)
+      this.#lastPlan = plannedFrom && { at: snapshot.at, pool: group.pool, request };
     return choice;
   }
 
@@ -165,7 +179,7 @@ export class ScaleUps {
 
   /**
    * CA would take a loop and a back-off for each type that is sold out. So it is not told of such a
-   * refusal, and one server of the next plan is ordered at once, until Hetzner accepts one.
+   * refusal, and one type of the next plan is ordered at once, until Hetzner accepts one.
    */
   #afterRefusals(): void {
     const { fleet } = this;
@@ -185,7 +199,13 @@ export class ScaleUps {
     if (!last || !refused.some(({ groupId }) => groups.get(groupId)?.pool === last.pool)) return;
 
     const snapshot = fleet.snapshot();
-    if (snapshot.at - last.at > PLAN_LIFE_MS) return;
+    // Once the pods run, what was refused is not the plan's, but a saving's or a rollout's.
+    const isWanted = (pod: Pod): boolean => awaitsNode(pod) && this.#asked.has(pod.uid);
+    if (
+      snapshot.at - last.at > PLAN_LIFE_MS ||
+      this.#waiting?.workloads.pods.some(isWanted) === false
+    )
+      return;
     const { simulator, batches } = last.request;
     const supply = {
       groups: groupsOfPool(snapshot, last.pool),
@@ -193,15 +213,15 @@ export class ScaleUps {
       upcoming: startingIn(snapshot, last.at),
     };
     const { purchases } = simulator.trial(() => cheapestPlan(simulator, batches, supply));
-    const [group] = [...purchases].toSorted(([, a], [, b]) => a - b).at(-1) ?? [];
+    const [group, count = 0] = [...purchases].toSorted(([, a], [, b]) => a - b).at(-1) ?? [];
     if (!group) return;
-    fleet.order(group.id, 1);
-    const message = `Adding 1 to ${group.id} in place of a type that is sold out`;
+    fleet.order(group.id, count);
+    const message = `Adding ${count} to ${group.id} in place of a type that is sold out`;
     fleet.context.recorder.record({ reason: "ScaleUp", message, pool: group.pool });
   }
 }
 
-function clusterOf(snapshot: Snapshot, workloads: Workloads): Known["cluster"] {
+function clusterOf(snapshot: Snapshot): Pick<Cluster, "nodes" | "fresh" | "starting"> {
   const nodes: Node[] = [];
   const fresh: Node[] = [];
   for (const node of snapshot.nodes.values()) {
@@ -215,5 +235,5 @@ function clusterOf(snapshot: Snapshot, workloads: Workloads): Known["cluster"] {
     nodes.push(isFresh ? { ...node, taints: template.taints } : node);
     if (isFresh) fresh.push(node);
   }
-  return { workloads, nodes, fresh, starting: startingIn(snapshot) };
+  return { nodes, fresh, starting: startingIn(snapshot) };
 }

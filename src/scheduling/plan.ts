@@ -2,18 +2,12 @@ import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { addCount } from "../units/count.js";
 import { finish } from "../units/steps.js";
-import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
+import { dependsOnOthers, largestFirst, podsIn, type Batch } from "./batches.js";
 import { pack, remainderOf, type Packing } from "./binpacking.js";
 import { cheapestPlan, type Allowance } from "./cheapest-plan.js";
 import type { ExpanderSettings, Option } from "./expanders.js";
 import { whyUnmodelled } from "./filters.js";
-import {
-  decideScaleUp,
-  optionOf,
-  podsIn,
-  type GroupPacking,
-  type ScaleUpRequest,
-} from "./scale-up.js";
+import { decideScaleUp, optionOf, type GroupPacking, type ScaleUpRequest } from "./scale-up.js";
 import type { Simulator } from "./simulator.js";
 
 /** What is for sale. A purchase is only supposed, but takes room from the groups that follow. */

@@ -6,7 +6,7 @@ import { addResources, NO_RESOURCES, type NodeResources } from "../model/node.js
 import { addCount, total, type Counts } from "../units/count.js";
 import { groupBy } from "../units/group-by.js";
 import type { Steps } from "../units/steps.js";
-import { dependsOnOthers, type Batch } from "./batches.js";
+import { dependsOnOthers, podsIn, type Batch } from "./batches.js";
 import { remainderOf } from "./binpacking.js";
 import {
   describePurchases,
@@ -18,6 +18,7 @@ import {
 } from "./cheapest-plan.js";
 import { chooseOption, type ExpanderSettings, type Option } from "./expanders.js";
 import type { Simulator } from "./simulator.js";
+import type { AnyPod } from "./topology.js";
 
 /** CA's estimate: so many nodes of one group would take these pods. */
 export interface GroupPacking {
@@ -33,8 +34,17 @@ export interface ScaleUpRequest {
   estimates: readonly GroupPacking[];
   expander: ExpanderSettings;
   allowances: readonly Allowance[];
-  /** Every Pending pod, whether or not CA has a place for it, the starting servers, and whether some have just opened. */
-  underWay?: { batches: readonly Batch[]; upcoming: Counts<NodeGroup>; opening: boolean };
+  underWay?: {
+    /** Every Pending pod, whether or not CA has a place for it. */
+    batches: readonly Batch[];
+    /** The kinds of which CA has never asked for some. It may be ignoring them. */
+    unasked: readonly AnyPod[];
+    upcoming: Counts<NodeGroup>;
+    /** Some nodes have just opened. */
+    opening: boolean;
+    /** More pods of the same burst are likely. */
+    arriving: boolean;
+  };
 }
 
 export interface ScaleUp {
@@ -79,6 +89,9 @@ export function* decideScaleUp(request: ScaleUpRequest): Steps<ScaleUp | undefin
   const choice = chooseOption(candidates, expander);
   if (!choice) return undefined;
   const { group, buys, plan } = choice.option;
+  // A plan for half of a burst and another for the rest cost more than one for the whole.
+  if (plan && request.underWay?.arriving)
+    return { group, nodeCount: 0, reason: "more pods are arriving", plannedFrom: plan.from };
   const told = choice.reason.includes("the plan is");
   const reasons = [(candidates.length > 1 || !plan) && choice.reason, !told && plan?.text];
   return {
@@ -169,9 +182,9 @@ function* planForAll(
   // Waiting must come to an end, and pods that CA ignores must not make the plan dearer.
   if (plan.purchases.size === 0)
     return underWay.upcoming.size > 0 || underWay.opening ? plan : undefined;
-  return spreads || monthlyPriceOf(plan.purchases) < monthlyPriceOf(asked.purchases)
-    ? plan
-    : undefined;
+  const isWanted = underWay.unasked.every((pod) => plan.unplaced.some((it) => it.pod === pod));
+  const isCheaper = monthlyPriceOf(plan.purchases) < monthlyPriceOf(asked.purchases);
+  return spreads || isWanted || isCheaper ? plan : undefined;
 }
 
 /** An option is as good as the cheapest plan that it begins. */
@@ -232,8 +245,4 @@ function sumOf<Key>(
     (sum, [key, count]) => addResources(sum, each(key), count),
     NO_RESOURCES,
   );
-}
-
-export function podsIn(batches: readonly Batch[]): number {
-  return batches.reduce((sum, { count }) => sum + count, 0);
 }

@@ -24,6 +24,15 @@ const shown = (world) =>
     .groups()
     .filter((it) => it.maxSize > it.targetSize)
     .map(({ id }) => id.replace("general/", ""));
+/** When each Node opened, and its type. */
+const opened = (world) =>
+  world
+    .poolNodes()
+    .map(({ annotations, labels }) => [
+      Date.parse(annotations[JOINED_ANNOTATION]),
+      labels["node.kubernetes.io/instance-type"],
+    ])
+    .toSorted(([a], [b]) => a - b);
 const CX = ["cx23", "cx33", "cx43", "cx53"];
 
 async function start(fields = {}, rest = {}) {
@@ -102,7 +111,7 @@ describe("a burst", () => {
   it("gets a mix of types whatever the expander, and the reason names the runner-up", async () => {
     const world = await start({}, { expander: ["LeastNodes"] });
     await create(world.api, deployment("web", { replicas: 22, cpu: "1" }));
-    await world.pass(SECOND);
+    await world.pass(3 * SECOND);
     const pods = world.pods().map(podOf);
     const options = [
       [22, "cx23"],
@@ -118,6 +127,36 @@ describe("a burst", () => {
     });
     world.provider.increaseSize("general/cx43/fsn1", 4);
     expect(world.provider.group("general/cx43/fsn1").targetSize).toBe(1);
+  });
+
+  it.each([
+    ["until no pod has come for two seconds", 4, 5],
+    ["ten seconds at most", 30, 10],
+  ])("waits for the rest of its pods %s", async (_, count, waitedSeconds) => {
+    const world = await start();
+    const groupId = "general/cx53/fsn1";
+    let seconds = 0;
+    for (; world.provider.group(groupId).targetSize === 0; seconds++) {
+      if (seconds < count) await create(world.api, deployment(`app-${seconds}`, { cpu: "9" }));
+      await world.pass(SECOND);
+      world.provider.refresh();
+      await world.pass(0);
+      const pods = world.pods().map(podOf);
+      finish(world.provider.bestOption([{ groupId, nodeCount: pods.length, pods }]));
+      world.provider.increaseSize(groupId, pods.length);
+    }
+    expect(seconds).toBe(waitedSeconds);
+    expect(world.provider.group(groupId).targetSize).toBe(world.pods().length);
+  });
+
+  it("opens a large node first where a small one would strand a pod", async () => {
+    const world = await start();
+    await create(world.api, deployment("large", { replicas: 5, cpu: "0.5", memory: "6Gi" }));
+    await create(world.api, deployment("small", { replicas: 12, cpu: "0.25", memory: "512Mi" }));
+    world.provider.increaseSize("general/cx33/fsn1", 1);
+    world.provider.increaseSize("general/cx53/fsn1", 1);
+    await world.until(() => world.pods().every(({ status }) => status.phase === "Running"));
+    expect(opened(world).map(([, type]) => type)).toEqual(["cx53", "cx33"]);
   });
 
   it("buys nothing for pods that a starting server will hold, or that have been placed", async () => {
@@ -145,17 +184,9 @@ describe("a burst", () => {
       () =>
         world.poolNodes().filter(({ annotations }) => annotations[JOINED_ANNOTATION]).length === 3,
     );
-    const opened = world
-      .poolNodes()
-      .map(({ annotations, labels }) => [
-        Date.parse(annotations[JOINED_ANNOTATION]),
-        labels["node.kubernetes.io/instance-type"],
-      ])
-      .toSorted(([a], [b]) => a - b);
-    expect(opened.map(([, type]) => type)).toEqual(["cx33", "cx53", "cx53"]);
-    expect(
-      Math.min(opened[1][0] - opened[0][0], opened[2][0] - opened[1][0]),
-    ).toBeGreaterThanOrEqual(SECOND);
+    const [[first, type], [second], [third]] = opened(world);
+    expect(type).toBe("cx33");
+    expect(Math.min(second - first, third - second)).toBeGreaterThanOrEqual(SECOND);
   });
 
   it("does not wait long for a smaller server that never joins", async () => {
@@ -181,6 +212,16 @@ describe("a burst", () => {
     );
     expect(types(world)).toEqual(["cpx62"]);
     expect(world.project.requests("POST /servers").length).toBeLessThanOrEqual(8 + 1);
+  });
+
+  it("that runs gets no stand-in when another's order is refused", async () => {
+    const world = await start();
+    world.project.setStock("cx23", "fsn1", 0);
+    await burst(world, [[14, 1]]);
+    await world.pass(3 * SECOND);
+    world.provider.increaseSize("general/cx23/fsn1", 1);
+    await world.pass(10 * SECOND);
+    expect(types(world)).toEqual(["cx53"]);
   });
 
   it("is placed whole under a tight limit, at a higher price", async () => {

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { create, deployment } from "../support/cluster.js";
 import { batch, groupsOf } from "../support/bursts.js";
 import { optimumOf, priceOf, sizeOf, typeOf } from "../support/optimum.js";
-import { startAutoscaler, withEachAutoscaler } from "../support/real-autoscaler.js";
+import { startUnhurried, withEachAutoscaler } from "../support/real-autoscaler.js";
 import { eventually, startStage } from "../support/stage.js";
 import { pool } from "../support/world.js";
 
@@ -10,7 +10,7 @@ const CHOOSING = {
   pools: [{ name: "general", serverTypes: ["cx*", "cpx*"], location: "fsn1", max: 20 }],
 };
 const GROUPS = groupsOf(/^cp?x/);
-/** CA's default, which the test shortens. */
+/** CA's default. */
 const LOOP_MS = 10_000;
 
 /** Each size is a count, cores and GiB. The pause after a refusal outlasts a run, so stock comes last. */
@@ -58,13 +58,7 @@ async function startAll(binary) {
   const stage = await startStage(CHOOSING, { bootMs: 6000 });
   const serve = await stage.serve();
   await serve.ready();
-  const autoscaler = await startAutoscaler(
-    binary,
-    stage,
-    serve.addresses,
-    "--frequent-loops-enabled=true",
-    "--scan-interval=2s",
-  );
+  const autoscaler = await startUnhurried(binary, stage, serve.addresses);
   const said = (message) => serve.logs().filter(({ msg }) => msg === message);
   await eventually(async () => (await serve.get("/metrics")).text()).toContain('method="Refresh"');
 
@@ -117,7 +111,7 @@ async function startAll(binary) {
       types,
       tookMs,
       loops: scaleUps.length,
-      reasons: scaleUps.map(({ reason }) => reason),
+      reasons: scaleUps.map(({ pods, reason }) => `${pods} pods: ${reason}`),
     };
   }
   return { stage, serve, autoscaler, use, run };

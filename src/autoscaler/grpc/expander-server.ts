@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Option__Output as OptionMessage } from "../../../proto/generated/grpcplugin/Option.js";
 import { Refusal } from "../../model/refusal.js";
 import { SECOND } from "../../units/duration.js";
@@ -19,6 +19,8 @@ interface ExpanderServerOptions extends ServerOptions {
 /** A request holds each pending pod once an option: 5,000 pods of 5 KiB, ten times over. */
 const MAX_REQUEST_BYTES = 256 * MIB;
 const SLICE_MS = 5;
+/** With frequent loops CA asks again as soon as it has an answer, so "not yet" takes this long. */
+const NOT_YET_MS = SECOND;
 /** CA has given up by then. */
 const DEADLINE_MS = 5 * SECOND;
 
@@ -31,6 +33,7 @@ export function startExpanderServer(options: ExpanderServerOptions): Promise<Run
     handlers: {
       async BestOptions(request) {
         const offered = request.options.map(({ nodeGroupId }) => nodeGroupId);
+        const askedAt = performance.now();
         const choice = await inSlices(choose(leading(options.provider()), request.options));
         if (!choice) {
           // An empty reply skips this loop, where a refused IncreaseSize would cost minutes.
@@ -39,11 +42,10 @@ export function startExpanderServer(options: ExpanderServerOptions): Promise<Run
         }
         const { id, nodeCount: nodes, reason } = choice;
         const asked = request.options.find(({ nodeGroupId }) => nodeGroupId === id);
-        log.info(
-          { group: id, nodes, pods: asked && podsOf(asked).length, reason, offered },
-          "expander chose",
-        );
-        onChoice?.({ id, reason });
+        const fields = { group: id, nodes, pods: asked && podsOf(asked).length, reason, offered };
+        log.info(fields, nodes > 0 ? "expander chose" : "expander waits");
+        if (nodes > 0) onChoice?.({ id, reason });
+        else await setTimeout(Math.max(0, askedAt + NOT_YET_MS - performance.now()));
         return { options: [{ nodeGroupId: id }] };
       },
     },
