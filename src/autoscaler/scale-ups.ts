@@ -21,6 +21,7 @@ import type { AnyPod } from "../scheduling/topology.js";
 import { during } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { Steps } from "../units/steps.js";
+import { withRoomForExpected } from "./expected.js";
 import type { Choice, ExpanderOption } from "./provider.js";
 import { requestOf, type Cluster } from "./request.js";
 
@@ -106,7 +107,9 @@ export class ScaleUps {
       allowances: allowancesOf(snapshot),
       cluster: workloads && { ...clusterOf(snapshot), workloads, asked, at },
     });
-    const scaleUp = yield* decideScaleUp(request);
+    const needed = yield* decideScaleUp(request);
+    const scaleUp =
+      needed && (yield* withRoomForExpected(needed, request, snapshot, workloads?.pods ?? []));
     this.#planned = "nothing";
     if (!scaleUp) return undefined;
     const { group, nodeCount, reason, plannedFrom } = scaleUp;
