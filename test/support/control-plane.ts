@@ -16,6 +16,7 @@ const CONTROLLERS = [
   "replicaset",
   "daemonset",
   "statefulset",
+  "job",
   "disruption",
   "garbagecollector",
   "podgc",
@@ -70,7 +71,8 @@ export async function startControlPlane({ controllers = true } = {}): Promise<Co
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${String(value)}`);
     const child = spawn("sh", ["-c", TETHER, "sh", program, ...args], {
       stdio: ["pipe", output, output],
-      env: { PATH: process.env.PATH },
+      // Several control planes share a few cores. With one thread each, none spins while it waits.
+      env: { PATH: process.env.PATH, GOMAXPROCS: "1", GOGC: "300" },
     });
     closeSync(output);
     processes.push({ name, child, logFile, exited: once(child, "exit") });
@@ -132,6 +134,7 @@ export async function startControlPlane({ controllers = true } = {}): Promise<Co
       "initial-advertise-peer-urls": peerUrl,
       "initial-cluster": `default=${peerUrl}`,
       "unsafe-no-fsync": true,
+      "log-level": "error",
     });
     const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
     const signingKey = file("accounts.key", privateKey.export({ type: "sec1", format: "pem" }));
@@ -151,6 +154,7 @@ export async function startControlPlane({ controllers = true } = {}): Promise<Co
       "service-account-signing-key-file": signingKey,
       "service-cluster-ip-range": "10.96.0.0/16",
       "endpoint-reconciler-type": "none",
+      "enable-priority-and-fairness": false,
     });
     await waitFor(async () => {
       await api.request("GET", "/api/v1/namespaces/kube-node-lease");
@@ -181,7 +185,9 @@ export async function startControlPlane({ controllers = true } = {}): Promise<Co
     async kubeconfigFor(namespace, name) {
       const accounts = `/api/v1/namespaces/${namespace}/serviceaccounts`;
       await unless([409], api.request("POST", accounts, { metadata: { name } }));
-      const { status } = await api.request("POST", `${accounts}/${name}/token`, { spec: {} });
+      // The default of one hour would end in the middle of a long benchmark.
+      const spec = { expirationSeconds: 24 * 3600 };
+      const { status } = await api.request("POST", `${accounts}/${name}/token`, { spec });
       return kubeconfigWith(`${namespace}.${name}`, status.token);
     },
     stop,

@@ -7,9 +7,11 @@ const highs = await loadHighs();
 const RESOURCES = ["cpu", "memory"];
 
 /**
- * `sizes` are `{ cpu, memory, count }`, and `offered` are `{ cpu, memory, pods, price }`, after
- * their DaemonSets. Small pods fill a node in too many ways to list, so at first they count only by
- * their sum. That can only flatter a fleet: once one of those fleets holds every pod, it is the optimum.
+ * `sizes` are `{ cpu, memory, count }`, with `apart` if no two may share a node. `offered` are
+ * `{ cpu, memory, pods, price }`, after their DaemonSets.
+ *
+ * Small pods fill a node in too many ways to list, so at first they count only by their sum. That
+ * can only flatter a fleet: once one of those fleets holds every pod, it is the optimum.
  */
 export function optimumOf(sizes, offered) {
   const beats = (a, b) => a.price < b.price && RESOURCES.every((key) => a[key] >= b[key]);
@@ -54,6 +56,7 @@ function holds(fleet, sizes) {
     ...fleet.flatMap((type, node) => [
       ...RESOURCES.map((key) => `${onNode(node, (size) => size[key])} <= ${type[key]}`),
       `${onNode(node, () => 1)} <= ${type.pods}`,
+      ...sizes.flatMap(({ apart }, at) => (apart ? `n${node}_${at} <= 1` : [])),
     ]),
   ];
   return solve("0 n0_0", rows, { mip_max_nodes: 100 }).Status === "Optimal";
@@ -67,12 +70,13 @@ function solve(objective, rows, options) {
 
 /** Those that leave no room for another of the pods. */
 function fillings(sizes, type) {
+  const most = (size) => (size.apart ? 1 : size.count);
   const copies = (size, free) =>
-    Math.min(size.count, free.pods, ...RESOURCES.map((key) => Math.floor(free[key] / size[key])));
+    Math.min(most(size), free.pods, ...RESOURCES.map((key) => Math.floor(free[key] / size[key])));
   function extend(pods, free) {
     const size = sizes[pods.length];
     if (!size)
-      return sizes.every((it, at) => pods[at] === it.count || copies(it, free) === 0) ? [pods] : [];
+      return sizes.every((it, at) => pods[at] === most(it) || copies(it, free) === 0) ? [pods] : [];
     return Array.from({ length: copies(size, free) + 1 }).flatMap((_, n) =>
       extend([...pods, n], {
         cpu: free.cpu - n * size.cpu,

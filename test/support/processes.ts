@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { networkInterfaces } from "node:os";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { connectProvider } from "../../src/autoscaler/grpc/client.js";
@@ -19,6 +20,20 @@ export function startProcess(program: string, args: string[], env = {}, cwd?: st
     if (task.result?.state === "fail") console.error(`${args[1]}:\n${output.stderr.slice(-6000)}`);
   });
   return { child, output, exited };
+}
+
+/** For a program that no setting confines to loopback. It starts only where there is nothing else. */
+export function startIsolated(program: string, args: string[], env = {}) {
+  const others = Object.entries(networkInterfaces())
+    .filter(([, addresses]) => addresses.some(({ internal }) => !internal))
+    .map(([name]) => name);
+  if (others.length > 0) {
+    throw new Error(
+      `${program} may run only in a network namespace with nothing but loopback, and this one has ` +
+        `${others.join(", ")}. Use: unshare -rn sh -c 'ip link set lo up && npm ...'`,
+    );
+  }
+  return startProcess(program, args, env);
 }
 
 export function startCommand(args: string[], env = {}, cwd?: string) {

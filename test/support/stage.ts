@@ -23,7 +23,10 @@ export type Stage = Awaited<ReturnType<typeof startStage>>;
 const NO_PODS = [{ key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" }];
 
 /** Until the test ends. The provider holds only the chart's permissions; static nodes take no pods. */
-export async function startStage(document: object, { staticNodes = 3, bootMs = 1000 } = {}) {
+export async function startStage(
+  document: object,
+  { staticNodes = 3, bootMs = 1000, joinMs = 200, ccm = "hetzner" } = {},
+) {
   const controlPlane = await startControlPlane();
   const ended = new AbortController();
   onTestFinished(() => {
@@ -39,7 +42,7 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
   const { project, env } = await hetznerOverHttp({ bootMs });
   const seedProject = seederOf(project);
   seedProject(configOf(document));
-  const nodes = joinMachines(project, api, { ...scope, ccm: "hetzner", joinMs: 200, apiFor });
+  const nodes = joinMachines(project, api, { ...scope, ccm, joinMs, apiFor });
   for (let index = 1; index <= staticNodes; index++) {
     const { id, name } = project.addServer({ name: `static-${index}` });
     await nodes.addStaticNode({ name, serverId: id, controlPlane: true, taints: NO_PODS });
@@ -73,12 +76,14 @@ export async function startStage(document: object, { staticNodes = 3, bootMs = 1
 
   return {
     api,
+    scope,
     cluster,
     project,
     nodes,
     seen,
     env,
     kubeconfig,
+    adminKubeconfig: controlPlane.kubeconfig,
     configFile,
     folder,
     expander,
