@@ -19,7 +19,12 @@ export function canUseSandbox(release: string) {
   return HONOURS_ENDPOINT.test(release);
 }
 
-export async function startInTree(binary: string, stage: Stage, { pools, hetzner }) {
+export async function startInTree(
+  binary: string,
+  stage: Stage,
+  { pools, hetzner },
+  ...more: string[]
+) {
   const release = await releaseOf(binary);
   if (!canUseSandbox(release)) throw new Error(`CA ${release} might call the real Hetzner`);
   const nodeConfigs = pools.map(({ name }) => {
@@ -34,10 +39,10 @@ export async function startInTree(binary: string, stage: Stage, { pools, hetzner
   const flags = [
     "--cloud-provider=hetzner",
     "--expander=least-waste",
-    `--kubeconfig=${stage.kubeconfig}`,
+    `--kubeconfig=${stage.adminKubeconfig}`,
     ...pools.map((it) => `--nodes=${it.min}:${it.max}:${it.serverType}:${it.location}:${it.name}`),
   ];
-  return startProcess(binary, [...flags, ...LOCAL], {
+  return startProcess(binary, [...flags, ...LOCAL, ...more], {
     ...stage.env,
     HCLOUD_CLUSTER_CONFIG: Buffer.from(JSON.stringify(config)).toString("base64"),
     HCLOUD_NETWORK: hetzner.network,
