@@ -5,7 +5,7 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** Keeps this process and its children away from the user's Hetzner project and cluster. */
 export function confineToLoopback() {
   for (const name of Object.keys(process.env)) {
-    if (/^(HCLOUD_|KUBERNETES_|POD_NAMESPACE$)/.test(name)) delete process.env[name];
+    if (/^(HCLOUD_(?!CCM_BIN$)|KUBERNETES_|POD_NAMESPACE$)/.test(name)) delete process.env[name];
   }
   // Node 20 reads these at every start, which takes 0.1 s, and nothing on loopback needs them.
   delete process.env.NODE_EXTRA_CA_CERTS;
