@@ -3,18 +3,17 @@ import { fileURLToPath } from "node:url";
 import { connectProvider, type ProviderClient } from "../autoscaler/grpc/client.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Cluster } from "../kubernetes/cluster.js";
-import { hurriedClock, sleep } from "../runtime/clock.js";
+import { sleep } from "../runtime/clock.js";
 import { silentLog as log } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { startSandbox, type Sandbox } from "./sandbox.js";
 import { startService } from "./service.js";
+import { SkippingClock } from "./skipping-clock.js";
 
 const EXAMPLE = fileURLToPath(new URL("../../examples/config.yaml", import.meta.url));
 const OVERLAY = "demo.yaml";
 const STATIC_NODES = ["control-1", "control-2", "control-3", "worker-1", "worker-2", "worker-3"];
-/** The provider's pauses are made for a real cluster, and would be dull to watch. */
-export const DEMO_SPEED = 5;
 const PATIENCE_MS = 5 * MINUTE;
 
 export interface Stage {
@@ -25,7 +24,7 @@ export interface Stage {
   statusUrl: string;
   /** Replaces what is laid over the example config, and reloads. */
   configure(overlay: object): void;
-  /** Runs CA's loops, only faster, until the condition holds. */
+  /** Runs CA's loops and skips time until the condition holds. */
   until(what: string, condition: () => Promise<boolean>): Promise<void>;
   stop(): Promise<void>;
 }
@@ -37,7 +36,7 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
   const readFile = (path: string): Uint8Array =>
     path === OVERLAY ? Buffer.from(JSON.stringify(overlay)) : readFileSync(path);
   const namespace = "kube-system";
-  const clock = hurriedClock(DEMO_SPEED);
+  const clock = new SkippingClock();
   const service = await startService({
     input: { files: [EXAMPLE, OVERLAY], env: {}, readFile },
     clock,
@@ -47,7 +46,7 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
     listen: "127.0.0.1:0",
     httpListen,
     async connect(config, scope) {
-      sandbox = await startSandbox(config, scope);
+      sandbox = await startSandbox(config, scope, { bootMs: 2 * SECOND });
       for (const name of STATIC_NODES) {
         const { id } = sandbox.project.addServer({ name, serverType: "cx33" });
         const controlPlane = name.startsWith("control");
@@ -81,7 +80,8 @@ export async function startStage(firstOverlay: object, httpListen: string): Prom
         );
       while (!((await serving()) && (await condition()))) {
         if (clock.now() > deadline) throw new Error(`the demo gave up waiting for ${what}`);
-        await sleep(clock, SECOND / 2);
+        await sleep(clock, 0.1 * SECOND);
+        clock.skip(0.4 * SECOND);
       }
     },
     async stop() {

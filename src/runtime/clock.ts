@@ -17,13 +17,6 @@ export const systemClock: Clock = {
   },
 };
 
-/** Starts at the system's time, and runs so many times as fast. */
-export function hurriedClock(speed: number): Clock {
-  const start = systemClock.now();
-  const now = (): number => start + (systemClock.now() - start) * speed;
-  return { now, wall: now, after: (ms, callback) => systemClock.after(ms / speed, callback) };
-}
-
 /** Rejects with the signal's reason when that aborts first. */
 export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {

@@ -1,14 +1,19 @@
 import { describe, expect, it } from "vitest";
-import { hurriedClock } from "../../src/runtime/clock.js";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
 import { parseMoney } from "../../src/units/money.js";
-import { failureOf, hetznerInProcess, hetznerOverHttp, serverRequest } from "../support/hetzner.js";
+import {
+  failureOf,
+  hetznerInProcess,
+  hetznerOverHttp,
+  hurriedClock,
+  serverRequest,
+} from "../support/hetzner.js";
 
 const never = new AbortController().signal;
 
 describe("over HTTP", () => {
   const overHttp = () =>
-    hetznerOverHttp({ clock: hurriedClock(100), client: { requestTimeoutMs: 3_600_000 } });
+    hetznerOverHttp({ clock: hurriedClock(), client: { requestTimeoutMs: 3_600_000 } });
 
   it("takes a server from create to delete", async () => {
     const { api, project } = await overHttp();
@@ -85,7 +90,7 @@ describe("over HTTP", () => {
     const closed = await listenProject(hetznerInProcess().project);
     await closed.close();
     const client = { endpoint: closed.endpoint, requestTimeoutMs: 3_600_000 };
-    const { api } = await hetznerOverHttp({ clock: hurriedClock(100), client });
+    const { api } = await hetznerOverHttp({ clock: hurriedClock(), client });
     expect(await failureOf(api.createServer(serverRequest()))).toMatchObject({
       errorClass: "transient",
       outcomeUnknown: false,

@@ -2,11 +2,10 @@ import { describe, expect, it } from "vitest";
 import { SANDBOX_IMAGER } from "../../src/app/sandbox.js";
 import { buildMissing } from "../../src/images/build-missing.js";
 import { createImager, factoryFromEnv, NoLogin } from "../../src/images/imager.js";
-import { hurriedClock } from "../../src/runtime/clock.js";
 import { SandboxProject } from "../../src/sandbox/hetzner/project.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { configOf } from "../support/config.js";
-import { clientFor, hetznerInProcess } from "../support/hetzner.js";
+import { clientFor, hetznerInProcess, hurriedClock } from "../support/hetzner.js";
 import { diskImageAt, hasImagingPrograms, startFactory, startRescue } from "../support/imaging.js";
 import { pool } from "../support/world.js";
 

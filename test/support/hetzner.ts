@@ -56,6 +56,15 @@ export async function hetznerOverHttp({ client, clock = systemClock, ...options 
   };
 }
 
+/** Runs faster than real time, for retries and polls over real sockets. */
+export function hurriedClock(speed = 100): Clock {
+  const start = Date.now();
+  return {
+    now: () => Math.round(start + (Date.now() - start) * speed),
+    after: (delayMs, callback) => systemClock.after(delayMs / speed, callback),
+  };
+}
+
 export function serverRequest(overrides: Partial<ServerRequest> = {}): ServerRequest {
   return {
     name: "prod-pool-a1",

@@ -1,4 +1,4 @@
-import { DEMO_SPEED, startStage, type Stage } from "../../app/demo-stage.js";
+import { startStage, type Stage } from "../../app/demo-stage.js";
 import { readRollout } from "../../disruption/requests.js";
 import { listAll } from "../../kubernetes/api.js";
 import { POOL_LABEL, REGION_LABEL, TAG_PREFIX, ZONE_LABEL } from "../../model/names.js";
@@ -47,7 +47,7 @@ export async function demo({ keep, httpListen = "127.0.0.1:0" }: DemoOptions): P
 
 async function introduce(stage: Stage): Promise<void> {
   say("The real provider, on a simulated Hetzner project and cluster. Nothing is billed.");
-  say(`This demo plays the cluster-autoscaler (CA), over gRPC, at ${DEMO_SPEED} times the speed.`);
+  say("This demo plays the cluster-autoscaler (CA), over gRPC, and skips most of the waiting.");
   heading("Six static nodes, two empty pools, and ceilings of ten nodes and ten servers");
   await stage.until("the provider", async () => true);
   await showGroups(stage);
