@@ -45,7 +45,9 @@ interface ProcessFacts {
 
 /** Fields are copied one by one, so that nothing of the config or a request can slip in. */
 export function statusOf(facts: ProcessFacts): Status {
-  const { cluster, now, configFault, fleet, whyNotLeading } = facts;
+  const { cluster, configFault, fleet, whyNotLeading } = facts;
+  // Ages are counted from this, and a leader's times are Hetzner's even if the system's are wrong.
+  const now = fleet?.context.clock.now() ?? facts.now;
   const certificates = Object.entries(facts.certificates).flatMap(([port, expiresAt]) =>
     expiresAt === undefined ? [] : { port, expiresAt: timeOf(expiresAt) },
   );

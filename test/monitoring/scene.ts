@@ -10,7 +10,8 @@ import { pool, startWorld, type World } from "../support/world.js";
 export function statusIn(world: World) {
   const { fleet, whyNotReady: whyNotLeading } = world.process.leadership;
   const process = { certificates: {}, fleet, whyNotLeading };
-  return statusOf({ cluster: world.config.cluster, now: world.clock.now(), ...process });
+  const now = world.clock.now() + world.clockErrorMs;
+  return statusOf({ cluster: world.config.cluster, now, ...process });
 }
 
 /** Serves a status on the real HTTP port until the test ends, and gives its URL. */

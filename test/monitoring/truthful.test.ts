@@ -2,7 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { describeStatus } from "../../src/cli/run/status.js";
 import { MINUTE, SECOND } from "../../src/units/duration.js";
-import { pool, startWorld } from "../support/world.js";
+import { createWorld, pool, startWorld } from "../support/world.js";
 import { samplesOf, serve, statusIn } from "./scene.js";
 
 /** Each of the three as it is served now, and the two that people read as plain text. */
@@ -147,6 +147,15 @@ describe("a pool", () => {
     expect(page).toMatch(/old removed cx43 in fsn1 4 left 4 ready/);
     expect(text).toMatch(/old \(removed\) - - 4 ready/);
   });
+});
+
+it.each([60, -60])("ages are right on a machine whose clock is %i minutes ahead", async (ahead) => {
+  const world = await createWorld({ pools: [pool()] });
+  world.clockErrorMs = ahead * MINUTE;
+  await world.start();
+  const { samples, texts } = await look(world);
+  expect(Math.abs(samples['data_age_seconds{data="catalog"}'])).toBeLessThan(10);
+  expect(texts.join()).not.toContain("could not be read");
 });
 
 it("savings are shown while they are open, and once they are made", async () => {
