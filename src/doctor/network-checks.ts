@@ -1,4 +1,5 @@
 import type { HetznerSettings, Pool } from "../config/model.js";
+import { highestMaxOf } from "../config/schedules.js";
 import { SERVERS_PER_NETWORK } from "../fleet/room.js";
 import type { Network } from "../hetzner/resources.js";
 import { firewallObstacleOf } from "../images/firewalls.js";
@@ -112,7 +113,7 @@ function networkOf(pool: Pool, catalog: Catalog): Network | undefined {
 }
 
 function mostOf(pools: readonly Pool[]): number {
-  return pools.reduce((sum, { max }) => sum + max, 0);
+  return pools.reduce((sum, pool) => sum + highestMaxOf(pool), 0);
 }
 
 function addressesIn(ipRange: string): number {

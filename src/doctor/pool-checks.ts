@@ -12,6 +12,8 @@ const SHRINK = "Move large files and manifests out of the machine config";
 type PoolFacts = Pick<Facts, "offerings" | "catalog" | "config" | "now">;
 
 export function checkServerTypes({ offerings, catalog, config, now }: PoolFacts): Verdict[] {
+  const { limits, budget } = config;
+  const needsPrice = limits.maxMonthlyCost ? "limits.maxMonthlyCost" : budget && "budget.monthly";
   const problems = offerings.flatMap(({ id, serverType, location, price, problem }) => {
     const type = catalog.serverTypes.find(({ name }) => name === serverType);
     if (!type || !isSold(type, location, now)) {
@@ -20,10 +22,10 @@ export function checkServerTypes({ offerings, catalog, config, now }: PoolFacts)
       const message = `${id}: ${type ? `Hetzner does not sell ${serverType} in ${location}` : problem}`;
       return failure(message, `Change its serverType or location. ${location} has ${names}`);
     }
-    if (price || config.limits.maxMonthlyCost === undefined) return [];
+    if (price || !needsPrice) return [];
     return failure(
       `${id}: Hetzner names no price for ${serverType} in ${location}, so it is never bought`,
-      "Choose another type, or remove limits.maxMonthlyCost",
+      `Choose another type, or remove ${needsPrice}`,
     );
   });
   return orOk(problems, "Hetzner sells every pool's type in its location");

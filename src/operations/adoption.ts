@@ -116,8 +116,8 @@ function recordOf(
 }
 
 function withSurplus(handover: Handover, all: readonly Handover[], project: Project): Handover {
-  const { config, owner, servers } = project;
-  const pool = config.pools.find(({ name }) => name === handover.pool);
+  const { pools, owner, servers } = project;
+  const pool = pools.get(handover.pool);
   if (!pool || !handover.labels) return handover;
   const size =
     servers.filter((server) => serverFactsOf(owner, server)?.pool === pool.name).length +

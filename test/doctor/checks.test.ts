@@ -31,6 +31,12 @@ const FAULTS = [
     found: ["server-types", "failure", "names no price for cx43 in fsn1"],
   },
   {
+    name: "no price under a budget",
+    document: { budget: { monthly: 50 } },
+    harm: ({ project }) => project.setPrice("cx43", "fsn1", undefined),
+    found: ["server-types", "failure", "names no price for cx43 in fsn1"],
+  },
+  {
     name: "no stock and no fallback",
     harm: ({ project }) => project.setStockFlag("cx43", "fsn1", false),
     found: ["stock", "warning", "flags cx43 as unavailable in fsn1"],
@@ -86,6 +92,13 @@ const FAULTS = [
   {
     name: "pools that outgrow their network",
     document: { pools: [pool({ max: 60 }), pool({ name: "more", max: 41 })] },
+    found: ["network-room", "warning", "holds 100 servers. It has 0, and would need 101"],
+  },
+  {
+    name: "a schedule that outgrows the network",
+    document: {
+      pools: [pool({ schedules: [{ schedule: "0 8 * * *", duration: "1h", max: 101 }] })],
+    },
     found: ["network-room", "warning", "holds 100 servers. It has 0, and would need 101"],
   },
   {

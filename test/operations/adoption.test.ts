@@ -164,6 +164,13 @@ describe("adopting", () => {
     expect(namesIn(world)).toEqual([expect.stringMatching(/^workers-/)]);
   });
 
+  it("judges a surplus by the max that a schedule has put in force", async () => {
+    const schedules = [{ schedule: "0 * * * *", duration: "2h", max: 1 }];
+    const world = await createWorld({ pools: [pool({ max: 4, schedules })] });
+    for (const name of ["workers-1", "workers-2"]) addInTree(world, name);
+    expect((await adopt(world))["workers-1"]).toContain("1 of the pool's 2 will be drained");
+  });
+
   it("says that a server whose Node is not Ready will go", async () => {
     const world = await createWorld(CONFIG);
     addInTree(world, "workers-1a");
