@@ -79,6 +79,15 @@ export function flagValuesOf(
   return Object.entries(flags).map(([name, values]) => [name, [values ?? []].flat().map(String)]);
 }
 
+/** As `--name=value`, `--name value` or `--name`, also inside a shell's command line. */
+const FLAG = /(?<!\S)--?([\w-]+)(?:(?:=|\s+(?!-))["']?([^\s"'\\]*))?/g;
+
+/** Each value that a container's command and arguments give this flag. */
+export function flagIn(words: readonly string[], name: string): string[] {
+  const flags = [...words.join(" ").matchAll(FLAG)];
+  return flags.flatMap(([, other, value]) => (other === name ? value || "true" : []));
+}
+
 /** The start-up taints of the pools' worker configs, less those that CA knows of in any case. */
 export function startupTaintsOf({ pools }: Config): string[] {
   const keys = new Set(pools.flatMap(({ talos }) => talos.machineConfig.startupTaints));

@@ -1,4 +1,4 @@
-import { flagValuesOf } from "../config/autoscaler-flags.js";
+import { flagIn, flagValuesOf } from "../config/autoscaler-flags.js";
 import type { Config } from "../config/model.js";
 import { listAll, type KubeApi } from "../kubernetes/api.js";
 import { PODS, readyCondition, type Condition, type KubeObject } from "../kubernetes/objects.js";
@@ -46,7 +46,7 @@ function controllersIn({ metadata, spec, status }: PodObject): Controller[] {
     const words = [...command, ...args];
     // The provider's image also runs its other commands, this one among them.
     if (!kind || (kind === "provider" && !words.includes("serve"))) return [];
-    const cloudProvider = /--cloud-provider[= ](\w+)/.exec(words.join(" "))?.[1];
+    const cloudProvider = flagIn(words, "cloud-provider").at(-1);
     return { kind, namespace, name: `${namespace}/${name}`, ready, tag, words, cloudProvider };
   });
 }
@@ -60,8 +60,6 @@ function baseName(path: string): string {
 /** Their values depend on how it was installed. */
 const WIRING = new Set(["cloud-config", "grpc-expander-url", "grpc-expander-cert"]);
 const REPEATABLE = new Set(["startup-taint"]);
-/** As `--name=value`, `--name value` or `--name`, also inside a shell's command line. */
-const FLAG = /(?<!\S)--([\w-]+)(?:(?:=|\s+(?!-))["']?([^\s"'\\]*))?/g;
 
 /** One of the two values is undefined where only the other side has the flag. */
 export interface FlagDifference {
@@ -75,9 +73,8 @@ export function isOurAutoscaler({ kind, cloudProvider }: Controller): boolean {
 }
 
 export function flagDifferences(config: Config, { words }: Controller): FlagDifference[] {
-  const flags = [...words.join(" ").matchAll(FLAG)];
   return flagValuesOf(config).flatMap(([name, wanted]): FlagDifference[] => {
-    const running = flags.flatMap(([, other, value]) => (other === name ? value || "true" : []));
+    const running = flagIn(words, name);
     if (REPEATABLE.has(name)) {
       const only = (some: string[], others: string[]): string[] =>
         some.filter((it) => !others.includes(it));

@@ -224,7 +224,11 @@ describe("init", () => {
       const from = (key) => ({ secretKeyRef: { name: "old", key } });
       const container = {
         name: "main",
-        command: ["./cluster-autoscaler", "--cloud-provider=hetzner", "--nodes=1:4:CX43:FSN1:web"],
+        command: [
+          "./cluster-autoscaler",
+          "--cloud-provider=hetzner",
+          "--nodes='1:4:CX43:FSN1:web'",
+        ],
         args: [
           "--nodes",
           "0:2:CX53:NBG1:ml",

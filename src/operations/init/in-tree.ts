@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path";
+import { flagIn } from "../../config/autoscaler-flags.js";
 import { ConfigError, loadConfig } from "../../config/load.js";
 import type { Pool } from "../../config/model.js";
 import { listAll, unless, type KubeApi } from "../../kubernetes/api.js";
@@ -88,10 +89,7 @@ export async function findInTreeAutoscaler(api: KubeApi): Promise<InTreeAutoscal
 }
 
 function flagOf({ command = [], args = [] }: Container, name: string): string[] {
-  const words = [...command, ...args].join(" ");
-  return [...words.matchAll(new RegExp(`(?<!\\S)--?${name}[= ](\\S+)`, "g"))].map(
-    ([, value = ""]) => value,
-  );
+  return flagIn([...command, ...args], name);
 }
 
 /** Those of the in-tree provider, less the token, which we have no use for. */
