@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { printableLines } from "../units/printable.js";
 
 export interface OutputOptions {
   output: "text" | "json";
@@ -18,6 +19,14 @@ export function report<T>(
 ): void {
   const text = options.output === "json" ? JSON.stringify(result, null, 2) : describe(result);
   process.stdout.write(`${text}\n`);
+}
+
+/** Each list of lines is a paragraph, and an empty one is left out. */
+export function paragraphs(all: readonly (readonly string[])[]): string {
+  return all
+    .filter((lines) => lines.length > 0)
+    .map(printableLines)
+    .join("\n\n");
 }
 
 /**

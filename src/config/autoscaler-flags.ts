@@ -16,7 +16,7 @@ export const DEFAULT_WIRING: Wiring = {
   expanderCert: "/etc/hetzner-autoscaler/expander/tls.crt",
 };
 
-/** What CA does without the flags. */
+/** What CA 1.31 to 1.36 does without the flags. */
 export const STOCK_SCALE_DOWN = { unneededMs: 10 * MINUTE, utilizationThreshold: 0.5 };
 
 /** What CA goes on with when our expander does not answer. It has nothing like Spread. */
@@ -51,7 +51,7 @@ export function flagValuesOf(
   // Any other would take a dear type as readily as a cheap one.
   const names = plans ? new Set<ExpanderName>(["Price", ...config.expander]) : config.expander;
   const chain = [...names].flatMap((name) => BUILT_IN[name]);
-  // CA refuses to start when an expander follows `random`.
+  // CA refuses to start when an expander follows `random` (1.36: expander/factory).
   const reachable = chain.slice(0, chain.indexOf("random") + 1 || chain.length);
   const flags = {
     "cloud-provider": "externalgrpc",
@@ -60,7 +60,7 @@ export function flagValuesOf(
     "grpc-expander-url": expanderUrl,
     "grpc-expander-cert": expanderCert,
     "node-info-cache-expire-time": "1m",
-    // Or CA takes a Node that waits for the CCM or its CNI as arrived and useless, and buys another.
+    // Or CA 1.31 to 1.36 takes a Node that waits for the CCM or CNI as useless, and buys another.
     "startup-taint": [UNINITIALIZED_TAINT, ...startupTaintsOf(config)],
     "max-node-provision-time": formatDuration(config.joinTimeoutMs + PROVISION_MARGIN_MS),
     // A mix of types takes a loop for each. This is the default from 1.35.
@@ -73,7 +73,7 @@ export function flagValuesOf(
     "skip-nodes-with-system-pods": autoscaler.skipNodesWithSystemPods,
     "capacity-buffer-controller-enabled": autoscaler.capacityBuffers || undefined,
     "capacity-buffer-pod-injection-enabled": autoscaler.capacityBuffers || undefined,
-    // The buffer controller cannot write a status in protobuf.
+    // The buffer controller cannot write a status in protobuf, which is CA 1.36's default.
     "kube-api-content-type": autoscaler.capacityBuffers ? "application/json" : undefined,
   };
   return Object.entries(flags).map(([name, values]) => [name, [values ?? []].flat().map(String)]);

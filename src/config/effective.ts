@@ -38,27 +38,15 @@ export function effectiveConfig(config: Config): object {
 }
 
 function recycleKeys(recycle: Partial<RecycleSettings>): object {
-  const {
-    enabled,
-    maxUnavailable: most,
-    drainTimeoutMs,
-    maxAgeMs,
-    windows,
-    strategy,
-    surge,
-  } = recycle;
+  const { maxUnavailable: most } = recycle;
   return {
-    enabled,
+    enabled: recycle.enabled,
     maxUnavailable: most && ("count" in most ? most.count : `${most.percent}%`),
-    drainTimeout: optional(drainTimeoutMs, formatDuration),
-    maxAge: optional(maxAgeMs, formatDuration),
-    windows: windows?.map(({ schedule, durationMs, timeZone }) => ({
-      schedule,
-      duration: formatDuration(durationMs),
-      timeZone,
-    })),
-    strategy,
-    surge,
+    drainTimeout: optional(recycle.drainTimeoutMs, formatDuration),
+    maxAge: optional(recycle.maxAgeMs, formatDuration),
+    windows: recycle.windows?.map(windowKeys),
+    strategy: recycle.strategy,
+    surge: recycle.surge,
   };
 }
 

@@ -13,7 +13,8 @@ import { child, itemsOf, looseChild, textOf, treeOf, type Data, type Tree } from
 import type { Loading } from "./input.js";
 import { SNAPSHOT_KEYS } from "./schema.js";
 
-// The settings of the cluster-autoscaler's own Hetzner provider. They fill what the files leave out.
+// The settings of the cluster-autoscaler's own Hetzner provider, as of August 2026. They fill what
+// the files leave out.
 
 interface UserData {
   bytes: Uint8Array;

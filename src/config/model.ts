@@ -60,7 +60,7 @@ export interface Spare {
   memoryBytes: number;
 }
 
-export interface SavingsSettings {
+interface SavingsSettings {
   enabled: boolean;
   paidHours: boolean;
   afterMs: number;
@@ -70,7 +70,7 @@ export interface SavingsSettings {
   evictSingleReplicas: boolean;
 }
 
-export interface GeassSettings {
+interface GeassSettings {
   enabled: boolean;
   /** Whether we may write a workload's status to make Geass try again. */
   retry: boolean;

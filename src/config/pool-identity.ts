@@ -1,6 +1,11 @@
 import type { Identity } from "../model/identity.js";
-import { taintId, type Labels, type Taint } from "../model/node.js";
-import { inDomain, kubeletMaySet, LONGHORN_DISK_LABEL, whyReserved } from "../talos/labels.js";
+import { distinctTaints, taintId, type Labels, type Taint } from "../model/node.js";
+import {
+  inKubernetesDomain,
+  kubeletMaySet,
+  LONGHORN_DISK_LABEL,
+  whyReserved,
+} from "../talos/labels.js";
 import { isStartupTaint } from "../talos/lift.js";
 import { KSAIL_NODE_LABELS } from "./ksail.js";
 import type { Place } from "./place.js";
@@ -35,13 +40,13 @@ export function poolIdentityOf(pool: StatedPool, imports: Imports, place: Place)
     ...(pool.labels ? ownLabels(pool.labels, switched, place.at("labels")) : olderLabels),
   };
   const own = pool.taints ? ownTaints(pool.taints, switched, place.at("taints")) : olderTaints;
-  const taints = new Map([...moved.taints, ...own].map((taint) => [taintId(taint), taint]));
+  const taints = distinctTaints([...moved.taints, ...own]);
 
   const lostLabels = Object.keys(olderLabels).filter((key) => !Object.hasOwn(labels, key));
-  const lostTaints = olderTaints.map(taintId).filter((id) => !taints.has(id));
+  const lostTaints = olderTaints.map(taintId).filter((id) => !taints.map(taintId).includes(id));
   warnOfLoss(lostLabels, place.at("labels"));
   warnOfLoss(lostTaints, place.at("taints"));
-  return { labels, taints: [...taints.values()] };
+  return { labels, taints };
 }
 
 function warnOfLoss(lost: readonly string[], place: Place): void {
@@ -93,7 +98,7 @@ function checkOwner(key: string, switched: boolean, place: Place): boolean {
 
 /** Workloads already select on a switched pool's keys, so it keeps those that work on a worker. */
 function objectionToDomain(key: string, switched: boolean): string | undefined {
-  const allowed = switched ? kubeletMaySet(key) : !inDomain(key, "kubernetes.io", "k8s.io");
+  const allowed = switched ? kubeletMaySet(key) : !inKubernetesDomain(key);
   if (allowed) return undefined;
   return "is in a domain that belongs to Kubernetes; use a key of your own, such as example.com/role";
 }

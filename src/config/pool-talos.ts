@@ -120,16 +120,13 @@ export function userDataOf(
 }
 
 /** The size is known only with the labels and taints in, so each pool is rendered once. */
-export function checkUserData(pool: Pool, cluster: string, place: Place): void {
-  const { machineConfig, kubernetesVersion } = pool.talos;
-  if (machineConfig === ABSENT_MACHINE_CONFIG) return;
-  const [longest] = pool.offerings
-    .map(({ placement }) =>
-      registrationOf(identityOf({ cluster, pool, placement }), pool.choosesType),
-    )
-    .sort((a, b) => JSON.stringify(b).length - JSON.stringify(a).length);
+export function checkUserDataSize(pool: Pool, cluster: string, place: Place): void {
+  if (pool.talos.machineConfig === ABSENT_MACHINE_CONFIG) return;
+  const lengthOf = ({ placement }: OfferingSpec): number =>
+    JSON.stringify(identityOf({ cluster, pool, placement })).length;
+  const longest = pool.offerings.reduce((a, b) => (lengthOf(b) > lengthOf(a) ? b : a));
   try {
-    if (longest) machineConfig.render({ ...longest, name: LONGEST_NAME, kubernetesVersion });
+    userDataOf(cluster, pool, longest);
   } catch (error) {
     place.fault(messageOf(error));
   }

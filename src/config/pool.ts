@@ -8,7 +8,7 @@ import { formatBytes, parseBytes } from "../units/quantity.js";
 import type { HetznerSettings, OfferingSpec, Pool } from "./model.js";
 import type { Place } from "./place.js";
 import { poolIdentityOf } from "./pool-identity.js";
-import { checkUserData, talosOf } from "./pool-talos.js";
+import { checkUserDataSize, talosOf } from "./pool-talos.js";
 import { schedulesOf, spareOf } from "./schedules.js";
 import type { StatedConfig, StatedPlacement, StatedPool } from "./schema.js";
 import { checkChoices } from "./server-types.js";
@@ -54,7 +54,7 @@ export function resolvePool(pool: StatedPool, place: Place, context: Resolving):
   };
   checkEndpoint(resolved, inHetzner("network").or(root.at("hetzner")));
   checkServerName(resolved, stated.cluster ?? "", inHetzner("serverName"));
-  checkUserData(resolved, stated.cluster ?? "", place);
+  checkUserDataSize(resolved, stated.cluster ?? "", place);
   return resolved;
 }
 

@@ -72,8 +72,9 @@ function checkArchitectures({ cluster, pools }: Config, place: Place): void {
     );
 }
 
-function isTainted(cluster: string, pool: Pool): boolean {
-  const { taints } = identityOf({ cluster, pool, placement: pool.offerings[0].placement });
+/** Whether its nodes keep off the pods that tolerate nothing. */
+export function isTainted(cluster: string, pool: Pool, offering = pool.offerings[0]): boolean {
+  const { taints } = identityOf({ cluster, pool, placement: offering.placement });
   return [...taints, ...pool.talos.machineConfig.lastingTaints].some(barsPods);
 }
 
@@ -84,22 +85,21 @@ function checkCeilings(
   place: Place,
 ): void {
   const { maxNodesTotal = Infinity, serverLimit = Infinity } = limits;
-  const sum = (key: "min" | "max"): number =>
-    pools.reduce((total, pool) => total + (key === "min" ? pool.min : highestMaxOf(pool)), 0);
+  const minimums = pools.reduce((sum, { min }) => sum + min, 0);
   const baseline = ksail ? (ksail.controlPlanes ?? 1) + (ksail.workers ?? 0) : 0;
   for (const [name, ceiling] of Object.entries({ maxNodesTotal, serverLimit })) {
-    if (baseline + sum("min") <= ceiling) continue;
+    if (baseline + minimums <= ceiling) continue;
     const statics = ksail ? `${baseline} static nodes and ` : "";
     place
       .at(name)
       .fault(
-        `${statics}the pools' minimums of ${sum("min")} do not fit ${name} of ${ceiling}; raise it or lower a min`,
+        `${statics}the pools' minimums of ${minimums} do not fit ${name} of ${ceiling}; raise it or lower a min`,
       );
   }
 
   // Only a KSail file that counts its static servers tells how far the cluster can really grow.
   const counted = ksail?.controlPlanes !== undefined || ksail?.workers !== undefined;
-  const largest = baseline + sum("max");
+  const largest = pools.reduce((sum, pool) => sum + highestMaxOf(pool), baseline);
   const reachable = counted ? Math.min(maxNodesTotal, largest) : (limits.maxNodesTotal ?? largest);
   const needsSlot = ksail !== undefined || pools.some((pool) => pool.talos.buildSnapshots);
   if (limits.maxNodesTotal && maxNodesTotal > serverLimit && (!ksail || largest > serverLimit)) {

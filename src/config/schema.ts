@@ -2,13 +2,13 @@ import { z } from "zod";
 import { EXPANDER_NAMES } from "../model/node-group.js";
 import { isServerNamePattern } from "../model/server-name.js";
 import { parseTaint, TAINT_EFFECTS } from "../talos/labels.js";
-import { HOUR, MINUTE } from "../units/duration.js";
+import { DAY, MINUTE, SECOND } from "../units/duration.js";
 import * as v from "./values.js";
 
 // One file may state only a part of the config, so what the whole needs is checked after merging.
 
 export const MAX_POOLS = 200;
-const YEAR = 365 * 24 * HOUR;
+const YEAR = 365 * DAY;
 
 function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.strictObject(shape).partial();
@@ -122,7 +122,7 @@ const window = section({
 const recycle = section({
   enabled: v.toggle,
   maxUnavailable: v.countOrPercent,
-  drainTimeout: v.duration(1000),
+  drainTimeout: v.duration(SECOND),
   maxAge: v.duration(MINUTE, 10 * YEAR).describe("Older servers are replaced."),
   windows: list(window).describe("When a replacement may start. Default: any time."),
   strategy: v
@@ -179,8 +179,8 @@ export const configSchema = section({
   ignoreDaemonsetsUtilization: v.toggle,
   skipNodesWithLocalStorage: v.toggle,
   skipNodesWithSystemPods: v.toggle,
-  joinTimeout: v.duration(1000).describe("A server that has not joined by then is deleted."),
-  notReadyTimeout: v.duration(1000).describe("A node that is NotReady for so long is replaced."),
+  joinTimeout: v.duration(SECOND).describe("A server that has not joined by then is deleted."),
+  notReadyTimeout: v.duration(SECOND).describe("A node that is NotReady for so long is replaced."),
   limits: section({
     maxNodesTotal: v.count.describe("Every Node, static ones too. 0 is no limit."),
     serverLimit: v.count.describe("Every server of the Hetzner project. 0 is no limit."),
@@ -205,7 +205,7 @@ export const configSchema = section({
   savings: section({
     enabled: v.toggle.describe("Deletes and replaces nodes when fewer or cheaper ones would do."),
     paidHours: v.toggle.describe("Keeps a node until the hour that is paid for nearly ends."),
-    after: v.duration(1000, YEAR).describe("How long a saving must have stood."),
+    after: v.duration(SECOND, YEAR).describe("How long a saving must have stood."),
     minSaving: v.share.describe("The least share of what the nodes concerned cost."),
     keepReplicasApart: v.toggle.describe(
       "Never gathers on one node a workload that was on several.",

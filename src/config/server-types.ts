@@ -5,7 +5,7 @@ import type { Pool } from "./model.js";
 import type { Place } from "./place.js";
 import type { StatedPool } from "./schema.js";
 
-/** Hetzner's Arm types. The catalogue says so too, but `validate` does not read it. */
+/** Hetzner's Arm types in 2026. The catalog says so too, but `validate` does not read it. */
 const ARM_TYPES = ["cax11", "cax21", "cax31", "cax41"];
 
 /** `*` stands for any letters and digits. */

@@ -3,7 +3,7 @@ import { Cron } from "croner";
 import { z } from "zod";
 import { isLabelKey, isLabelValue } from "../talos/labels.js";
 import { isImageReference } from "../talos/snapshots.js";
-import { formatDuration, HOUR, parseDuration } from "../units/duration.js";
+import { DAY, formatDuration, HOUR, parseDuration } from "../units/duration.js";
 import { parseMoney } from "../units/money.js";
 import { formatBytes, GIB, MIB, parseBytes, parseMillicores } from "../units/quantity.js";
 import { parseVersion } from "../units/version.js";
@@ -16,7 +16,7 @@ const DNS_LABEL = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
 /** Shorter than a Hetzner token, which must not be echoed if it is pasted in the wrong place. */
 const MAX_SHOWN = 50;
 /** Node's timers overflow after 24 days. */
-const MAX_TIMEOUT_MS = 7 * 86_400_000;
+const MAX_TIMEOUT_MS = 7 * DAY;
 
 /** Every value arrives as text, so `4` and `"4"` are the same. `json` is its type for editors. */
 export function value<T>(

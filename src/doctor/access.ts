@@ -20,7 +20,7 @@ export interface Permission {
 
 type Scope = Pick<Permission, "name" | "namespace" | "otherwise">;
 
-export interface Access {
+export interface AccessReview {
   /** As `namespace/name`. Undefined if the caller's own rights were reviewed. */
   serviceAccount: string | undefined;
   denied: readonly Permission[];
@@ -93,7 +93,7 @@ function rule(
 }
 
 /** A caller that may not ask about others, as in the provider's own pod, asks about itself. */
-export async function reviewAccess(api: KubeApi, question: Question): Promise<Access> {
+export async function reviewAccess(api: KubeApi, question: Question): Promise<AccessReview> {
   const { namespace, serviceAccount, config } = question;
   const needed = neededPermissions(namespace, config);
   if (serviceAccount !== undefined) {

@@ -8,7 +8,7 @@ import { minorsAhead } from "../units/version.js";
 import type { Permission } from "./access.js";
 import { amountOf, flagDifferences, isOurAutoscaler } from "./controllers.js";
 import type { Facts } from "./facts.js";
-import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
+import { failure, shortList, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
 
 /** Kubernetes supports a kubelet this many minor releases behind the API server. */
 const OLDEST_KUBELET = 3;
@@ -78,7 +78,7 @@ export function checkCcm(
   );
   const remedy =
     ccms.length > 0
-      ? `Read the log of ${listOf(ccms.map(({ name }) => name))}; check its token and network`
+      ? `Read the log of ${shortList(ccms.map(({ name }) => name))}; check its token and network`
       : "Install Hetzner's CCM, or turn the external cloud provider off in the machine config";
   const problems = [
     ...onAny(ready.length > 0 ? [] : waiting, (names) =>
@@ -133,7 +133,7 @@ export function checkCalls(
 ): Verdict[] {
   const { status, controllers, pendingPods } = facts;
   const namesOf = (wanted: string): string =>
-    listOf(controllers.filter(({ kind }) => kind === wanted).map(({ name }) => name));
+    shortList(controllers.filter(({ kind }) => kind === wanted).map(({ name }) => name));
   if (status?.leading) {
     const fault = autoscalerFaultOf(status);
     if (!fault) return [ok(`The cluster-autoscaler ${lastCallOf(status)}`)];

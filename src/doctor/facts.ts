@@ -13,7 +13,7 @@ import { loadCatalog, type Catalog } from "../offerings/catalog.js";
 import type { Offering } from "../offerings/offering.js";
 import type { Clock } from "../runtime/clock.js";
 import { silentLog } from "../runtime/log.js";
-import { reviewAccess, type Access } from "./access.js";
+import { reviewAccess, type AccessReview } from "./access.js";
 import { listControllers, type Controller } from "./controllers.js";
 
 const LONGHORN = "/apis/longhorn.io/v1beta2";
@@ -33,7 +33,7 @@ export interface Facts {
   /** Of the provider that holds the Lease, if one does. */
   status: Status | undefined;
   pendingPods: number;
-  access: Access;
+  access: AccessReview;
   /** Undefined without Longhorn. */
   replicas: readonly { node: string; volume: string }[] | undefined;
 }

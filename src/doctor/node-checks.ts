@@ -1,11 +1,11 @@
+import { isTainted } from "../config/rules.js";
 import { isOfEarlierName, isOwnedBy, isStray, serverFactsOf } from "../fleet/server-labels.js";
 import type { Server } from "../hetzner/resources.js";
-import { identityOf } from "../model/identity.js";
 import { providerIdOf, serverIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL, CLUSTER_UID_LABEL, NODE_GROUP_LABEL, POOL_LABEL } from "../model/names.js";
 import { barsPods, isHealthy, type Node } from "../model/node.js";
 import type { Facts } from "./facts.js";
-import { failure, listOf, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
+import { failure, ok, onAny, orOk, shortList, warning, type Verdict } from "./verdict.js";
 
 type Both = Pick<Facts, "nodes" | "servers" | "owner">;
 
@@ -61,14 +61,11 @@ export function checkProviderIds({ nodes, servers, owner }: Both): Verdict[] {
 /** DNS, metrics and operators tolerate none of the pools' taints. */
 export function checkUntaintedHome({ nodes, config }: Pick<Facts, "nodes" | "config">): Verdict[] {
   const homes = nodes.filter((node) => isHealthy(node) && !node.taints.some(barsPods));
-  const pools = config.pools.filter((pool) =>
-    pool.offerings.some(({ placement }) => {
-      const { taints } = identityOf({ cluster: config.cluster, pool, placement });
-      return pool.max > 0 && ![...taints, ...pool.talos.machineConfig.lastingTaints].some(barsPods);
-    }),
+  const pools = config.pools.filter(
+    (pool) => pool.max > 0 && pool.offerings.some((it) => !isTainted(config.cluster, pool, it)),
   );
   const names = [...pools.map(({ name }) => `pool ${name}`), ...homes.map(({ name }) => name)];
-  if (names.length > 0) return [ok(`The cluster's services can run on ${listOf(names)}`)];
+  if (names.length > 0) return [ok(`The cluster's services can run on ${shortList(names)}`)];
   return [
     warning(
       "Every working Node and every pool is tainted, so pods without tolerations have no home",

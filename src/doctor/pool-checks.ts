@@ -1,10 +1,11 @@
 import { userDataOf } from "../config/pool-talos.js";
+import { dayOf } from "../cost/spend.js";
 import { isSold } from "../offerings/catalog.js";
 import { messageOf } from "../runtime/log.js";
 import { chooseImage, imageFacts } from "../talos/snapshots.js";
 import { MAX_USER_DATA_BYTES } from "../talos/user-data.js";
 import type { Facts } from "./facts.js";
-import { failure, listOf, ok, orOk, warning, type Verdict } from "./verdict.js";
+import { failure, ok, orOk, shortList, warning, type Verdict } from "./verdict.js";
 
 const NEARLY_FULL = 0.9;
 const SHRINK = "Move large files and manifests out of the machine config";
@@ -38,7 +39,7 @@ export function checkStock({ offerings }: Pick<Facts, "offerings">): Verdict[] {
     const usable = others.filter(({ launchSpec }) => launchSpec).map((it) => it.id);
     const message = `${id}: Hetzner flags ${serverType} as unavailable in ${location}`;
     return usable.length > 0
-      ? ok(`${message}; ${listOf(usable)} can stand in`)
+      ? ok(`${message}; ${shortList(usable)} can stand in`)
       : warning(message, `Give pool ${pool} a fallback of another type or location`);
   });
   return orOk(problems, "Hetzner flags no pool's type as unavailable");
@@ -50,10 +51,9 @@ export function checkDeprecation({
 }: Pick<PoolFacts, "offerings" | "now">): Verdict[] {
   const problems = offerings.flatMap(({ id, serverType, location, retiresAt, choosesType }) => {
     if (retiresAt === undefined || choosesType) return [];
-    const day = new Date(retiresAt).toISOString().slice(0, 10);
     const verb = retiresAt > now ? "stops" : "stopped";
     return warning(
-      `${id}: Hetzner ${verb} selling ${serverType} in ${location} on ${day}`,
+      `${id}: Hetzner ${verb} selling ${serverType} in ${location} on ${dayOf(retiresAt)}`,
       "Give it a newer serverType. Recycling then replaces its nodes",
     );
   });

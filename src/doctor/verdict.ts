@@ -30,9 +30,9 @@ export function onAny(
   things: readonly { name: string }[],
   verdictOf: (names: string) => Verdict,
 ): Verdict[] {
-  return things.length > 0 ? [verdictOf(listOf(things.map(({ name }) => name)))] : [];
+  return things.length > 0 ? [verdictOf(shortList(things.map(({ name }) => name)))] : [];
 }
 
-export function listOf(all: readonly string[]): string {
+export function shortList(all: readonly string[]): string {
   return firstFew([...new Set(all)], NAMES_SHOWN);
 }

@@ -3,7 +3,7 @@ import type { Scope } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
 import type { Action } from "./resources.js";
 
-/** Hetzner drops further ids without a word. */
+/** Hetzner may drop further ids without a word, and hcloud-go 2.37 asks for no more either. */
 const IDS_PER_POLL = 25;
 const FIRST_INTERVAL_MS = 3 * SECOND;
 const LAST_INTERVAL_MS = 10 * SECOND;

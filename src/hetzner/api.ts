@@ -14,9 +14,9 @@ import type {
 type Labels = Labelled["labels"];
 
 /**
- * The Hetzner Cloud API. Every call has a deadline, waits for the request budget, retries transient
- * faults a few times and then throws a HetznerError. Lists are whole, and deleting what is gone
- * succeeds.
+ * The Hetzner Cloud API (https://docs.hetzner.cloud/reference/cloud). Every call has a deadline,
+ * waits for the request budget, retries transient faults a few times and then throws a
+ * HetznerError. Lists are whole, and deleting what is gone succeeds.
  */
 export interface HetznerApi {
   /** Changes when the token is rotated. */

@@ -204,7 +204,7 @@ function list<T extends { id: number }>(
 }
 
 function pageReader<T>(send: Send, path: string, reply: z.ZodType<Page<T>>, filters: Query = []) {
-  // The server types are the one list that takes no `sort`.
+  // The server types are the one list that takes no `sort`, by the OpenAPI document of July 2026.
   const order = path === "/server_types" ? {} : { sort: "id:asc" };
   return (page: number): Promise<Page<T>> => {
     const paging = Object.entries({ ...order, per_page: String(PAGE_SIZE), page: String(page) });

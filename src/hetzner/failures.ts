@@ -21,7 +21,10 @@ const CLASS_BY_CODE = new Map<string, ErrorClass>([
   ["placement_group_member_limit_reached", "transient"],
 ]);
 
-/** Hetzner reports a type that is withdrawn from a location as invalid input. */
+/**
+ * Hetzner reports a type that is withdrawn from a location as invalid input:
+ * https://github.com/autobase-tech/autobase/issues/1403
+ */
 const NOT_OFFERED = /unsupported location for server type/i;
 
 /** These fail before the request leaves the machine. */

@@ -1,5 +1,4 @@
-import pRetry from "p-retry";
-import { AbortError } from "p-retry";
+import pRetry, { AbortError } from "p-retry";
 import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import type { Scope } from "../runtime/loop.js";
@@ -19,13 +18,14 @@ const LASTING = new Set([
   "stopped",
 ]);
 
-export interface RetryScope extends Scope {
+interface RetryScope extends Scope {
   random: () => number;
 }
 
 function worthRetrying(error: unknown): boolean {
   if (!(error instanceof HetznerError)) return false;
-  // Attaching several servers at once can give this although the subnet has room.
+  // Attaching several servers at once can give this although the subnet has room. Hetzner's
+  // Terraform provider retries it too.
   if (error.code === "no_subnet_available") return true;
   return error.errorClass === "transient" && !LASTING.has(error.code);
 }

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Scope } from "../runtime/loop.js";
+import { SECOND } from "../units/duration.js";
 import type { HetznerApi } from "./api.js";
 import { remainingIn, RequestBudget } from "./budget.js";
 import { HetznerError } from "./errors.js";
@@ -120,7 +121,7 @@ export function createTransport(options: TransportOptions): Transport {
       };
       const stop = (): void => giveUp(signal.reason);
       const cancelDeadline = clock.after(requestTimeoutMs, () =>
-        giveUp(transientError("timeout", `no answer within ${requestTimeoutMs / 1000} s`)),
+        giveUp(transientError("timeout", `no answer within ${requestTimeoutMs / SECOND} s`)),
       );
       signal.addEventListener("abort", stop);
       options.exchange(request, attempt.signal).finally(release).then(resolve, reject);

@@ -3,7 +3,8 @@ import { parseMoney } from "../units/money.js";
 import type { Page } from "./paging.js";
 import type * as resources from "./resources.js";
 
-// Hetzner's JSON. It adds and removes fields often, so only what we cannot do without is required.
+// Hetzner's JSON, by its OpenAPI document of July 2026. It adds and removes fields often
+// (https://docs.hetzner.cloud/changelog), so only what we cannot do without is required.
 
 const id = z.number();
 const time = z.string().transform(Date.parse).pipe(z.number());

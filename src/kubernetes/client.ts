@@ -19,7 +19,7 @@ import {
 } from "./objects.js";
 import { podOf, requirementsOf, type PodObject } from "./pods.js";
 
-export interface ClusterOptions {
+interface Options {
   clock: Clock;
   log: Log;
   /** Where our ConfigMap is. */
@@ -31,7 +31,7 @@ interface AttachmentObject {
   spec: { nodeName: string; source: { persistentVolumeName?: string } };
 }
 
-export function createCluster(api: KubeApi, options: ClusterOptions): Cluster {
+export function createCluster(api: KubeApi, options: Options): Cluster {
   const { clock, log, namespace, random } = options;
   const caches = new Set<WatchedNodes>();
   const statePath = namespacedPath("v1", namespace, "configmaps", OBJECT_NAME);

@@ -76,7 +76,7 @@ export interface Cluster {
   /** The data of the provider's ConfigMap; empty if there is none. */
   readState(): Promise<Labels>;
   /** Merges keys into that ConfigMap, making it if need be. Null removes a key. */
-  writeState(store: Readonly<Record<string, string | null>>): Promise<void>;
+  writeState(data: Readonly<Record<string, string | null>>): Promise<void>;
   /** That ConfigMap, as the subject of Events that concern no single Node. */
   readonly stateRef: ObjectRef;
 }

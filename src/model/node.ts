@@ -107,6 +107,11 @@ export function taintText({ key, value, effect }: Taint): string {
   return `${key}${value && `=${value}`}:${effect}`;
 }
 
+/** The API server refuses a Node with two taints of one key and effect, so the last one wins. */
+export function distinctTaints(taints: readonly Taint[]): Taint[] {
+  return [...new Map(taints.map((taint) => [taintId(taint), taint])).values()];
+}
+
 /** Whether it keeps off the pods that do not tolerate it. */
 export function barsPods({ effect }: Taint): boolean {
   return effect !== "PreferNoSchedule";

@@ -1,4 +1,5 @@
 import type { Pool } from "../config/model.js";
+import { dayOf } from "../cost/spend.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Instance } from "../fleet/instance.js";
 import { isStaying, type Member } from "../fleet/member.js";
@@ -16,7 +17,7 @@ import { MINUTE, SECOND } from "../units/duration.js";
 import { budgetConditionsOf } from "./month.js";
 
 const NAMES_SHOWN = 5;
-/** By default CA gives up on a drain after some 12 minutes. */
+/** CA 1.36 gives up after 12 minutes, by max-pod-eviction-time and max-graceful-termination-sec. */
 const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
 
 const SOURCE = "fleet";
@@ -118,7 +119,7 @@ function groupConditionsOf(snapshot: Snapshot, { id, pool, offering }: Group): E
   if (!offering.choosesType && retiresAt !== undefined && retiresAt > snapshot.at) {
     const message =
       `Hetzner stops selling ${serverType} in ${location} on ` +
-      `${new Date(retiresAt).toISOString().slice(0, 10)}; give pool ${pool} another type by then`;
+      `${dayOf(retiresAt)}; give pool ${pool} another type by then`;
     entries.push({ reason: "TypeDeprecated", message, pool });
   }
   return entries;
@@ -135,7 +136,7 @@ function nodeConditionsOf({ at }: Snapshot, member: Member): Event[] {
       "Hetzner's CCM cannot match it; remove whatever sets that id from the machine config";
     entries.push({ reason: "ProviderIdMismatch", message });
   }
-  // The taint's value is when CA set it, in seconds.
+  // The taint's value is when CA set it, in seconds (CA 1.36: utils/taints/taints.go).
   const drainBeganAt = Number(node.taints.find(({ key }) => key === CA_DELETING_TAINT)?.value);
   if (isStaying(member) && at - drainBeganAt * SECOND > LONGEST_CA_DRAIN_MS) {
     const message =

@@ -7,7 +7,7 @@ import type { Fleet } from "../fleet/fleet.js";
 import type { Snapshot } from "../fleet/snapshot.js";
 import type { Event } from "../state/event-recorder.js";
 import { centsOf, formatMoney, sumOf } from "../units/money.js";
-import { timeOf, type FleetStatus, type PeriodStatus } from "./status.js";
+import { timestampOf, type FleetStatus, type PeriodStatus } from "./status.js";
 
 const WARNING_PERCENT = 80n;
 
@@ -65,7 +65,8 @@ export function monthStatusOf(fleet: Fleet): Pick<FleetStatus, "month" | "saving
       monthly: formatMoney(taken.budget.monthly),
       committed: formatMoney(taken.spent + taken.setAside),
     },
-    countedSince: coverage.since > monthStart(snapshot.at) ? timeOf(coverage.since) : undefined,
+    countedSince:
+      coverage.since > monthStart(snapshot.at) ? timestampOf(coverage.since) : undefined,
     pools: pools.map((name) => ({
       name,
       spent: formatMoney(spent.get(name) ?? 0n),

@@ -15,8 +15,9 @@ import { formatMoney, sumOf, type Money } from "../units/money.js";
 import { conditionsNow, shortfallOf } from "./conditions.js";
 import { monthStatusOf } from "./month.js";
 import {
+  optionalTimestampOf,
   SERVER_STATES,
-  timeOf,
+  timestampOf,
   type CeilingStatus,
   type CostStatus,
   type EntryStatus,
@@ -49,10 +50,10 @@ export function statusOf(facts: ProcessFacts): Status {
   // Ages are counted from this, and a leader's times are Hetzner's even if the system's are wrong.
   const now = fleet?.context.clock.now() ?? facts.now;
   const certificates = Object.entries(facts.certificates).flatMap(([port, expiresAt]) =>
-    expiresAt === undefined ? [] : { port, expiresAt: timeOf(expiresAt) },
+    expiresAt === undefined ? [] : { port, expiresAt: timestampOf(expiresAt) },
   );
   const configFaulty = configFault !== undefined;
-  const common = { cluster, at: timeOf(now), configFaulty, configFault, certificates };
+  const common = { cluster, at: timestampOf(now), configFaulty, configFault, certificates };
   if (!fleet) return { ...common, leading: false, whyNotLeading };
   return { ...common, leading: true, ...fleetStatusOf(fleet) };
 }
@@ -60,7 +61,7 @@ export function statusOf(facts: ProcessFacts): Status {
 function fleetStatusOf(fleet: Fleet): FleetStatus {
   const { recorder, nodes, store, hetzner, clock } = fleet.context;
   const snapshot = fleet.snapshot();
-  const members = snapshot.members;
+  const { members, standstill } = snapshot;
   const bills = fleet.billing.byPool;
   const pools = [...snapshot.pools.keys(), ...snapshot.usage.byPool.keys(), ...bills.keys()];
   const rollout = store.get(ROLLOUT);
@@ -68,7 +69,6 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
   const boughtFor = new Map(
     purchases.flatMap((it) => it.servers.map((name) => [name, it.boughtFor])),
   );
-  const { standstill } = snapshot;
   const silentSince = hetzner.unansweredSince() ?? Infinity;
   return {
     currency: fleet.offerings.catalog.pricing.currency,
@@ -82,24 +82,21 @@ function fleetStatusOf(fleet: Fleet): FleetStatus {
     nodes: nodeCountsOf([...nodes.nodes.values()], members),
     rollout: { state: rollout.state, remaining: rollout.remaining, nodes: rollout.nodes },
     standstill: standstill && { limit: standstill.limit, reason: standstill.reason },
-    hetznerSilentSince: clock.now() - silentSince > SILENCE_MS ? timeOf(silentSince) : undefined,
+    hetznerSilentSince:
+      clock.now() - silentSince > SILENCE_MS ? timestampOf(silentSince) : undefined,
     autoscaler: {
-      lastCalledAt: optionalTime(fleet.autoscalerLoop.lastCalledAt),
-      silentSince: optionalTime(fleet.autoscalerLoop.silentSince),
+      lastCalledAt: optionalTimestampOf(fleet.autoscalerLoop.lastCalledAt),
+      silentSince: optionalTimestampOf(fleet.autoscalerLoop.silentSince),
     },
     conditions: conditionsNow(fleet).map(entryStatusOf),
     decisions: recorder.decisions.map(entryStatusOf),
-    purchases: purchases.map((it) => ({ ...it, at: timeOf(it.at) })),
+    purchases: purchases.map((it) => ({ ...it, at: timestampOf(it.at) })),
     readAt: {
-      servers: timeOf(fleet.inventory.listedAt),
-      nodes: timeOf(nodes.confirmedAt),
-      catalog: timeOf(fleet.offerings.readAt),
+      servers: timestampOf(fleet.inventory.listedAt),
+      nodes: timestampOf(nodes.confirmedAt),
+      catalog: timestampOf(fleet.offerings.readAt),
     },
   };
-}
-
-function optionalTime(at: number | undefined): string | undefined {
-  return at === undefined ? undefined : timeOf(at);
 }
 
 function costOf(members: readonly Member[], bills: readonly Bill[]): CostStatus {
@@ -159,7 +156,7 @@ function poolStatusOf(fleet: Fleet, name: string, bill: Bill | undefined): PoolS
     servers: Object.fromEntries(counts) as PoolStatus["servers"],
     blockedBy: groups.some(({ room }) => room.count > 0) ? undefined : groups[0]?.room.limit,
     cost: costOf(members, bill ? [bill] : []),
-    groups: groups.map((group) => groupStatusOf(group)),
+    groups: groups.map(groupStatusOf),
   };
 }
 
@@ -194,7 +191,7 @@ function serverStatusOf(member: Member): ServerStatus {
     serverType,
     location,
     state: stateOf(member),
-    createdAt: server && timeOf(server.createdAt),
+    createdAt: server && timestampOf(server.createdAt),
     talos: record.talos,
     kubernetes: member.node?.kubeletVersion || record.kubernetes,
     monthlyPrice: price && formatMoney(price.monthly),
@@ -215,5 +212,5 @@ function nodeCountsOf(nodes: readonly Node[], members: readonly Member[]): NodeC
 }
 
 function entryStatusOf({ at, reason, message, warning = false, pool }: DatedEvent): EntryStatus {
-  return { at: timeOf(at), reason, message, warning, pool };
+  return { at: timestampOf(at), reason, message, warning, pool };
 }

@@ -164,7 +164,11 @@ export type ServerStatus = z.infer<typeof server>;
 export type NodeCount = z.infer<typeof nodeCount>;
 export type EntryStatus = z.infer<typeof entry>;
 
-export function timeOf(at: number): string {
+export function timestampOf(at: number): string {
   // What has never been read is dated minus infinity.
   return new Date(Math.max(0, at)).toISOString();
+}
+
+export function optionalTimestampOf(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : timestampOf(at);
 }

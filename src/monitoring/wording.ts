@@ -1,5 +1,5 @@
 import { counted } from "../units/count.js";
-import { HOUR, MINUTE, SECOND } from "../units/duration.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../units/duration.js";
 import { formatMoney, parseMoney } from "../units/money.js";
 import { GIB } from "../units/quantity.js";
 import {
@@ -36,7 +36,7 @@ const CENTS = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFra
 const TENTHS = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const MONTH = new Intl.DateTimeFormat("en", { month: "long", year: "numeric", timeZone: "UTC" });
 const AGE_UNITS = [
-  ["d", 24 * HOUR],
+  ["d", DAY],
   ["h", HOUR],
   ["m", MINUTE],
 ] as const;
@@ -51,10 +51,15 @@ export function monthName(period: string): string {
   return MONTH.format(Date.parse(period));
 }
 
+/** Such as `2026-12-03 14:05 UTC`. */
+export function minuteOf(timestamp: string): string {
+  return `${timestamp.slice(0, 16).replace("T", " ")} UTC`;
+}
+
 /** What the month's spend may lack, if anything. */
 export function coverageOf({ lowerBound, countedSince }: MonthStatus): string | undefined {
   if (lowerBound) return "Rebuilt from the living servers, so it may lack deleted ones";
-  return countedSince && `Counted since ${countedSince.slice(0, 16).replace("T", " ")} UTC`;
+  return countedSince && `Counted since ${minuteOf(countedSince)}`;
 }
 
 /** Such as `7.02 left for growth`. */

@@ -12,14 +12,13 @@ import type { HetznerApi } from "../hetzner/api.js";
 import type { Server } from "../hetzner/resources.js";
 import { sameOffering } from "../model/ids.js";
 import * as names from "../model/names.js";
-import { HOLD_ANNOTATION } from "../model/names.js";
 import { nodeOfServer } from "../model/node-match.js";
 import { taintId, type Labels, type Node } from "../model/node.js";
 import { followsPattern, IN_TREE_SERVER_NAME } from "../model/server-name.js";
 import type { BuildRecord } from "../model/server.js";
 import { networkDigestOf, resolveAttachments } from "../offerings/attachments.js";
 import type { Offering } from "../offerings/offering.js";
-import { imageFacts } from "../talos/snapshots.js";
+import { imageFacts, talosVersionOf } from "../talos/snapshots.js";
 import { parseVersion } from "../units/version.js";
 
 /** A Snapshot, with every server of the project. */
@@ -46,7 +45,7 @@ export function adoptionsOf(readings: Readings, { unlisted }: { unlisted: boolea
   const planned = servers.flatMap((server): Handover[] => {
     const group = server.labels[names.NODE_GROUP_LABEL];
     if (!group || serverFactsOf(owner, server) || server.status === "deleting") return [];
-    // The in-tree provider keeps the case of a pool's name, and our config does not.
+    // The in-tree provider (August 2026) keeps the case of a pool's name, and our config does not.
     const about = { id: server.id, name: server.name, pool: group.toLowerCase() };
     const leave = (why: string): Handover[] => [{ ...about, outcome: `left alone: ${why}` }];
     const node = nodeOfServer(server, nodes);
@@ -106,7 +105,7 @@ function recordOf(
   const image = catalog.images.find(({ id }) => id === server.imageId);
   const attachments = resolveAttachments(pool.hetzner, server.location, catalog);
   return {
-    talos: parseVersion(/^Talos \((.+)\)$/.exec(node.osImage)?.[1] ?? ""),
+    talos: talosVersionOf(node),
     schematic: (image && imageFacts(image).schematic) ?? current.schematic,
     image: image ? String(image.id) : current.image,
     kubernetes: parseVersion(node.kubeletVersion),
@@ -160,7 +159,7 @@ export function releasesOf(readings: Readings): Handover[] {
     if (!node || !hasJoined(node)) {
       return { ...about, outcome: `left alone: it has not joined; ${remedy}` };
     }
-    if (isUnderWay(node) || HOLD_ANNOTATION in node.annotations) {
+    if (isUnderWay(node) || names.HOLD_ANNOTATION in node.annotations) {
       return {
         ...about,
         outcome: `left alone: it is being replaced, or is held back from scale-down; ${remedy}`,
@@ -170,7 +169,7 @@ export function releasesOf(readings: Readings): Handover[] {
   });
 }
 
-/** Hetzner replaces the whole label map, so the others are read at the last moment. */
+/** `PUT /servers/{id}` replaces the whole label map, so the others are read at the last moment. */
 export async function relabel(hetzner: HetznerApi, { id, labels }: Handover): Promise<void> {
   const server = await hetzner.getServer(id);
   if (!server) throw new Error("it is gone");

@@ -28,7 +28,7 @@ import { counted } from "../units/count.js";
 import { groupBy } from "../units/group-by.js";
 import { formatMoney, sumOf } from "../units/money.js";
 
-export interface Running
+export interface RunningCluster
   extends Pick<Input, "apiServerVersion" | "withVolumes" | "paused">, Workloads {
   /** The fleet as it is, under the new config. */
   snapshot: Snapshot;
@@ -62,7 +62,7 @@ export interface Changes {
   problems: string[];
 }
 
-export function changesOf(running: Running): Changes {
+export function changesOf(running: RunningCluster): Changes {
   const { snapshot, apiServerVersion, withVolumes, paused } = running;
   const input = { ...blankInput(snapshot), apiServerVersion, withVolumes, paused };
   const { candidates } = planDisruption(input, [surplus, drift]);
@@ -114,7 +114,7 @@ export function changesOf(running: Running): Changes {
     monthly: {
       before: formatMoney(before),
       after: formatMoney(after),
-      change: after < before ? `-${formatMoney(before - after)}` : formatMoney(after - before),
+      change: formatMoney(after - before),
     },
     autoscaler: { restarts: autoscaler ? flags.length > 0 : null, flags },
     warnings: edits.flatMap((edit) => [
@@ -126,7 +126,7 @@ export function changesOf(running: Running): Changes {
 }
 
 /** Servers for a pool's min give spare room too, so the larger of the two purchases covers both. */
-function launchesOf(running: Running): Launch[] {
+function launchesOf(running: RunningCluster): Launch[] {
   const { snapshot } = running;
   const byPool = groupBy(planMinimums(snapshot, running), ({ group }) => group.pool);
   const sizeOf = (all: readonly Launch[] = []): number =>

@@ -8,9 +8,9 @@ import { progress } from "../runtime/log.js";
 import { alikePods, type Batch } from "../scheduling/batches.js";
 import type { Manifests } from "./manifests.js";
 
-/** What the cluster runs, with the DaemonSets that it would have once the files are applied. */
+/** What the cluster runs, with the DaemonSets that it would have once these are applied. */
 export async function loadWith(
-  files: Manifests,
+  applied: Manifests["daemons"],
   live: OpenCluster | undefined,
   pods?: readonly Pod[],
 ): Promise<Load> {
@@ -18,7 +18,7 @@ export async function loadWith(
     ? await loadOf(pods ?? live.cluster.allPods(), await readDaemonSets(live))
     : NO_LOAD;
   const daemons = new Set(load.daemons);
-  for (const given of files.daemons) {
+  for (const given of applied) {
     const namesake = namesakeOf(given, load.daemons);
     if (namesake) daemons.delete(namesake);
     daemons.add({ ...given, namespace: (namesake ?? given).namespace });

@@ -9,7 +9,7 @@ import type { HetznerApi } from "../hetzner/api.js";
 import type { Cluster } from "../kubernetes/cluster.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
-import type { NodeShape } from "../model/node.js";
+import type { Labels, NodeShape } from "../model/node.js";
 import { NEEDS } from "../offerings/learned.js";
 import { planMinimums } from "../provisioning/minimums.js";
 import { systemClock as clock } from "../runtime/clock.js";
@@ -22,9 +22,10 @@ import { valueIn } from "../state/store.js";
 
 interface MarketSource {
   config: Config;
-  sandbox: boolean | undefined;
+  /** Default: only if there is no token. */
+  sandbox?: boolean;
   /** Without a cluster, the only nodes that count are our own servers. */
-  live: { cluster: Cluster } | undefined;
+  cluster?: Cluster;
   /** Default: those that the provider has stored. */
   requiredTags?: readonly string[];
 }
@@ -33,6 +34,8 @@ interface Reading extends Snapshot {
   sandbox: boolean;
   /** Our servers that have no Node yet. */
   coming: readonly NodeShape[];
+  /** The data of the provider's ConfigMap. */
+  stored: Labels;
 }
 
 /** The groups that the provider would offer now, from one Snapshot. Nothing is ever written. */
@@ -55,9 +58,9 @@ export class DryRunMarket implements Market {
   }
 
   static async read(source: MarketSource): Promise<DryRunMarket> {
-    const { config, live } = source;
+    const { config, cluster } = source;
     const { hetzner, sandbox } = hetznerOf(source);
-    const readings = await takeReadings(config, { hetzner, cluster: live?.cluster, clock });
+    const readings = await takeReadings(config, { hetzner, cluster, clock });
     const stored = valueIn(readings.stored, NEEDS);
     const requiredTags = config.geass.enabled ? (source.requiredTags ?? stored.requiredTags) : [];
     const needs = JSON.stringify({ ...stored, requiredTags });
@@ -68,7 +71,7 @@ export class DryRunMarket implements Market {
     const coming = [...snapshot.groups.values()].flatMap(({ members, template }) =>
       members.flatMap(({ node }) => (!node && template) || []),
     );
-    return new DryRunMarket({ ...snapshot, sandbox, coming });
+    return new DryRunMarket({ ...snapshot, sandbox, coming, stored: readings.stored });
   }
 
   /** Servers for a min take room from every group but their own, whose pods would run on them. */

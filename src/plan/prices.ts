@@ -9,12 +9,12 @@ import type { Snapshot } from "../fleet/snapshot.js";
 import { centsOf, formatMoney } from "../units/money.js";
 import { printableLines, table } from "../units/printable.js";
 import type { DryRunMarket } from "./market.js";
-import { costOf, nameOf, type Cost, type OfferName } from "./purchases.js";
+import { costOf, nameOf, type Cost, type GroupName } from "./purchases.js";
 
 interface PriceList {
   sandbox: boolean;
   currency: string;
-  groups: (OfferName & Cost & { min: number; max: number; problem: string | null })[];
+  groups: (GroupName & Cost & { min: number; max: number; problem: string | null })[];
   mostMonthly: string;
   /** `max` when every pool can be full at once. */
   limitedBy: string;

@@ -9,9 +9,9 @@ export interface Cost {
   monthly: string | null;
 }
 
-export type OfferName = Pick<NodeGroup, "pool" | "serverType" | "location"> & { group: string };
+export type GroupName = Pick<NodeGroup, "pool" | "serverType" | "location"> & { group: string };
 
-export interface Purchase extends OfferName, Cost {
+export interface PurchaseReport extends GroupName, Cost {
   nodes: number;
   pods: number;
   reason: string;
@@ -22,7 +22,7 @@ export function nameOf({
   pool,
   serverType,
   location,
-}: Omit<NodeGroup, "room">): OfferName {
+}: Omit<NodeGroup, "room">): GroupName {
   return { group, pool, serverType, location };
 }
 
@@ -40,7 +40,7 @@ export function costOf(
   return { hourly: total("hourly"), monthly: total("monthly") };
 }
 
-export function purchaseOf({ option, reason }: { option: Option; reason: string }): Purchase {
+export function purchaseOf({ option, reason }: { option: Option; reason: string }): PurchaseReport {
   const { group, nodeCount: nodes, podCount: pods } = option;
   return { ...nameOf(group), nodes, pods, ...costOf([option]), reason };
 }
@@ -50,7 +50,7 @@ export function costText({ hourly, monthly }: Cost, currency: string): string {
   return `${hourly} ${currency} an hour, ${monthly} ${currency} a month`;
 }
 
-export function purchaseText(purchase: Purchase, currency: string): string {
+export function purchaseText(purchase: PurchaseReport, currency: string): string {
   const { group, nodes, serverType, location, reason } = purchase;
   const what = `${counted(nodes, "node")} (${serverType} in ${location})`;
   return `${group} would grow by ${what} at ${costText(purchase, currency)}. Why: ${reason}`;

@@ -30,12 +30,13 @@ export function inDomain(key: string, ...domains: string[]): boolean {
   return domains.some((domain) => prefix === domain || prefix.endsWith(`.${domain}`));
 }
 
+export function inKubernetesDomain(key: string): boolean {
+  return inDomain(key, "kubernetes.io", "k8s.io");
+}
+
 /** What NodeRestriction lets a node give itself, less the facts about its machine and place. */
 export function kubeletMaySet(key: string): boolean {
-  return (
-    !inDomain(key, "kubernetes.io", "k8s.io") ||
-    inDomain(key, "node.kubernetes.io", "kubelet.kubernetes.io")
-  );
+  return !inKubernetesDomain(key) || inDomain(key, "node.kubernetes.io", "kubelet.kubernetes.io");
 }
 
 /** Reads `key=value:Effect` or `key:Effect`. */

@@ -5,7 +5,6 @@ import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
 import * as syntax from "./labels.js";
-import { isOurs, whyReserved } from "./labels.js";
 
 /** A label or a taint as another tool's config states it. */
 interface Stated {
@@ -24,9 +23,9 @@ export function isStartupTaint({ key }: Taint): boolean {
 }
 
 /**
- * Takes the labels and taints out of a machine config. Talos would keep writing its `nodeLabels`
- * over our edits, and a worker is not allowed to apply its `nodeTaints` at all. What is in
- * `restated` is only taken out, so that the source which restates it can also withdraw it.
+ * Takes the labels and taints out of a machine config. Talos 1.12 to 1.14 would keep writing its
+ * `nodeLabels` over our edits, and up to 1.13 a worker may not apply its `nodeTaints` at all. What
+ * is in `restated` is only taken out, so that the source which restates it can also withdraw it.
  */
 export function liftIdentity(
   documents: Documents,
@@ -113,8 +112,8 @@ export function readTaints(stated: readonly Stated[], findings: Findings): Taint
 
 /** What was true of the machine that a config came from need not be true of a pool's. */
 function isLeftOut(key: string, at: Origin, findings: Findings): boolean {
-  const reason = whyReserved(key);
+  const reason = syntax.whyReserved(key);
   // Ours are written anew on every node, so nothing is lost.
-  if (reason && !isOurs(key)) findings.warn(at, `is left out: ${key} ${reason}`);
+  if (reason && !syntax.isOurs(key)) findings.warn(at, `is left out: ${key} ${reason}`);
   return reason !== undefined;
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { Identity } from "../model/identity.js";
-import { taintId, type Taint } from "../model/node.js";
+import { distinctTaints, type Taint } from "../model/node.js";
 import { messageOf } from "../runtime/log.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { parseYaml } from "../yaml/parse.js";
@@ -106,15 +106,14 @@ function foreignUserData(text: string, at: Origin, findings: Findings): MachineC
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_USER_DATA_BYTES) {
     findings.fault(at, `is ${bytes} bytes, and Hetzner takes ${MAX_USER_DATA_BYTES}; shorten it`);
-  } else {
-    findings.warn(
-      at,
-      "is not a Talos config and is passed on unchanged, so placement, labels and taints are " +
-        "applied only after a node joins",
-    );
-    return { ...UNMANAGED, digest: configDigestOf(text), render: () => text };
+    return undefined;
   }
-  return undefined;
+  findings.warn(
+    at,
+    "is not a Talos config and is passed on unchanged, so placement, labels and taints are " +
+      "applied only after a node joins",
+  );
+  return { ...UNMANAGED, digest: configDigestOf(text), render: () => text };
 }
 
 function talosConfig(original: Documents, restated: Identity, findings: Findings): MachineConfig {
@@ -150,9 +149,8 @@ function talosConfig(original: Documents, restated: Identity, findings: Findings
   };
 }
 
-/** The API server refuses a Node with two taints of one key and effect, so the last one wins. */
 function withTaints(documents: Documents, taints: readonly Taint[]): Documents {
-  const unique = [...new Map(taints.map((taint) => [taintId(taint), taint])).values()];
+  const unique = distinctTaints(taints);
   const list = unique.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }));
   return list.length === 0 ? documents : documents.with("config", ["registerWithTaints"], list);
 }

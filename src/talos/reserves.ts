@@ -5,7 +5,7 @@ import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, textOf, type Tree } from "../yaml/tree.js";
 import type { Documents } from "./documents.js";
 
-/** A Talos worker's system reservation and the kubelet's own defaults. */
+/** A worker's system reservation in Talos 1.8 to 1.14, and the kubelet's own defaults. */
 export const DEFAULT_RESERVES: KubeletReserves = {
   reserved: { millicores: 50, memoryBytes: 384 * MIB, storageBytes: 256 * MIB },
   eviction: { memory: { bytes: 100 * MIB }, storage: { share: 0.1 } },

@@ -51,6 +51,11 @@ export function imageFacts({ labels }: Pick<Image, "labels">): ImageFacts {
   };
 }
 
+/** The version in a Node's `osImage`, such as `Talos (v1.12.6)`. */
+export function talosVersionOf({ osImage }: { osImage: string }): string | undefined {
+  return parseVersion(/^Talos \((.+)\)$/.exec(osImage)?.[1] ?? "");
+}
+
 /** What a snapshot that we build says that it holds. */
 export function snapshotLabels(version: string, schematicId: string): Record<string, string> {
   return { [TALOS_LABEL]: version, [SCHEMATIC_LABEL]: shorten(schematicId) };

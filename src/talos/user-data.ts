@@ -15,7 +15,7 @@ export function packUserData(yaml: string): string {
   );
 }
 
-/** Undoes base64 and gzip, as Talos does. Undefined for gzip that is damaged or over 1 MiB. */
+/** Undoes base64 and gzip, as Talos 1.12 does. Undefined for gzip that is damaged or over 1 MiB. */
 export function unpackUserData(bytes: Uint8Array): string | undefined {
   const body = decodeBase64(decodeText(bytes)) ?? bytes;
   if (body[0] !== 0x1f || body[1] !== 0x8b) return decodeText(body);

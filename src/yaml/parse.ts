@@ -20,8 +20,20 @@ import {
 import { childKey, type Findings, type Origin } from "./findings.js";
 import { isNull, nullAt, type Mapping, type Tree } from "./tree.js";
 
+export interface YamlLimits {
+  documents: number;
+  /** In one document, which is all that the parser holds at a time. */
+  tokens: number;
+  /** Those that aliases stand for, which is what stops an alias bomb. */
+  aliasedValues: number;
+}
+
+/** The text is past a limit. The message says which. */
+class TooLarge extends Error {}
+
 const LIMITS: YamlLimits = { documents: 500, tokens: 300_000, aliasedValues: 100_000 };
 const MAX_ALIASED_CHARACTERS = 8 * 1024 * 1024;
+const MAX_DEPTH = 64;
 const MAX_SYNTAX_FAULTS = 10;
 
 const TAB_ADVICE = "YAML does not allow tabs as indentation; use spaces";
@@ -198,19 +210,6 @@ class TreeBuilder {
     for (const [key, value] of source.entries) if (!entries.has(key)) entries.set(key, value);
   }
 }
-
-const MAX_DEPTH = 64;
-
-export interface YamlLimits {
-  documents: number;
-  /** In one document, which is all that the parser holds at a time. */
-  tokens: number;
-  /** Those that aliases stand for, which is what stops an alias bomb. */
-  aliasedValues: number;
-}
-
-/** The text is past a limit. The message says which. */
-class TooLarge extends Error {}
 
 /**
  * What the library's `parseAllDocuments` does, one document at a time, with limits that hold before

@@ -4,7 +4,8 @@ import { SAVINGS } from "../../disruption/savings/status.js";
 import { unless } from "../../kubernetes/api.js";
 import { lastEventsOf, type SeenEvent } from "../../kubernetes/events.js";
 import { leaderStatus, statusAt } from "../../monitoring/read-status.js";
-import { timeOf } from "../../monitoring/status.js";
+import { optionalTimestampOf, timestampOf } from "../../monitoring/status.js";
+import { minuteOf } from "../../monitoring/wording.js";
 import { explainNode, type NodeExplanation } from "../../plan/explain/node.js";
 import { explainPods, type PodExplanation } from "../../plan/explain/pods.js";
 import type { Scene } from "../../plan/explain/scene.js";
@@ -19,7 +20,6 @@ import { printable, printableLines, table } from "../../units/printable.js";
 import type { ConfigOptions } from "../options.js";
 import { report, type OutputOptions } from "../output.js";
 import { openConfig } from "./open-config.js";
-import { manifestsOf } from "./read-manifests.js";
 
 export interface ExplainOptions extends ConfigOptions, ClusterOptions, OutputOptions {
   url?: URL;
@@ -34,7 +34,11 @@ export async function explain(name: string | undefined, options: ExplainOptions)
   const node = name === undefined ? undefined : nodes.get(name.replace(/^nodes?\//, ""));
   if (node) {
     const it = explainNode(scene, node);
-    const times = { until: dated(it.until), paidUntil: dated(it.paidUntil), event: eventOf(it) };
+    const times = {
+      until: optionalTimestampOf(it.until),
+      paidUntil: optionalTimestampOf(it.paidUntil),
+      event: eventOf(it),
+    };
     return report(options, { ...it, ...times }, () => describeNode(it, at));
   }
 
@@ -60,16 +64,15 @@ async function readScene(options: ExplainOptions): Promise<{ scene: Scene; marke
   const config = openConfig(options, { machineConfigOptional: true, quiet: true });
   const opened = await openCluster(options);
   const { kube, cluster } = opened;
-  const [market, { pods }, budgets, events, stored = {}] = await Promise.all([
-    DryRunMarket.read({ config, sandbox: false, live: { cluster } }),
+  const [market, { pods }, budgets, events] = await Promise.all([
+    DryRunMarket.read({ config, cluster }),
     readPods(opened),
     cluster.disruptionBudgets(),
     unless([403], lastEventsOf(kube, "cluster-autoscaler")),
-    unless([403], cluster.readState()),
   ]);
   if (!events)
     progress("warning: this account may not list Events, so the cluster-autoscaler's are left out");
-  const { daemons } = await loadWith(await manifestsOf(), opened, pods);
+  const { daemons } = await loadWith([], opened, pods);
   // Last, so that a server bought for a pod that has been read is seen.
   const provider = await readProvider(opened, options);
   const scene = {
@@ -78,7 +81,7 @@ async function readScene(options: ExplainOptions): Promise<{ scene: Scene; marke
     pods,
     daemons,
     budgets,
-    savings: valueIn(stored, SAVINGS).open,
+    savings: valueIn(market.reading.stored, SAVINGS).open,
     events: events ?? new Map(),
   };
   return { scene, market };
@@ -104,12 +107,8 @@ async function readProvider(
   }
 }
 
-function dated(at: number | undefined): string | undefined {
-  return at === undefined ? undefined : timeOf(at);
-}
-
 function eventOf({ event }: { event: SeenEvent | undefined }): object | undefined {
-  return event && { ...event, at: timeOf(event.at) };
+  return event && { ...event, at: timestampOf(event.at) };
 }
 
 function describePods({ pods, message, pools, event }: PodExplanation, now: number): string {
@@ -127,7 +126,7 @@ function describePods({ pods, message, pools, event }: PodExplanation, now: numb
 
 function describeNode(it: NodeExplanation, now: number): string {
   const { node, stays, reasons, until, paidUntil, event } = it;
-  const minute = (at: number): string => `${timeOf(at).slice(0, 16).replace("T", " ")} UTC`;
+  const minute = (at: number): string => minuteOf(timestampOf(at));
   const fate =
     until === undefined
       ? "stays for as long as any of this holds"

@@ -19,7 +19,7 @@ import type { Toleration } from "../../model/pod.js";
 import { platformOf, workloadsOf } from "../../plan/geass-objects.js";
 import { loadWith } from "../../plan/load.js";
 import { DryRunMarket } from "../../plan/market.js";
-import { purchaseOf, purchaseText, type Purchase } from "../../plan/purchases.js";
+import { purchaseOf, purchaseText, type PurchaseReport } from "../../plan/purchases.js";
 import { progress } from "../../runtime/log.js";
 import { counted } from "../../units/count.js";
 import { printable, printableLines } from "../../units/printable.js";
@@ -40,7 +40,7 @@ interface Scene {
 
 /** With neither a purchase nor an obstacle, servers on their way cover the workload. */
 interface Growth {
-  purchase: Purchase | null;
+  purchase: PurchaseReport | null;
   obstacles: string[];
 }
 
@@ -76,13 +76,13 @@ export async function checkWorkloads(options: CheckOptions): Promise<void> {
     platformOf(files, geass),
     workloadsOf(files, geass),
     cluster.listNodes(),
-    loadWith(files, { kube, cluster }),
+    loadWith(files.daemons, { kube, cluster }),
   ]);
   const scene = { platform, nodes, load };
   const requiredTags = rules.requiredTagsOf(platform);
-  const live = { cluster, nodes };
   const market =
-    config && (await DryRunMarket.read({ config, live, requiredTags, sandbox: options.sandbox }));
+    config &&
+    (await DryRunMarket.read({ config, cluster, requiredTags, sandbox: options.sandbox }));
   const growthFor = market && growerOf(market, scene);
 
   const workloads = given

@@ -2,18 +2,15 @@ import { openCluster } from "../../app/clients.js";
 import { PAUSED } from "../../disruption/status.js";
 import { listControllers } from "../../doctor/controllers.js";
 import { credentialsFromEnv } from "../../hetzner/credentials.js";
-import { unless } from "../../kubernetes/api.js";
 import { changesOf, type Changes } from "../../plan/changes.js";
 import { loadWith, readPods } from "../../plan/load.js";
 import { DryRunMarket } from "../../plan/market.js";
 import { valueIn } from "../../state/store.js";
 import { counted, firstFew } from "../../units/count.js";
 import { groupBy } from "../../units/group-by.js";
-import { printableLines } from "../../units/printable.js";
 import type { PlanningOptions } from "../options.js";
-import { report } from "../output.js";
+import { paragraphs, report } from "../output.js";
 import { openConfig } from "./open-config.js";
-import { manifestsOf } from "./read-manifests.js";
 
 const NAMES_SHOWN = 3;
 
@@ -23,21 +20,21 @@ export async function planChanges(options: PlanningOptions): Promise<void> {
   credentialsFromEnv(process.env);
   const opened = await openCluster(options);
   const { kube, cluster } = opened;
-  const [market, { pods }, budgets, attachments, apiServerVersion, controllers, stored = {}] =
-    await Promise.all([
-      DryRunMarket.read({ config, sandbox: false, live: opened }),
+  const [market, { pods }, budgets, attachments, apiServerVersion, controllers] = await Promise.all(
+    [
+      DryRunMarket.read({ config, cluster }),
       readPods(opened),
       cluster.disruptionBudgets(),
       cluster.volumeAttachments(),
       cluster.version(),
       listControllers(kube),
-      unless([403], cluster.readState()),
-    ]);
-  const { daemons } = await loadWith(await manifestsOf(), opened, pods);
+    ],
+  );
+  const { daemons } = await loadWith([], opened, pods);
   const changes = changesOf({
     snapshot: market.reading,
     withVolumes: new Set(attachments.map(({ nodeName }) => nodeName)),
-    paused: valueIn(stored, PAUSED),
+    paused: valueIn(market.reading.stored, PAUSED),
     apiServerVersion,
     pods,
     daemons,
@@ -52,15 +49,12 @@ export function describeChanges(changes: Changes): string {
   const { replaced, drained, relabelled, bought, monthly, currency } = changes;
   const reasonOf = ({ why, waits }: Changes["drained"][number]): string =>
     `${why}${waits ? `. It waits: ${waits}` : ""}`;
-  const evicting = (all: readonly { pods: number }[]): string =>
-    `, evicting ${counted(
-      all.reduce((sum, { pods }) => sum + pods, 0),
-      "pod",
-    )}`;
-  const [anew, rebuilt] = [
-    replaced.filter((it) => !it.rebuilt),
-    replaced.filter((it) => it.rebuilt),
-  ];
+  function evicting(all: readonly { pods: number }[]): string {
+    const pods = all.reduce((sum, it) => sum + it.pods, 0);
+    return `, evicting ${counted(pods, "pod")}`;
+  }
+  const anew = replaced.filter((it) => !it.rebuilt);
+  const rebuilt = replaced.filter((it) => it.rebuilt);
   const nodes = [
     ...section(`replaced${evicting(anew)}`, anew, reasonOf),
     ...section(`rebuilt${evicting(rebuilt)}`, rebuilt, reasonOf),
@@ -75,18 +69,14 @@ export function describeChanges(changes: Changes): string {
     monthly.before === monthly.after
       ? `stays at ${monthly.after} ${currency} a month`
       : `goes from ${monthly.before} to ${monthly.after} ${currency} a month (${sign}${monthly.change})`;
-  const paragraphs = [
+  return paragraphs([
     nodes.length > 0 ? nodes : ["No node would be replaced, drained, relabelled or bought."],
     [`The run rate ${cost}.`, ...restartLines(changes)],
     [
       ...changes.warnings.map((it) => `Warning: ${it}`),
       ...changes.problems.map((it) => `Problem: ${it}`),
     ],
-  ];
-  return paragraphs
-    .filter((lines) => lines.length > 0)
-    .map(printableLines)
-    .join("\n\n");
+  ]);
 }
 
 /** Nodes with the same reason share a line. */
@@ -96,13 +86,10 @@ function section<T extends { node: string }>(
   reasonOf: (item: T) => string,
 ): string[] {
   if (all.length === 0) return [];
-  const lines = [...groupBy(all, reasonOf)].map(
-    ([reason, same]) =>
-      `  ${firstFew(
-        same.map(({ node }) => node),
-        NAMES_SHOWN,
-      )}: ${reason}`,
-  );
+  const lines = [...groupBy(all, reasonOf)].map(([reason, same]) => {
+    const names = same.map(({ node }) => node);
+    return `  ${firstFew(names, NAMES_SHOWN)}: ${reason}`;
+  });
   return [`${counted(all.length, "node")} would be ${fate}:`, ...lines];
 }
 

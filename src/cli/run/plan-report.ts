@@ -7,16 +7,18 @@ import {
   purchaseOf,
   purchaseText,
   type Cost,
-  type OfferName,
-  type Purchase,
+  type GroupName,
+  type PurchaseReport,
 } from "../../plan/purchases.js";
 import type { Batch } from "../../scheduling/batches.js";
 import { wasteOf } from "../../scheduling/expanders.js";
 import type { Estimate, Plan } from "../../scheduling/plan.js";
 import { counted } from "../../units/count.js";
-import { printableLines, table } from "../../units/printable.js";
+import { groupBy } from "../../units/group-by.js";
+import { table } from "../../units/printable.js";
+import { paragraphs } from "../output.js";
 
-interface GroupReport extends OfferName, Cost {
+interface GroupReport extends GroupName, Cost {
   pods: number;
   nodes: number;
   /** The idle shares, from 0 to 1. Null if no pod may run there. */
@@ -35,7 +37,7 @@ export interface PlanReport {
   /** How many of them have room without a purchase. Null if no cluster was read. */
   onExistingNodes: number | null;
   groups: GroupReport[];
-  purchases: Purchase[];
+  purchases: PurchaseReport[];
   total: Cost;
   unplaced: {
     workload: string;
@@ -46,7 +48,7 @@ export interface PlanReport {
   }[];
 }
 
-export interface FullReport extends PlanReport {
+interface FullReport extends PlanReport {
   /** False if the files may make pods that the plan leaves out. */
   complete: boolean;
   uncounted: string[];
@@ -100,9 +102,7 @@ export function describePlan(plan: FullReport): string {
     ...uncounted.map((it) => `  ${it}`),
   ];
   const notes = [maximumLines(plan), plan.complete ? [] : incomplete, problems];
-  return [describePurchases(plan), ...notes.filter((it) => it.length > 0).map(printableLines)].join(
-    "\n\n",
-  );
+  return paragraphs([...purchaseParagraphs(plan), ...notes]);
 }
 
 function maximumLines({ atMaxReplicas: most, currency }: FullReport): string[] {
@@ -116,14 +116,14 @@ function maximumLines({ atMaxReplicas: most, currency }: FullReport): string[] {
   ];
 }
 
-function describePurchases(plan: PlanReport): string {
+function purchaseParagraphs(plan: PlanReport): string[][] {
   const { groups, purchases, currency, total, onExistingNodes } = plan;
   const pods = plan.pods - (onExistingNodes ?? 0);
-  if (plan.pods === 0) return "There is no pod to place, so nothing would be bought.";
+  if (plan.pods === 0) return [["There is no pod to place, so nothing would be bought."]];
   const haveRoom = `The nodes that exist have room for ${onExistingNodes} of ${counted(plan.pods, "pod")}`;
-  if (pods === 0) return `${haveRoom}, so nothing would be bought.`;
+  if (pods === 0) return [[`${haveRoom}, so nothing would be bought.`]];
   const header = ["GROUP", "TYPE", "PODS", "NODES", "ROOM", "IDLE CPU", "IDLE MEMORY", "MONTHLY"];
-  const paragraphs = [
+  return [
     onExistingNodes ? [`${haveRoom}.`] : [],
     table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
     [...barsOf(groups), ...groups.flatMap(minimumOf), ...groups.flatMap(ceilingOf)],
@@ -137,10 +137,6 @@ function describePurchases(plan: PlanReport): string {
       `This is an estimate.${onExistingNodes === null ? " It counts no free room on the nodes that exist." : ""}`,
     ],
   ];
-  return paragraphs
-    .filter((lines) => lines.length > 0)
-    .map(printableLines)
-    .join("\n\n");
 }
 
 function unplacedLines({
@@ -167,13 +163,10 @@ function rowOf(report: GroupReport, allPods: number): (string | number)[] {
 
 /** Fallbacks mostly refuse a workload for the same reason, which is then given once. */
 function barsOf(groups: readonly GroupReport[]): string[] {
-  const groupsByBar = new Map<string, string[]>();
-  for (const { group, barred } of groups) {
-    for (const bar of barred.map(({ workload, reason }) => `${workload}: ${reason}`)) {
-      if (!groupsByBar.get(bar)?.push(group)) groupsByBar.set(bar, [group]);
-    }
-  }
-  return [...groupsByBar].map(([bar, ids]) => `${ids.join(", ")} cannot run ${bar}`);
+  const bars = groups.flatMap(({ group, barred }) => barred.map((it) => ({ group, ...it })));
+  return [...groupBy(bars, ({ workload, reason }) => `${workload}: ${reason}`)].map(
+    ([bar, same]) => `${same.map(({ group }) => group).join(", ")} cannot run ${bar}`,
+  );
 }
 
 function minimumOf({ group, forMin }: GroupReport): string[] {

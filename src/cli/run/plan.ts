@@ -46,9 +46,8 @@ export async function plan(options: PlanOptions): Promise<void> {
   const wantsGeass = config.geass.enabled || files.workloads.length > 0;
   const geass = kube && wantsGeass ? new GeassClient(kube, config.geass.namespace) : undefined;
   const platform = await platformOf(files, geass);
-  const live = cluster && { cluster, nodes: await cluster.listNodes() };
   const requiredTags = requiredTagsOf(platform);
-  const market = await DryRunMarket.read({ config, sandbox, live, requiredTags });
+  const market = await DryRunMarket.read({ config, sandbox, cluster, requiredTags });
   const mistyped = market.reading.offerings.filter(({ template }) => !template);
   if (mistyped.length > 0) process.exitCode = 1;
   for (const warning of budgetWarningsOf(market.reading)) progress(`warning: ${warning}`);
@@ -56,14 +55,14 @@ export async function plan(options: PlanOptions): Promise<void> {
 
   const { pods, claims } = opened ? await readPods(opened) : { pods: [], claims: new Map() };
   const podSets = [...files.podSets, ...geassPodsOf(await workloadsOf(files, geass), platform)];
-  const { daemons } = await loadWith(files, opened, pods);
+  const { daemons } = await loadWith(files.daemons, opened, pods);
   function planAt(size: "count" | "maxCount"): PlanReport {
     const untouched = new DryRunMarket(market.reading);
     const batches = [
       ...podSets.flatMap((it) => withPlannedVolumes({ ...it, count: it[size] }, claims)),
       ...(pending ? pendingBatchesOf(pods) : []),
     ];
-    const simulator = Simulator.of(live?.nodes ?? [], pods, { daemons });
+    const simulator = Simulator.of([...market.reading.nodes.values()], pods, { daemons });
     for (const template of market.reading.coming) simulator.addNode(template);
     const planned = planFor(batches, simulator, untouched);
     return planReportOf(planned, batches, untouched, opened !== undefined);

@@ -44,12 +44,7 @@ async function priceWarningsOf(config: Config): Promise<string[]> {
     import("../../plan/market.js"),
     import("../../plan/prices.js"),
   ]);
-  const market = await DryRunMarket.read({
-    config,
-    sandbox: true,
-    live: undefined,
-    requiredTags: [],
-  });
+  const market = await DryRunMarket.read({ config, sandbox: true });
   return budgetWarningsOf(market.reading);
 }
 

@@ -13,7 +13,7 @@ const SECRET = "talos-worker";
 /** Sections that mean nothing when empty, unlike `labels: {}`. */
 const SECTIONS = ["limits", "talos", "hetzner", "recycle"];
 
-export interface ChartValues {
+interface ChartValues {
   values: object;
   /** The Secret that the values refer to, with kubectl's flag for each of its keys. */
   secret: { name: string; sources: string[] };

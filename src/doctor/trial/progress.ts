@@ -32,7 +32,7 @@ const JOIN_STEPS: [Step, (member: Member) => boolean][] = [
   ["place", ({ node }) => node !== undefined && JOINED_ANNOTATION in node.annotations],
 ];
 
-export interface Observation {
+interface Observation {
   snapshot: Snapshot;
   cancelled: boolean;
   /** Hetzner's and Kubernetes's own words on the server, if they have any. */

@@ -1,5 +1,5 @@
 import { monthStart } from "../../cost/billing.js";
-import { dayOf } from "../../cost/spend.js";
+import { dayOf, monthOf } from "../../cost/spend.js";
 import { DAY } from "../../units/duration.js";
 import type { LeaderStatus, PeriodStatus } from "../status.js";
 import { cents, monthName } from "../wording.js";
@@ -50,7 +50,7 @@ export function spendByDay(status: LeaderStatus): Html {
 
   const months = [-1, 0].flatMap((offset) => {
     const start = monthStart(Date.parse(status.at), offset);
-    const period = dayOf(start).slice(0, 7);
+    const period = monthOf(start);
     if (offset < 0 && !spend.months.some((it) => it.period === period)) return [];
     const length = (monthStart(start, 1) - start) / DAY;
     return html`<figure class="${offset < 0 && "earlier"}">

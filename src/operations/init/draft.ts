@@ -1,10 +1,10 @@
 import { Document, isMap, isScalar, visit } from "yaml";
 import type { Pool } from "../../config/model.js";
-import { taintId, taintText } from "../../model/node.js";
+import { distinctTaints, taintText } from "../../model/node.js";
 import { IN_TREE_SERVER_NAME } from "../../model/server-name.js";
 import { isSold } from "../../offerings/catalog.js";
-import { inDomain } from "../../talos/labels.js";
-import { namesImage, type InTreeAutoscaler } from "./in-tree.js";
+import { inKubernetesDomain } from "../../talos/labels.js";
+import { hasImage, type InTreeAutoscaler } from "./in-tree.js";
 import { listIn, type Answers } from "./questions.js";
 import { runningOn, snapshotFor } from "./snapshot.js";
 import type { Survey } from "./survey.js";
@@ -51,7 +51,7 @@ export function draftConfig(
     savings: { enabled: true },
     talos: {
       machineConfig: WORKER_FILE,
-      ...(old && namesImage(old)
+      ...(old && hasImage(old)
         ? { image: imageOf(old) }
         : (snapshotFor(survey, running) ?? {
             version: answers.talosVersion,
@@ -104,13 +104,8 @@ function generalPool(survey: Survey, locations: string[]): object {
 
 /** With only what differs from the first pool, which the top level is made from. */
 function restate(pool: Pool, first: Pool): object {
-  const {
-    name,
-    min,
-    max,
-    offerings: [{ serverType, location }],
-    hetzner,
-  } = pool;
+  const { name, min, max, hetzner } = pool;
+  const [{ serverType, location }] = pool.offerings;
   const unlessSame = <T>(own: T, shared: T): T | undefined =>
     JSON.stringify(own) === JSON.stringify(shared) ? undefined : own;
   const taints = [...pool.talos.machineConfig.lastingTaints, ...pool.taints].filter(({ key }) =>
@@ -125,11 +120,9 @@ function restate(pool: Pool, first: Pool): object {
     labels: unlessEmpty(
       Object.fromEntries(Object.entries(pool.labels).filter(([key]) => mayState(key))),
     ),
-    taints: unlessEmpty([
-      ...new Map(taints.map((taint) => [taintId(taint), taintText(taint)])).values(),
-    ]),
+    taints: unlessEmpty(distinctTaints(taints).map(taintText)),
     talos: unlessEmpty({
-      image: namesImage(pool) ? unlessSame(imageOf(pool), imageOf(first)) : undefined,
+      image: hasImage(pool) ? unlessSame(imageOf(pool), imageOf(first)) : undefined,
     }),
     hetzner: unlessEmpty({
       subnet: hetzner.subnet,
@@ -169,7 +162,7 @@ function lossesOf(pools: readonly Pool[]): string[] {
 }
 
 function mayState(key: string): boolean {
-  return !inDomain(key, "kubernetes.io", "k8s.io");
+  return !inKubernetesDomain(key);
 }
 
 function imageOf({ talos: { image } }: Pool): object | string | undefined {

@@ -152,6 +152,6 @@ function poolsOf(nodes: string[], env: Texts, warnings: string[]): readonly Pool
   }
 }
 
-export function namesImage(pool: Pool | undefined): boolean {
+export function hasImage(pool: Pool | undefined): boolean {
   return pool !== undefined && pool.talos.image.amd64 !== UNNAMED_IMAGE;
 }

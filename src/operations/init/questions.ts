@@ -5,7 +5,7 @@ import { KNOWN_LOCATIONS, networkZoneOf } from "../../model/locations.js";
 import { CLUSTER_LABEL } from "../../model/names.js";
 import { priceOf } from "../../offerings/catalog.js";
 import { moneyToNumber, sumOf } from "../../units/money.js";
-import { namesImage } from "./in-tree.js";
+import { hasImage } from "./in-tree.js";
 import { runningOn, snapshotFor } from "./snapshot.js";
 import { byFrequency, type Survey } from "./survey.js";
 
@@ -13,7 +13,7 @@ import { byFrequency, type Survey } from "./survey.js";
 export const NONE = "none";
 const CLUSTER_LABELS = [CLUSTER_LABEL, "ksail.cluster.name", "cluster"];
 
-export type Topic =
+type Topic =
   "cluster" | "network" | "firewall" | "sshKey" | "location" | "talosVersion" | "maxMonthlyCost";
 /** Each is text as it would be typed. A list has commas. */
 export type Answers = Partial<Record<Topic, string>>;
@@ -109,7 +109,7 @@ export function questionsOf(survey: Survey, kubeconfigCluster: string | undefine
         ),
     });
   }
-  if (!namesImage(old) && !snapshotFor(survey, running)) {
+  if (!hasImage(old) && !snapshotFor(survey, running)) {
     const text = "The project has no snapshot for the nodes. Which Talos version is to be built?";
     questions.push({
       topic: "talosVersion",

@@ -1,5 +1,10 @@
 import type { Architecture, Image } from "../../hetzner/resources.js";
-import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../../talos/snapshots.js";
+import {
+  chooseImage,
+  imageFacts,
+  SCHEMATIC_LENGTH,
+  talosVersionOf,
+} from "../../talos/snapshots.js";
 import { parseVersion } from "../../units/version.js";
 import { byFrequency, type Survey } from "./survey.js";
 
@@ -26,9 +31,7 @@ export function runningOn({ models }: Survey): Running {
   return {
     architecture:
       byFrequency(models.map(({ server }) => server?.serverType.architecture))[0] ?? "amd64",
-    talosVersion: commonest(({ osImage }) =>
-      parseVersion(/^Talos \((.+)\)$/.exec(osImage)?.[1] ?? ""),
-    ),
+    talosVersion: commonest(talosVersionOf),
     kubernetesVersion: commonest(({ kubeletVersion }) => parseVersion(kubeletVersion)),
     schematicId: commonest(
       ({ annotations }) =>

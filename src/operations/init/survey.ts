@@ -17,15 +17,15 @@ const CILIUM_TAINT = "node.cilium.io/agent-not-ready";
 export interface Survey {
   catalog: Catalog;
   /** The cluster's Nodes, each with its server if the project has it. */
-  members: readonly Member[];
+  members: readonly SurveyedNode[];
   /** Those that new nodes should resemble: the autoscaled ones, else the workers, else all. */
-  models: readonly Member[];
+  models: readonly SurveyedNode[];
   startupTaints: readonly string[];
   inTree: InTreeAutoscaler | undefined;
   now: number;
 }
 
-export interface Member {
+export interface SurveyedNode {
   node: Node;
   server: Server | undefined;
 }

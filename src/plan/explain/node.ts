@@ -24,7 +24,7 @@ import { Simulator } from "../../scheduling/simulator.js";
 import { formatDuration, SECOND } from "../../units/duration.js";
 import { outageOf, serversOf, type Reason, type Scene } from "./scene.js";
 
-/** CA sets it on a node that it finds unneeded. Its value is the time, in seconds. */
+/** On an unneeded node, with the time in seconds as its value (CA 1.36: utils/taints/taints.go). */
 const CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler";
 
 export interface NodeExplanation {
@@ -150,7 +150,7 @@ function podReasonsOf(scene: Scene, node: Node, pool: string): Reason[] {
   );
 }
 
-/** CA's two `skipNodesWith…` rules, which are on unless the config turns them off. */
+/** CA 1.36: simulator/drainability/rules. Both are on unless the config turns them off. */
 function whyCaLeaves(pod: Pod, { snapshot, budgets }: Scene): string | undefined {
   const { skipNodesWithLocalStorage = true, skipNodesWithSystemPods = true } =
     snapshot.config.autoscaler;
@@ -166,7 +166,10 @@ function whyCaLeaves(pod: Pod, { snapshot, budgets }: Scene): string | undefined
     : undefined;
 }
 
-/** The larger of CPU and memory. What CA leaves out of the requests, it takes off the node too. */
+/**
+ * The larger of CPU and memory. What CA leaves out of the requests, it takes off the node too
+ * (CA 1.36: simulator/utilization/info.go).
+ */
 function utilizationOf(
   { allocatable }: Node,
   all: readonly Pod[],

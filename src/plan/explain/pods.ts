@@ -134,13 +134,10 @@ function verdictsOf(scene: Scene, market: Market): Map<Pod, Verdict> {
   const { unplaced } = planFor(homeless, simulator, market);
   const after = market.groups();
   for (const [index, { name, left }] of homeless.entries()) {
-    const reasonsIn = (groups: readonly NodeGroup[]): PoolReason[] =>
-      poolReasonsOf(groups, misfits[index]);
     const served = left.length - (unplaced.find(({ batch }) => batch === name)?.count ?? 0);
-    const [bought, blocked] = [
-      boughtFor(scene, reasonsIn(before)),
-      blockedBy(reasonsIn(before), reasonsIn(after)),
-    ];
+    const atFirst = poolReasonsOf(before, misfits[index]);
+    const bought = boughtFor(scene, atFirst);
+    const blocked = blockedBy(atFirst, poolReasonsOf(after, misfits[index]));
     for (const [place, pod] of left.entries()) verdicts.set(pod, place < served ? bought : blocked);
   }
   return verdicts;

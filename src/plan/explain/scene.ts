@@ -32,7 +32,7 @@ export interface Reason {
 }
 
 /** One of our servers that is not being deleted. */
-export interface OwnServer {
+interface OwnServer {
   name: string;
   pool: string;
   serverType: string;
