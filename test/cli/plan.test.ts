@@ -69,6 +69,18 @@ describe("plan", () => {
     expect(project.requests("GET /servers")).toHaveLength(asked);
   });
 
+  it.each([
+    ["4", /^any\/cx\d+\/fsn1 +cx\d+ +1\/1 +1 /m],
+    ["100", /^any\/\S+ cannot run Pod web: the pod requests 100 CPU/m],
+  ])("shows one of a pool's many groups for a pod of %s CPU", async (cpu, line) => {
+    const pools = [{ name: "any", serverTypes: ["cx*"], locations: ["fsn1", "nbg1"], max: 5 }];
+    const args = filesFor({ pools }, stringify(pod("web", { cpu })));
+    const { stdout } = await plan(args);
+    expect(stdout).toMatch(line);
+    expect(stdout).toMatch(/^GROUP.*\n.*\nand 7 other groups, which --output json lists$/m);
+    expect(JSON.parse((await plan([...args, "--output=json"])).stdout).groups).toHaveLength(8);
+  });
+
   const limits = { maxMonthlyCost: 70 };
   const web = deployment("web", { replicas: 4, cpu: "5" });
 

@@ -18,6 +18,8 @@ import { groupBy } from "../../units/group-by.js";
 import { table } from "../../units/printable.js";
 import { paragraphs } from "../output.js";
 
+const MOST_GROUPS_SHOWN = 6;
+
 interface GroupReport extends GroupName, Cost {
   pods: number;
   nodes: number;
@@ -117,15 +119,20 @@ function maximumLines({ atMaxReplicas: most, currency }: FullReport): string[] {
 }
 
 function purchaseParagraphs(plan: PlanReport): string[][] {
-  const { groups, purchases, currency, total, onExistingNodes } = plan;
+  const { purchases, currency, total, onExistingNodes } = plan;
   const pods = plan.pods - (onExistingNodes ?? 0);
   if (plan.pods === 0) return [["There is no pod to place, so nothing would be bought."]];
   const haveRoom = `The nodes that exist have room for ${onExistingNodes} of ${counted(plan.pods, "pod")}`;
   if (pods === 0) return [[`${haveRoom}, so nothing would be bought.`]];
+  const groups = shownGroupsOf(plan);
+  const hidden = plan.groups.length - groups.length;
   const header = ["GROUP", "TYPE", "PODS", "NODES", "ROOM", "IDLE CPU", "IDLE MEMORY", "MONTHLY"];
   return [
     onExistingNodes ? [`${haveRoom}.`] : [],
-    table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
+    [
+      ...table([header, ...groups.map((group) => rowOf(group, pods))]).split("\n"),
+      ...(hidden > 0 ? [`and ${counted(hidden, "other group")}, which --output json lists`] : []),
+    ],
     [...barsOf(groups), ...groups.flatMap(minimumOf), ...groups.flatMap(ceilingOf)],
     [
       ...purchases.map((it) => `For ${counted(it.pods, "pod")}, ${purchaseText(it, currency)}`),
@@ -137,6 +144,18 @@ function purchaseParagraphs(plan: PlanReport): string[][] {
       `This is an estimate.${onExistingNodes === null ? " It counts no free room on the nodes that exist." : ""}`,
     ],
   ];
+}
+
+/** Of a pool with many groups only those that would grow, or else the one that comes nearest. */
+function shownGroupsOf({ groups, purchases }: PlanReport): GroupReport[] {
+  return [...groupBy(groups, ({ pool }) => pool).values()].flatMap((own) => {
+    if (own.length <= MOST_GROUPS_SHOWN) return own;
+    const growing = own.filter(
+      (it) => it.forMin > 0 || purchases.some((p) => p.group === it.group),
+    );
+    if (growing.length > 0) return growing;
+    return own.toSorted((a, b) => b.pods - a.pods || a.nodes - b.nodes).slice(0, 1);
+  });
 }
 
 function unplacedLines({
