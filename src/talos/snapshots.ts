@@ -13,6 +13,7 @@ export interface SnapshotSpec {
   schematicId?: string;
   /** Sorted, without repeats. Empty when the schematic was stated by id. */
   extensions: readonly string[];
+  buildSnapshots?: boolean;
 }
 
 export const TALOS_LABEL = `${OUR_DOMAIN}/talos`;
@@ -150,9 +151,10 @@ function whyMissing(referred: readonly Image[], spec: SnapshotSpec, type: Target
   const sorted = referred.toSorted(newestFirst);
   const nearest = sorted.find((image) => image.architecture === type.architecture) ?? sorted[0];
   const hint = nearest ? ` (image ${nearest.id} ${mismatch(nearest, spec, type)})` : "";
-  const remedy = reference
-    ? "create such a snapshot, or correct the talos settings"
+  const toBuild = spec.buildSnapshots
+    ? "the provider builds one, since talos.buildSnapshots is set"
     : "run `hetzner-autoscaler snapshot build`, or set talos.buildSnapshots";
+  const remedy = reference ? "create such a snapshot, or correct the talos settings" : toBuild;
   return `no ${type.architecture} image for ${type.name} matches ${wanted.join(" and ")}${hint}: ${remedy}`;
 }
 

@@ -77,6 +77,11 @@ describe("chooseImage", () => {
     [spec("3", { version: "v1.13.0" }), true, /image 3 has no version label/],
     [spec("9", pinned), true, /image 9 holds schematic f{32}/],
     [spec(undefined, { ...pinned, version: "v1.13.0" }), true, /snapshot build/],
+    [
+      spec(undefined, { ...pinned, version: "v1.13.0", buildSnapshots: true }),
+      true,
+      /: the provider builds one, since talos.buildSnapshots is set$/,
+    ],
     [spec("5"), true, /still being created/],
     [spec("6"), false, /needs a disk of 80 GB and cx23 has 40 GB/],
     [spec("os: talos"), false, /no image id, name or label selector/],
