@@ -7,7 +7,7 @@ import { leaseHolder } from "../kubernetes/lease.js";
 import { namespacedPath } from "../kubernetes/objects.js";
 import type { Clock } from "../runtime/clock.js";
 import { messageOf, silentLog } from "../runtime/log.js";
-import { valueIn, type StateKey } from "../state/store.js";
+import { stateKey, valueIn } from "../state/store.js";
 import { SECOND } from "../units/duration.js";
 import { statusSchema, type Status } from "./status.js";
 
@@ -15,11 +15,11 @@ const TIMEOUT_MS = 10 * SECOND;
 const CHART_PORT = 8087;
 
 /** Where the leader serves HTTP, as its `--http-listen` has it. */
-export const HTTP_ADDRESS: StateKey<{ holder: string; address: string }> = {
-  key: "http-address.v1",
-  schema: z.object({ holder: z.string(), address: z.string() }),
-  empty: { holder: "", address: "" },
-};
+export const HTTP_ADDRESS = stateKey(
+  "http-address.v1",
+  z.object({ holder: z.string(), address: z.string() }),
+  { holder: "", address: "" },
+);
 
 export async function statusAt(url: URL): Promise<Status> {
   try {

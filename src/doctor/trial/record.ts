@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { StateKey } from "../../state/store.js";
+import { stateKey } from "../../state/store.js";
 
 // `doctor --launch` buys a trial server. The command and the Lease's holder talk through these keys.
 
@@ -42,15 +42,7 @@ export type TrialRequest = z.infer<typeof request>;
 export type Trial = z.infer<typeof trial>;
 
 /** Only the command writes it. */
-export const TRIAL_REQUEST: StateKey<TrialRequest | undefined> = {
-  key: "trial-request.v1",
-  schema: request,
-  empty: undefined,
-};
+export const TRIAL_REQUEST = stateKey("trial-request.v1", request.optional(), undefined);
 
 /** The latest trial. Only the Lease's holder writes it. */
-export const TRIAL: StateKey<Trial | undefined> = {
-  key: "trial.v1",
-  schema: trial,
-  empty: undefined,
-};
+export const TRIAL = stateKey("trial.v1", trial.optional(), undefined);
