@@ -22,6 +22,13 @@ export async function serve(status: () => object) {
   return `http://${http.address}`;
 }
 
+/** Hours pass quickly only while no provider runs. The servers are billed all the same. */
+async function passWithoutProvider(world: World, durationMs: number) {
+  world.process.kill();
+  await world.pass(durationMs);
+  await world.start();
+}
+
 /** Three pools on three sites, near a cost ceiling, in the middle of a Kubernetes upgrade. */
 export async function busyWorld() {
   const placement = { region: "eu" };
@@ -37,9 +44,10 @@ export async function busyWorld() {
   await world.until(() => world.poolNodes("general").length === 4);
   await world.grow("database", 1);
   await world.grow("batch", 2);
-  await world.pass(3 * HOUR);
+  await passWithoutProvider(world, 3 * HOUR);
   world.provider.deleteNodes("batch", [world.poolNodes("batch")[0]]);
-  await world.pass(40 * MINUTE);
+  await world.pass(MINUTE);
+  await passWithoutProvider(world, 38 * MINUTE);
   world.project.setStock("cx43", "fsn1", 0);
   world.edit(documentWith("v1.35.2"));
   await world.until(() => world.rollout().remaining === 4);
@@ -74,10 +82,7 @@ export async function monthWorld() {
     await world.pass(MINUTE);
     await create(world.api, ...jobs.slice(0, size));
     if (size > 0) await world.grow("batch", size);
-    // Days pass quickly only while no provider runs. The servers are billed all the same.
-    world.process.kill();
-    await world.pass(70 * HOUR);
-    await world.start();
+    await passWithoutProvider(world, 70 * HOUR);
   }
   await world.grow("batch", 1);
   const savings = { enabled: true, after: "20s", paidHours: false };
