@@ -91,7 +91,7 @@ describe("the architecture page", () => {
   it("lists every note that is stored", () => {
     const files = readdirSync("src", { recursive: true }).filter((path) => path.endsWith(".ts"));
     const keys = files.flatMap((path) =>
-      matches(read(join("src", path)), /key: "([\w-]+\.v\d+)"/g),
+      matches(read(join("src", path)), /(?:key: |Key\(\s*)"([\w-]+\.v\d+)"/g),
     );
     expect(keys.length).toBeGreaterThan(10);
     expect(keys.filter((key) => !page.includes(`\`${key}\``))).toEqual([]);
