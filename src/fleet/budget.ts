@@ -37,13 +37,17 @@ export function budgetUsageOf(source: SnapshotSource): BudgetUsage | undefined {
   return { ...commitmentOf(config.budget, month), short: new Map(short) };
 }
 
-/** In a full pool, a server is deleted first and CA asks for the next. That is no growth. */
+/**
+ * In a full pool, a server is deleted first and CA asks for the next. That is no growth. A server
+ * whose replacement is there already leaves no vacancy.
+ */
 export function allowSuccessor(store: StateStore, snapshot: Snapshot, instance: Instance): void {
   const { at, config, members } = snapshot;
   const { pool } = instance;
   if (!config.budget) return;
-  const before = lastingByPool(members.map((it) => it.instance)).get(pool)?.length ?? 0;
-  const size = Math.max(before, vacatedSizeOf(store, pool, at));
+  const lasting = lastingByPool(members.map((it) => it.instance)).get(pool) ?? [];
+  if (!lasting.some(({ name }) => name === instance.name)) return;
+  const size = Math.max(lasting.length, vacatedSizeOf(store, pool, at));
   store.keepEntries(VACANCIES, (_, it) => at - it.at < VACANCY_MS);
   store.setEntry(VACANCIES, pool, { size, at });
 }

@@ -130,6 +130,14 @@ describe("a spent budget", () => {
     expect(versions()).toEqual([NEW, NEW]);
   });
 
+  it("leaves no room for growth after a rollout whose replacements came first", async () => {
+    const { world, change, isDone } = await rolloutWorld({ size: 1 });
+    change(NEW, { budget });
+    await world.until(isDone);
+    world.provider.deleteNodes("workers", world.poolNodes());
+    expect(roomIn(world)).toBe(0);
+  });
+
   it.each([3, 2])("does not hold up a repair under a max of %i", async (max) => {
     const { world, change, names } = await rolloutWorld({ size: 2, settings: { max } });
     change("v1.12.6", { budget });
