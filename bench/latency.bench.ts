@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { POOL_LABEL } from "../src/model/names.js";
 import { median, ms, percentile, report, timed } from "./support/figures.js";
 import { startLargeStage } from "./support/large-stage.js";
-import { loopOver } from "./support/loop.js";
+import { loopOver, startIdleServer } from "./support/loop.js";
 
 it("calls while Hetzner is slow", async () => {
   const { stage, client, callUntil } = await warmProvider();
@@ -62,7 +62,8 @@ async function startCaller({ nodes }, address) {
     return answer;
   }
   const spare = nodes.filter(({ labels }) => labels[POOL_LABEL] > "pool-1");
-  await answerTo({ address, known: nodes[0], spare });
+  const { address: idleAddress } = await startIdleServer();
+  await answerTo({ address, idleAddress, known: nodes[0], spare });
   return async (done) => {
     caller.send("start");
     await expect.poll(done, { interval: 100 }).toBe(true);
@@ -70,8 +71,12 @@ async function startCaller({ nodes }, address) {
   };
 }
 
-function reportCalls(circumstance, times) {
-  const p99 = percentile(times, 0.99);
+function reportCalls(circumstance, { times, idleTimes }) {
+  const [p99, floor] = [times, idleTimes].map((it) => percentile(it, 0.99));
+  report({
+    measure: `p99 while ${circumstance}, against a server that does no work`,
+    result: `${(p99 / floor).toFixed(2)}× (${ms(p99)} against ${ms(floor)})`,
+  });
   report({
     measure: `any call while ${circumstance}`,
     target: "p99 ≤ 20 ms",

@@ -1,20 +1,13 @@
-import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
-import { CLOUD_PROVIDER } from "../src/autoscaler/grpc/protocol.js";
-import { startProcess } from "../test/support/processes.js";
 import { median, ms, report, timed } from "./support/figures.js";
 import { startLargeStage } from "./support/large-stage.js";
-import { loopOver } from "./support/loop.js";
+import { loopOver, startIdleServer } from "./support/loop.js";
 import { cpuMs } from "./support/usage.js";
-
-const IDLE_SERVER = fileURLToPath(new URL("support/idle-server.js", import.meta.url));
 
 it("a loop against the floor", async () => {
   const { stage, ...ours } = await provider(1000);
-  const paths = Object.values(CLOUD_PROVIDER.methods).map(({ path }) => path);
-  const { child, output } = startProcess(process.execPath, [IDLE_SERVER, ...paths]);
-  await expect.poll(() => output.stdout).toBeTruthy();
-  const idle = { child, loop: loopOver(stage, output.stdout), placed: 0 };
+  const { child, address } = await startIdleServer();
+  const idle = { child, loop: loopOver(stage, address), placed: 0 };
 
   await inTurns([ours, idle], 6);
   const [our, floor] = await inTurns([ours, idle], 15);

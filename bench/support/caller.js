@@ -7,36 +7,51 @@ import { connectProvider } from "../../dist/autoscaler/grpc/client.js";
 const CALL_EVERY_MS = 10;
 const WARM_UP_ROUNDS = 50;
 
-const [{ address, known, spare }] = await once(process, "message");
-const client = connectProvider(address);
+const [{ address, idleAddress, known, spare }] = await once(process, "message");
+const [provider, idle] = [address, idleAddress].map((it) => connectProvider(it));
+/** Each with a check of the provider's answer. */
 const reads = [
-  () => client.refresh(),
-  async () => assert.equal((await client.nodeGroups()).length, 10),
-  async () => assert.equal((await client.nodeGroupForNode(known)).id, "pool-0"),
-  async () => assert.ok((await client.targetSize("pool-0")) >= 100),
-  async () => assert.ok((await client.instances("pool-0")).length >= 100),
-  () => client.template("pool-0"),
-  () => client.options("pool-1"),
+  [(client) => client.refresh()],
+  [(client) => client.nodeGroups(), (groups) => groups.length === 10],
+  [(client) => client.nodeGroupForNode(known), ({ id }) => id === "pool-0"],
+  [(client) => client.targetSize("pool-0"), (size) => size >= 100],
+  [(client) => client.instances("pool-0"), (instances) => instances.length >= 100],
+  [(client) => client.template("pool-0")],
+  [(client) => client.options("pool-1")],
 ];
 const writes = [
-  () => client.increaseSize("pool-1", 1),
-  () => client.decreaseTargetSize("pool-1", -1),
-  (node = spare.pop()) => client.deleteNodes(node.labels["hetzner-autoscaler/pool"], [node]),
+  [(client) => client.increaseSize("pool-1", 1)],
+  [(client) => client.decreaseTargetSize("pool-1", -1)],
+  [
+    (client, node = client === idle ? known : spare.pop()) =>
+      client.deleteNodes(node.labels["hetzner-autoscaler/pool"], [node]),
+  ],
 ];
 
-for (let round = 0; round < WARM_UP_ROUNDS; round++) for (const read of reads) await read();
+async function timed(client, [call, isRight = () => true]) {
+  const start = performance.now();
+  const answer = await call(client);
+  assert.ok(client === idle || isRight(answer));
+  return performance.now() - start;
+}
+
+for (let round = 0; round < WARM_UP_ROUNDS; round++) {
+  for (const read of reads) await Promise.all([timed(provider, read), timed(idle, read)]);
+}
 process.send("warm");
 await once(process, "message");
 const state = { stopped: false };
 process.once("message", () => (state.stopped = true));
 
 // At a steady rate, without waiting for answers: a stall then counts for every call that it delays.
-const times = [];
+// The idle server gets the same calls in between, and so meets the same machine.
+const [ours, floor] = [[], []];
 while (!state.stopped) {
   for (const call of [...reads, ...writes]) {
-    const start = performance.now();
-    times.push(call().then(() => performance.now() - start));
-    await setTimeout(CALL_EVERY_MS);
+    ours.push(timed(provider, call));
+    await setTimeout(CALL_EVERY_MS / 2);
+    floor.push(timed(idle, call));
+    await setTimeout(CALL_EVERY_MS / 2);
   }
 }
-process.send(await Promise.all(times));
+process.send({ times: await Promise.all(ours), idleTimes: await Promise.all(floor) });

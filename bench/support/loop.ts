@@ -1,7 +1,9 @@
-import { onTestFinished } from "vitest";
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished } from "vitest";
 import { connect } from "../../src/autoscaler/grpc/client.js";
 import { STOCK_OPTIONS, writeOptions } from "../../src/autoscaler/grpc/options.js";
 import { CLOUD_PROVIDER } from "../../src/autoscaler/grpc/protocol.js";
+import { startProcess } from "../../test/support/processes.js";
 
 const { methods } = CLOUD_PROVIDER;
 const untouched = (bytes) => bytes;
@@ -35,4 +37,13 @@ export function loopOver({ nodes, document: { pools } }, address: string) {
     for (const send of forNodes) if ((await send(connection)).includes("pool-")) placed++;
     return placed;
   };
+}
+
+/** The floor for every timing of a call. */
+export async function startIdleServer() {
+  const script = fileURLToPath(new URL("idle-server.js", import.meta.url));
+  const paths = Object.values(CLOUD_PROVIDER.methods).map(({ path }) => path);
+  const { child, output } = startProcess(process.execPath, [script, ...paths]);
+  await expect.poll(() => output.stdout).toBeTruthy();
+  return { child, address: output.stdout };
 }
