@@ -166,11 +166,11 @@ async function loadFleet(
     requestTimeoutMs,
     mayWrite: (durationMs) => lease.validFor(durationMs + marginMs),
   });
-  const first = {
-    config: config.current,
-    token: hetzner.tokenDigest(),
-    catalog: await loadCatalog(hetzner, config.current),
-  };
+  const read = { config: config.current, token: hetzner.tokenDigest() };
+  const [catalog, servers] = await Promise.all([
+    loadCatalog(hetzner, read.config),
+    hetzner.listServers(),
+  ]);
   const clock = setBy(hetzner, options.clock);
   const scope = { clock, log, signal };
   const kube = writingOnlyIf(() => !signal.aborted && lease.validFor(0), options.kube);
@@ -186,7 +186,11 @@ async function loadFleet(
   const recorder = new EventRecorder({ cluster, clock, log });
   const parts = { owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
   const workloads = new WorkloadCache({ ...scope, kube, cluster });
-  return Fleet.start({ ...scope, ...parts, workloads }, first, options.onJoin);
+  return Fleet.start(
+    { ...scope, ...parts, workloads },
+    { ...read, catalog, servers },
+    options.onJoin,
+  );
 }
 
 /** Servers' ages and bills run on Hetzner's time, so ours is set by it once, and then runs freely. */

@@ -29,7 +29,13 @@ import {
 } from "./create-server.js";
 import { deleteServer, removalOf } from "./delete-server.js";
 import { detailsOfOrder, INTENTS, type Failure, type Instance, type Removal } from "./instance.js";
-import { Inventory, LIST_LAG_MS, RECENT_LIST_MS, type Listing } from "./inventory.js";
+import {
+  Inventory,
+  LIST_LAG_MS,
+  RECENT_LIST_MS,
+  type FirstList,
+  type Listing,
+} from "./inventory.js";
 import { JOIN_FAILURES, recordJoinFailure } from "./join-backoff.js";
 import { Ledger } from "./ledger.js";
 import { hasJoined } from "./member.js";
@@ -90,9 +96,13 @@ export class Fleet {
   }
 
   /** Rebuilds everything from Hetzner's labels and the cluster's objects, and sets to work. */
-  static async start(context: LeaderContext, first: FirstCatalog, onJoin?: OnJoin): Promise<Fleet> {
+  static async start(
+    context: LeaderContext,
+    first: FirstCatalog & FirstList,
+    onJoin?: OnJoin,
+  ): Promise<Fleet> {
     const fleet = new Fleet(context, first, onJoin);
-    await fleet.inventory.start();
+    await fleet.inventory.start(first);
     fleet.#start();
     return fleet;
   }
@@ -434,7 +444,7 @@ export class Fleet {
     const { config, clock, recorder } = this.context;
     const { name, pool } = instance;
     const settings = config.current.pools.find((it) => it.name === pool);
-    // CA acts on a failure only if it has not seen the id before.
+    // CA 1.31 to 1.36 acts on a failure only if it has not seen the id before.
     const id = placeholderOf(`failed/${name}`);
     const groupId = groupIdOf(pool, settings, instance);
     this.#ledger.setFailure(id, { id, groupId, at: clock.now(), failure });

@@ -27,10 +27,16 @@ export interface Listing {
   servers: readonly Server[];
   /** The ids of known servers that a look-up has shown to be gone. */
   gone: readonly number[];
-  /** Hetzner can accept a delete and then fail to carry it out. */
+  /** A delete is an action, which can fail after Hetzner has accepted it (API of July 2026). */
   survivors: readonly Server[];
   /** It follows a list that failed, or is the first with a new token. */
   recovered: boolean;
+}
+
+/** Read beside the catalog, so that a start waits for one list less. `token` is a digest. */
+export interface FirstList {
+  servers: readonly Server[];
+  token: string;
 }
 
 /** To another project's token, every server looks gone. */
@@ -72,9 +78,9 @@ export class Inventory {
     return this.isTokenChecked && this.#token?.proven === true;
   }
 
-  async start(): Promise<void> {
+  async start(first: FirstList): Promise<void> {
     // The wrong token is a standstill, so that the status and an Event can say so.
-    await this.refresh(0).catch((error: unknown) => {
+    await this.#list(first).catch((error: unknown) => {
       if (!(error instanceof AnotherProject)) throw error;
     });
     const pass = (): Promise<void> => this.refresh(LIST_EVERY_MS);
@@ -88,14 +94,15 @@ export class Inventory {
     await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
   }
 
-  async #list(): Promise<void> {
+  async #list(earlier?: FirstList): Promise<void> {
     const { clock, hetzner } = this.context;
     const startedAt = clock.now();
     const digest = hetzner.tokenDigest();
     try {
       // Pages can shift and hide a server. Later lists are checked against the ledger; the first has
       // only a second one to check it.
-      const first = this.#token ? [] : await hetzner.listServers();
+      const reusable = earlier?.token === digest ? earlier.servers : undefined;
+      const first = this.#token ? [] : (reusable ?? (await hetzner.listServers()));
       const both = [...first, ...(await hetzner.listServers())];
       const listed = [...new Map(both.map((server) => [server.id, server])).values()];
       const proven = this.#checkProject(listed, digest);
