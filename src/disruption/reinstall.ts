@@ -53,7 +53,7 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     sent instanceof Error ? sent : await run(Promise.resolve(sent)).catch((it: Error) => it);
   signal.throwIfAborted();
 
-  // Hetzner does not say whether a rebuild starts a server that was off.
+  // Hetzner's API of July 2026 does not say whether a rebuild starts a server that was off.
   if (!(await isOn())) await run(hetzner.powerOn(id));
   const since = clock.now();
   if (error) {

@@ -85,7 +85,7 @@ export function whyFloorNeeds({ node }: NodeMember, input: Input): string | unde
   return isHealthy(node) && lastingHealthy(input) === HEALTHY_FLOOR ? BELOW_FLOOR : undefined;
 }
 
-/** A Hetzner volume can attach only in its own location. */
+/** A Hetzner volume can attach only in its own location (CSI driver 2.22). */
 export function whyVolumeNeeds({ node, instance }: NodeMember, input: Input): string | undefined {
   const isHome = ({ name, labels }: Node): boolean =>
     name !== node.name &&

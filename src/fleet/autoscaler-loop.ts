@@ -1,13 +1,13 @@
 import type { Scope } from "../runtime/loop.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 
-/** CA's loops begin 10 s apart. After this long without one, it is not in the middle of one. */
+/** By default the loops of CA 1.31 to 1.36 begin 10 s apart. After this long without one, it is not in the middle of one. */
 const IDLE_AFTER_MS = 15 * SECOND;
 const SILENT_AFTER_MS = 2 * MINUTE;
 
 /**
- * CA reads the room at the start of a loop and uses it later, and a refusal costs it minutes of
- * back-off. So our own purchases wait for the start of its next loop.
+ * CA 1.31 to 1.36 reads the room at the start of a loop and uses it later, and a refusal costs it
+ * minutes of back-off. So our own purchases wait for the start of its next loop.
  */
 export class AutoscalerLoop {
   /** When CA last began a loop, if it has since we took the lead. */

@@ -35,7 +35,7 @@ export function requestOf(owner: Owner, instance: Instance, offering: Launchable
     userData: launchSpec.userData(name, isTrial(instance) ? [TRIAL_TAINT] : []),
     start: !attachLater,
     networkIds: network && !attachLater ? [network.id] : [],
-    // Firewalls filter only the public interface, and Hetzner refuses them for a server without one.
+    // Hetzner refuses a firewall for a server with no public interface (API of July 2026).
     firewallIds: publicIPv4 || publicIPv6 ? firewallIds : [],
     sshKeyIds,
     placementGroupId: placementGroup?.id,
@@ -111,7 +111,7 @@ async function start(
   if (!launchSpec)
     throw new Error("it was left half made, and its pool's settings have changed since");
 
-  // A create cannot name a subnet, so such a server is made stopped and attached before it starts.
+  // A create cannot name a subnet (API of July 2026), so the server is attached before it starts.
   const { network, subnet } = launchSpec;
   if (network && subnet !== undefined) {
     const attach = await patiently(() => hetzner.attachToNetwork(server.id, network.id, subnet));

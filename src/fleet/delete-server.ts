@@ -25,7 +25,7 @@ export async function deleteServer(
   const server = await hetzner.getServer(id);
   if (server && !serverFactsOf(owner, server)) return server;
   if (!server && instance.keepUntil !== undefined) {
-    // Hetzner removes a server whose create fails, and a late try can then take its name again.
+    // Hetzner may remove a server whose create fails, and a late try can then take its name again.
     const successor = await hetzner.findServer(instance.name);
     if (successor && successor.id !== id && serverFactsOf(owner, successor)) return successor;
   }
@@ -63,6 +63,6 @@ function isCordoned(node: Node): boolean {
 
 function mayRunPods(node: Node, { drained, closed }: Removal): boolean {
   if (node.name !== drained[0]) return node.ready === true || !drained.includes(node.name);
-  // A restarted CA lifts its taints, also from nodes whose delete an outage has held up.
+  // A restarted CA (1.31 to 1.36) lifts its taints, also where an outage has held the delete up.
   return closed && !isCordoned(node);
 }

@@ -16,7 +16,7 @@ import type { Relabel } from "./server-labels.js";
 
 /** Longer than any list can lag behind a delete. */
 const TOMBSTONE_MS = 10 * MINUTE;
-/** CA removes a failed instance in its next loop. This is for when it is not running. */
+/** CA 1.31 to 1.36 removes a failed instance in its next loop. This is for when it is not running. */
 const FAILURE_MS = 5 * MINUTE;
 
 /** What anyone may read of the ledger. */

@@ -9,7 +9,7 @@ import { groupBy } from "../units/group-by.js";
 import { healthyNodesOf, isStaying, isSurge } from "./member.js";
 import type { Group, Snapshot } from "./snapshot.js";
 
-/** For CA's own waits: by default ten minutes after a scale-up, and ten for an idle node. */
+/** By default CA 1.31 to 1.36 waits ten minutes after a scale-up, and ten for an idle node. */
 const ROTATION_MARGIN_MS = 30 * MINUTE;
 
 /** By pool with `spare`: how many of its spare pods would start at once, and what CA has to leave of each group. */
@@ -20,7 +20,7 @@ export const SPARE = recordKey(
 
 type Facts = Omit<Snapshot, "groups" | "groupsByPool">;
 
-/** CA drains a node before it asks us, so `minSize` is the one way to keep it from a removal. */
+/** CA 1.31 to 1.36 drains a node before it asks us, so only `minSize` keeps it from a removal. */
 export function withMinSizes(groups: readonly Group[], facts: Facts): Group[] {
   const shares = sharesOfMinimums(groups, facts);
   const floored = groups.map((group) => {
@@ -44,7 +44,7 @@ export function scaleDownForAutoscaler(
   return { ...scaleDown, unneededMs };
 }
 
-/** CA checks each group on its own, so the shares have to add up to the pool's min. */
+/** CA 1.31 to 1.36 checks each group on its own, so the shares have to add up to the pool's min. */
 function sharesOfMinimums(groups: readonly Group[], facts: Facts): Map<Group, number> {
   const shares = new Map<Group, number>();
   for (const [pool, own] of groupBy(groups, (group) => group.pool)) {
@@ -67,7 +67,7 @@ function keptForSpare({ id, pool, targetSize }: Group, { pools, spare }: Facts):
   return Math.min(targetSize, entryOf(entryOf(spare, pool)?.keep ?? {}, id) ?? 0);
 }
 
-/** While a node starts, its group gives CA no options, and CA's own flags may be less patient. */
+/** While a node starts, its group gives no options (for CA 1.35), and CA's flags may be less patient. */
 function needsPatience({ scaleDown: own, starting, members }: Group, config: Config): boolean {
   if (!starting || !members.some(({ joined }) => joined)) return false;
   const { unneededMs, utilizationThreshold } = { ...STOCK_SCALE_DOWN, ...config.scaleDown };
@@ -79,7 +79,7 @@ function needsPatience({ scaleDown: own, starting, members }: Group, config: Con
 /** We cannot tell which nodes CA would remove, so the groups rotate at going first. */
 function aboveHealthyFloor(groups: readonly Group[], { nodes, healthyFloor, at }: Facts): Group[] {
   const open = groups.filter((it) => it.targetSize > it.minSize);
-  // CA's clock for an idle node runs only while its group may shrink.
+  // In CA 1.31 to 1.36 an idle node's clock runs only while its group may shrink.
   const periodMs =
     Math.max(0, ...open.map((it) => it.scaleDown.unneededMs ?? 0)) + ROTATION_MARGIN_MS;
   const first = Math.floor(at / periodMs) % open.length;

@@ -37,8 +37,8 @@ export function builderName({ cluster }: Owner, random: () => number): string {
 }
 
 /**
- * Hetzner takes no uploads, so a server writes the image over its own disk from the rescue system,
- * and that disk is snapshotted. The server and its key are removed however the build ends.
+ * Hetzner takes no uploads (API of July 2026), so a server writes the image over its own disk from
+ * the rescue system, and that disk is snapshotted. It and its key are removed however the build ends.
  */
 export async function buildImage(build: Build): Promise<Image> {
   const overdue = new AbortController();

@@ -62,7 +62,7 @@ export function registrationOf(identity: Identity, opensInTurn = false): Identit
   return placed || opensInTurn ? { ...identity, taints: [...identity.taints, startup] } : identity;
 }
 
-/** What the Hetzner CCM and CSI driver put on a node. We fill in any that stay absent. */
+/** What the Hetzner CCM 1.35 and CSI driver 2.22 put on a node. We fill in any that stay absent. */
 export function providedLabels(serverType: string, location: string): Labels {
   return withBetaTopology({
     [names.REGION_LABEL]: location,
@@ -74,7 +74,7 @@ export function providedLabels(serverType: string, location: string): Labels {
   });
 }
 
-/** A CCM copies the beta region and zone over the current ones, so both pairs must agree. */
+/** Hetzner's CCM 1.35 copies the beta region and zone over the current ones, so both pairs must agree. */
 export function withBetaTopology(labels: Labels): Labels {
   const region = labels[names.REGION_LABEL];
   const zone = labels[names.ZONE_LABEL];

@@ -1,4 +1,4 @@
-/** Hetzner's locations, for offline checks. The CCM still uses the old datacenter names as zones. */
+/** Hetzner's locations, for offline checks. Its CCM 1.35 still uses the old datacenter names as zones. */
 const LOCATIONS = new Map([
   ["fsn1", { networkZone: "eu-central", datacenter: "fsn1-dc14" }],
   ["nbg1", { networkZone: "eu-central", datacenter: "nbg1-dc3" }],

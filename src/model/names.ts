@@ -18,12 +18,12 @@ export const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";
 export const TAG_PREFIX = "tag.geass.dev/";
 export const GEASS_NAMESPACE = "geass-system";
 
-/** CA counts a node with a taint under this prefix as still starting. */
+/** CA 1.31 to 1.36 counts a node with a taint under this prefix as still starting. */
 export const STARTUP_TAINT_PREFIX = "startup-taint.cluster-autoscaler.kubernetes.io/";
 export const STARTUP_TAINT = `${STARTUP_TAINT_PREFIX}${OUR_DOMAIN}`;
-/** The kubelet sets it, and a CCM lifts it in the write that sets region and zone. */
+/** The kubelet sets it, and a CCM such as Hetzner's 1.35 lifts it in the write that sets region and zone. */
 export const UNINITIALIZED_TAINT = "node.cloudprovider.kubernetes.io/uninitialized";
-/** Keeps pods off the server of `doctor --launch`. CA leaves this prefix out of its templates. */
+/** Keeps pods off the server of `doctor --launch`. CA 1.31 to 1.36 ignores this prefix. */
 export const TRIAL_TAINT = {
   key: `status-taint.cluster-autoscaler.kubernetes.io/${OUR_DOMAIN}-trial`,
   value: "",

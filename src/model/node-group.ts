@@ -26,7 +26,7 @@ export interface NodeGroup {
   /** Undefined when Hetzner does not know the server type. */
   template: NodeShape | undefined;
   price: Price | undefined;
-  /** Hetzner's stock flag. It is often wrong, so it ranks a group but never bars it. */
+  /** Hetzner's stock flag. Users found it wrong in 2026, so it ranks a group but never bars it. */
   flaggedUnavailable: boolean;
   room: Room;
 }

@@ -30,7 +30,7 @@ import { HOUR } from "../units/duration.js";
 const APPLIED_ANNOTATION = `${names.OUR_DOMAIN}/applied.v1`;
 const PLACEMENT_GROUP_ANNOTATION = `${names.OUR_DOMAIN}/placement-group`;
 
-/** The labels of `machine.nodeLabels`, which Talos puts back for as long as they are listed here. */
+/** The labels of `machine.nodeLabels`, which Talos 1.12 and 1.13 put back while they are listed here. */
 const TALOS_OWNED_ANNOTATION = "talos.dev/owned-labels";
 
 const appliedSchema = z.object({

@@ -12,7 +12,7 @@ const INTERVAL_MS = 15 * SECOND;
 /** Kubernetes marks a silent Node after 50 s by default (`--node-monitor-grace-period`, from 1.32). */
 const NODE_GRACE_MS = 90 * SECOND;
 
-/** Removes our Nodes that no kubelet will use again. Of the CCMs only Hetzner's does, and CA never does. */
+/** Removes our Nodes that no kubelet will use again. Hetzner's CCM 1.35 does too; CA 1.36 does not. */
 export function startOrphanNodes(fleet: Fleet): void {
   const { inventory, context } = fleet;
 

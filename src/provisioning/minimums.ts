@@ -30,7 +30,7 @@ export function describeLaunch({ group, count, boughtFor }: Launch): string {
   return `Adding ${count} to ${group.id} to keep ${boughtFor}`;
 }
 
-/** The servers that the pools lack for their min, which CA does not buy by default. */
+/** The servers that the pools lack for their min, which CA 1.31 to 1.36 does not buy by default. */
 export function planMinimums(snapshot: Snapshot, workloads?: Workloads): Launch[] {
   const launches: Launch[] = [];
   let { usage } = snapshot;

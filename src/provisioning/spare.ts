@@ -16,7 +16,7 @@ import { podsByNode, Simulator } from "../scheduling/simulator.js";
 import { counted } from "../units/count.js";
 import { inOrderOfChoice, type Launch } from "./minimums.js";
 
-/** CA drains one node at a time, so looking further ahead would only cost time. */
+/** By default CA 1.31 to 1.36 drains one node at a time, so looking further only costs time. */
 const DRAINS_TRIED = 20;
 /** Room for more pods than this is bought over several passes. */
 const MOST_AT_ONCE = 1000;
@@ -153,8 +153,8 @@ function holdsOne(group: Group, batch: Batch, { simulator, seats }: Shop): boole
 }
 
 /**
- * CA lets us say only how many nodes of a group may go, and it takes the empty ones first. So we go
- * from the emptiest up, and stop at the first whose loss would cost room.
+ * We can tell CA 1.31 to 1.36 only how many nodes of a group may go, and it takes the empty ones
+ * first. So we go from the emptiest up, and stop at the first whose loss would cost room.
  */
 function releasable(seats: readonly Seat[], batch: Batch, simulator: Simulator): Set<Seat> {
   const candidates = seats
