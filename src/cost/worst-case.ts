@@ -29,11 +29,8 @@ export function worstCaseOf(
 }
 
 function costWhenFull({ max, footprints }: PoolCost): Money {
-  const dearest = footprints.reduce(
-    (most, { maxMonthlyCost: cost }) => (cost > most ? cost : most),
-    0n,
-  );
-  return dearest * BigInt(max);
+  const costs = footprints.map(({ maxMonthlyCost }) => maxMonthlyCost);
+  return costs.reduce((most, cost) => (cost > most ? cost : most), 0n) * BigInt(max);
 }
 
 function boundUnder(name: LimitName, budget: bigint, pools: readonly PoolCost[]): Money {

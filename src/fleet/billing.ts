@@ -44,7 +44,6 @@ const spend = z
   })
   .refine(({ pools, periods }) => Object.values(periods).every((it) => it.length === pools.length));
 
-type BillsRecord = z.infer<typeof bills>;
 type SpendRecord = z.infer<typeof spend>;
 
 /** Each pool's totals, which never reset. */
@@ -52,21 +51,6 @@ const BILLS = stateKey("bills.v1", bills, { at: 0, pools: {} });
 
 const NOT_BEGUN = { at: 0, since: 0, gapUntil: 0, pools: [], periods: {} };
 export const SPEND = stateKey("spend.v1", spend, NOT_BEGUN);
-
-function readBills({ pools }: BillsRecord): Map<string, Bill> {
-  return new Map(
-    Object.entries(pools).map(([pool, { hours, cost }]) => [
-      pool,
-      { hours, cost: parseMoney(cost) ?? 0n },
-    ]),
-  );
-}
-
-function writeBills(byPool: ReadonlyMap<string, Bill>): BillsRecord["pools"] {
-  return Object.fromEntries(
-    [...byPool].map(([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }]),
-  );
-}
 
 export function readSpend({ pools, periods }: SpendRecord): Spend {
   const charges = Object.entries(periods).flatMap(([period, amounts]) =>
@@ -101,11 +85,7 @@ function spentInMonth(counted: Spend, uncounted: readonly Charge[], now: number)
 }
 
 /** This month's, for a command that reads the record and does not keep it. */
-export function storedSpendOf(
-  state: StateReader,
-  instances: readonly Instance[],
-  now: number,
-): Money {
+export function storedSpendOf(state: StateReader, instances: Instance[], now: number): Money {
   const record = state.get(SPEND);
   const uncounted = instances.flatMap(({ server, pool, price }) =>
     server ? chargesOf({ createdAt: server.createdAt, pool, price }, record.at + 1, now + 1) : [],
@@ -181,7 +161,10 @@ export class Billing {
 
     this.#spend = addCharges(this.#spend, this.#chargesOf(instances, at), at);
     store.set(SPEND, { at, ...this.#coverage, ...writeSpend(this.#spend) });
-    store.set(BILLS, { at, pools: writeBills(this.#billsOf(instances, at)) });
+    const totals = [...this.#billsOf(instances, at)].map(
+      ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
+    );
+    store.set(BILLS, { at, pools: Object.fromEntries(totals) });
     for (const { id } of uncounted) this.#countedUntil.set(id, at);
     const live = new Set(instances.map(({ server }) => server?.id));
     for (const [id, until] of this.#countedUntil) {
@@ -202,13 +185,16 @@ export class Billing {
   }
 
   #billsOf(instances: readonly Instance[], now: number): Map<string, Bill> {
-    const bills = readBills(this.context.store.get(BILLS));
-    for (const it of this.#uncounted(instances, this.#countedBefore.bills, now)) {
-      const { hours = 0, cost = 0n } = bills.get(it.pool) ?? {};
-      const added = billOf(it, it.from, now + 1);
-      bills.set(it.pool, { hours: hours + added.hours, cost: cost + added.cost });
-    }
-    return bills;
+    const totals = new Map<string, Bill>();
+    const add = (pool: string, { hours, cost }: Bill): void => {
+      const before = totals.get(pool) ?? { hours: 0, cost: 0n };
+      totals.set(pool, { hours: before.hours + hours, cost: before.cost + cost });
+    };
+    for (const [pool, { hours, cost }] of Object.entries(this.context.store.get(BILLS).pools))
+      add(pool, { hours, cost: parseMoney(cost) ?? 0n });
+    for (const it of this.#uncounted(instances, this.#countedBefore.bills, now))
+      add(it.pool, billOf(it, it.from, now + 1));
+    return totals;
   }
 
   #chargesOf(instances: readonly Instance[], now: number): Charge[] {

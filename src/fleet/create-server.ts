@@ -5,6 +5,7 @@ import { TRIAL_TAINT } from "../model/names.js";
 import type { Owner } from "../model/server.js";
 import type { Launchable, LaunchSpec } from "../offerings/offering.js";
 import { sleep } from "../runtime/clock.js";
+import type { Scope } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import type { Instance } from "./instance.js";
@@ -56,9 +57,7 @@ export async function findLostCreate(
   // A look-up by name is a list, and one list can be wrong.
   for (let waitedMs = 0; waitedMs < LATE_CREATE_MS; waitedMs += LOOK_EVERY_MS) {
     await sleep(context.clock, LOOK_EVERY_MS, context.signal);
-    const server = await retryThroughOutage(context, context.signal, () =>
-      context.hetzner.findServer(name),
-    );
+    const server = await retryThroughOutage(context, () => context.hetzner.findServer(name));
     if (server) return isOwnedBy(context.owner, server) ? server : undefined;
   }
   return undefined;
@@ -83,27 +82,23 @@ interface BringUp extends Created {
  * a slow boot is not a failure, and the join timeout catches an endless one.
  */
 export async function bringUp(context: LeaderContext, job: BringUp): Promise<void> {
-  try {
-    await start(context, job);
-  } catch (error) {
+  await start(context, job).catch(async (error: unknown) => {
     // Otherwise a 404 is about the network, and so is the fault of the pool's settings.
     const isGone = hasCode(error, "not_found") && !(await context.hetzner.getServer(job.server.id));
     throw isGone ? new Error("someone else has deleted it", { cause: error }) : error;
-  }
+  });
 }
 
-async function start(
-  context: LeaderContext,
-  { server, pool, launchSpec, signal, ...job }: BringUp,
-): Promise<void> {
+async function start(context: LeaderContext, job: BringUp): Promise<void> {
   const { hetzner, recorder } = context;
+  const { server, pool, launchSpec, signal } = job;
   function onError(error: HetznerError, failures: number): void {
     const message = `Server ${server.name} cannot be started yet: ${error.message}`;
     if (failures % REPORT_EVERY === FAILURES_BY_CHANCE + 1)
       recorder.record({ reason: "StartFailing", message, warning: true, pool });
   }
   const patiently = <T>(call: () => Promise<T>): Promise<T> =>
-    retryThroughOutage(context, signal, call, onError);
+    retryThroughOutage({ ...context, signal }, call, onError);
   const actions = job.actions ?? (await patiently(() => hetzner.listServerActions(server.id)));
   await hetzner.waitForActions(actions, signal);
   if (server.status === "running" || actions.some(({ command }) => command === "start_server"))
@@ -125,8 +120,7 @@ export function isOutage(error: unknown): error is HetznerError {
   return error instanceof HetznerError && ["transient", "credentials"].includes(error.errorClass);
 }
 async function retryThroughOutage<T>(
-  { clock }: LeaderContext,
-  signal: AbortSignal,
+  { clock, signal }: Scope,
   call: () => Promise<T>,
   onError?: (error: HetznerError, failures: number) => void,
 ): Promise<T> {

@@ -4,6 +4,7 @@ import { indexServers } from "../model/node-match.js";
 import { hasTaint, type Node } from "../model/node.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import type { Instance, Removal } from "./instance.js";
+import type { Inventory } from "./inventory.js";
 import { serverFactsOf } from "./server-labels.js";
 
 interface Deletion {
@@ -12,15 +13,17 @@ interface Deletion {
   removal: Removal;
   /** The server's Nodes at this moment. */
   nodes: () => readonly Node[];
-  /** Throws under a token that may be another project's. */
-  checkToken: () => void;
 }
 
 /** Deletes a server and then its Nodes. One that is not what it was is returned instead. */
 export async function deleteServer(
   { hetzner, cluster, owner, log }: LeaderContext,
-  { instance, server: { id }, removal, nodes, checkToken }: Deletion,
+  inventory: Inventory,
+  { instance, server: { id }, removal, nodes }: Deletion,
 ): Promise<"gone" | "in use" | Server> {
+  const checkToken = (): void => {
+    if (!inventory.isTokenChecked) throw new Error("the token has just been rotated");
+  };
   // Both sides are read once more, because the ledger and the Node cache can be behind.
   const server = await hetzner.getServer(id);
   if (server && !serverFactsOf(owner, server)) return server;

@@ -9,7 +9,7 @@ import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
 import { serverNameOf } from "../model/server-name.js";
 import { groupIdOf, isLaunchable, type Launchable } from "../offerings/offering.js";
-import { Offerings, type FirstCatalog } from "../offerings/offerings.js";
+import { Offerings, type FirstReading } from "../offerings/offerings.js";
 import { UnavailableOfferings } from "../offerings/unavailable.js";
 import { sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
@@ -29,13 +29,7 @@ import {
 } from "./create-server.js";
 import { deleteServer, removalOf } from "./delete-server.js";
 import { detailsOfOrder, INTENTS, type Failure, type Instance, type Removal } from "./instance.js";
-import {
-  Inventory,
-  LIST_LAG_MS,
-  RECENT_LIST_MS,
-  type FirstList,
-  type Listing,
-} from "./inventory.js";
+import { Inventory, LIST_LAG_MS, RECENT_LIST_MS, type Listing } from "./inventory.js";
 import { JOIN_FAILURES, recordJoinFailure } from "./join-backoff.js";
 import { Ledger } from "./ledger.js";
 import { hasJoined } from "./member.js";
@@ -83,7 +77,7 @@ export class Fleet {
 
   private constructor(
     readonly context: LeaderContext,
-    first: FirstCatalog,
+    first: FirstReading,
     private readonly onJoin?: OnJoin,
   ) {
     this.#ledger = new Ledger(context.clock, (before, after) => this.#changed(before, after));
@@ -96,11 +90,7 @@ export class Fleet {
   }
 
   /** Rebuilds everything from Hetzner's labels and the cluster's objects, and sets to work. */
-  static async start(
-    context: LeaderContext,
-    first: FirstCatalog & FirstList,
-    onJoin?: OnJoin,
-  ): Promise<Fleet> {
+  static async start(context: LeaderContext, first: FirstReading, onJoin?: OnJoin): Promise<Fleet> {
     const fleet = new Fleet(context, first, onJoin);
     await fleet.inventory.start(first);
     fleet.#start();
@@ -472,16 +462,8 @@ export class Fleet {
   async #delete(instance: Instance, server: Server, removal: Removal): Promise<void> {
     if (!this.inventory.isTokenChecked) await this.inventory.refresh(0);
     const nodes = (): Node[] => this.#nodesOf(instance.name);
-    const checkToken = (): void => {
-      if (!this.inventory.isTokenChecked) throw new Error("the token has just been rotated");
-    };
-    const outcome = await deleteServer(this.context, {
-      instance,
-      server,
-      removal,
-      nodes,
-      checkToken,
-    });
+    const deletion = { instance, server, removal, nodes };
+    const outcome = await deleteServer(this.context, this.inventory, deletion);
     this.context.store.setEntry(INTENTS, instance.name, undefined);
     if (outcome === "gone") return this.#ledger.gone(server.id);
     this.#ledger.kept(instance.name);

@@ -4,6 +4,7 @@ import { providerIdOf, serverIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL } from "../model/names.js";
 import type { Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
+import type { FirstReading } from "../offerings/offerings.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import type { LeaderContext } from "../state/leader-context.js";
@@ -31,12 +32,6 @@ export interface Listing {
   survivors: readonly Server[];
   /** It follows a list that failed, or is the first with a new token. */
   recovered: boolean;
-}
-
-/** Read beside the catalog, so that a start waits for one list less. `token` is a digest. */
-export interface FirstList {
-  servers: readonly Server[];
-  token: string;
 }
 
 /** To another project's token, every server looks gone. */
@@ -78,7 +73,7 @@ export class Inventory {
     return this.isTokenChecked && this.#token?.proven === true;
   }
 
-  async start(first: FirstList): Promise<void> {
+  async start(first: FirstReading): Promise<void> {
     // The wrong token is a standstill, so that the status and an Event can say so.
     await this.#list(first).catch((error: unknown) => {
       if (!(error instanceof AnotherProject)) throw error;
@@ -94,7 +89,7 @@ export class Inventory {
     await (this.#listing ??= this.#list().finally(() => (this.#listing = undefined)));
   }
 
-  async #list(earlier?: FirstList): Promise<void> {
+  async #list(earlier?: FirstReading): Promise<void> {
     const { clock, hetzner } = this.context;
     const startedAt = clock.now();
     const digest = hetzner.tokenDigest();

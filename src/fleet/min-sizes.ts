@@ -25,10 +25,8 @@ export function withMinSizes(groups: readonly Group[], facts: Facts): Group[] {
   const shares = sharesOfMinimums(groups, facts);
   const floored = groups.map((group) => {
     const held = facts.standstill !== undefined || needsPatience(group, facts.config);
-    const minSize = Math.max(
-      shares.get(group) ?? 0,
-      held ? group.targetSize : keptForSpare(group, facts),
-    );
+    const kept = held ? group.targetSize : keptForSpare(group, facts);
+    const minSize = Math.max(shares.get(group) ?? 0, kept);
     return minSize === 0 ? group : { ...group, minSize };
   });
   return facts.healthyFloor === 0 ? floored : aboveHealthyFloor(floored, facts);

@@ -38,10 +38,8 @@ export interface Neighbours {
   slots: readonly string[];
 }
 
-export function usageOf(
-  instances: readonly Instance[],
-  { nodes, servers, slots }: Neighbours,
-): Usage {
+export function usageOf(instances: readonly Instance[], neighbours: Neighbours): Usage {
+  const { nodes, servers, slots } = neighbours;
   const unlisted = slots.filter((slot) => !servers.some(({ name }) => name === slot));
   let footprint = {
     ...NO_FOOTPRINT,
@@ -62,12 +60,10 @@ export function usageOf(
   return { footprint, byPool, byNetwork };
 }
 
+type Moment = { config: Config; at: number };
+
 /** The room that the pool's max, the limits, the network and the budget leave for this offering. */
-export function roomOf(
-  offering: Offering,
-  { config, at }: { config: Config; at: number },
-  usage: Usage,
-): Room {
+export function roomOf(offering: Offering, { config, at }: Moment, usage: Usage): Room {
   const { limits } = config;
   const { settings, launchSpec, price, problem = "" } = offering;
   if (!launchSpec) return noRoom("settings", problem);

@@ -90,12 +90,7 @@ export interface SnapshotSource extends Pick<
 }
 
 /** The stored state that a Snapshot is built from. */
-export const SNAPSHOT_KEYS: readonly StateKey<unknown>[] = [
-  CAPACITIES,
-  NEEDS,
-  JOIN_FAILURES,
-  SPARE,
-];
+export const SNAPSHOT_KEYS: StateKey<unknown>[] = [CAPACITIES, NEEDS, JOIN_FAILURES, SPARE];
 
 /** The one builder, for `serve` and for the one-off commands. */
 export function buildSnapshot(source: SnapshotSource): Snapshot {
@@ -147,19 +142,12 @@ export function roomNow(
   const instances = source.instances.filter(counts);
   // This runs before each attempt at a create, and only one limit counts the other Nodes.
   const nodes = source.config.limits.maxNodesTotal === undefined ? [] : source.nodes.values();
-  const usage = usageOf(
-    instances,
-    neighboursOf(source, matchNodes(indexServers(source.instances), nodes)),
-  );
-  const rules =
-    replaces === undefined
-      ? { budget: budgetUsageOf({ ...source, instances }) }
-      : { replacing: true };
-  return (
-    source.standstill ??
-    setbacksOf(source, offering).barrier ??
-    roomOf(offering, source, { ...usage, ...rules })
-  );
+  const ours = matchNodes(indexServers(source.instances), nodes);
+  const usage = usageOf(instances, neighboursOf(source, ours));
+  const replacing = replaces !== undefined;
+  const budget = replacing ? undefined : budgetUsageOf({ ...source, instances });
+  const barrier = source.standstill ?? setbacksOf(source, offering).barrier;
+  return barrier ?? roomOf(offering, source, { ...usage, replacing, budget });
 }
 
 /** The room that the group would have at another usage, such as after a planner's earlier purchases. */
@@ -180,11 +168,8 @@ export function groupOfInstance(snapshot: Snapshot, instance: Instance): Group |
   return snapshot.groups.get(groupIdOf(instance.pool, snapshot.pools.get(instance.pool), instance));
 }
 
-function neighboursOf(
-  { nodes, others, slots }: SnapshotSource,
-  ours: { size: number },
-): Neighbours {
-  return { nodes: nodes.size - ours.size, servers: others, slots };
+function neighboursOf(source: SnapshotSource, ours: ReadonlyMap<Instance, unknown>): Neighbours {
+  return { nodes: source.nodes.size - ours.size, servers: source.others, slots: source.slots };
 }
 
 function setbacksOf({ refusals, state, at }: SnapshotSource, offering: Offering) {

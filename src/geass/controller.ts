@@ -60,9 +60,8 @@ export function startGeass(fleet: Fleet): void {
       return { platform, workloads };
     } catch (error) {
       const message = `Geass's objects cannot be read, so nothing is bought for it: ${messageOf(error)}`;
-      recorder.setConditions("geass objects", [
-        { reason: "GeassUnreadable", message, warning: true },
-      ]);
+      const warning = { reason: "GeassUnreadable", message, warning: true };
+      recorder.setConditions("geass objects", [warning]);
       throw error;
     }
   }

@@ -45,10 +45,7 @@ export function resourcesOf(
   const byCores = podsPerCore * Math.floor(millicores / 1000);
   const pods = byCores > 0 ? Math.min(maxPods, byCores) : maxPods;
   const left = (total: number, held: number, threshold: Threshold): number =>
-    Math.max(
-      0,
-      total - held - ("bytes" in threshold ? threshold.bytes : shareOf(total, threshold)),
-    );
+    Math.max(0, total - held - bytesOf(threshold, total));
   return {
     capacity: { millicores, memoryBytes, storageBytes, pods, ...(extended && { extended }) },
     allocatable: {
@@ -79,8 +76,9 @@ export function hugePageBytes(extended: Resources["extended"] = {}): number {
 }
 
 /** The kubelet reads the percentage, and divides it, as a 32-bit float. */
-function shareOf(total: number, { share }: { share: number }): number {
-  return Math.floor(total * Math.fround(Math.fround(share * 100) / 100));
+function bytesOf(threshold: Threshold, total: number): number {
+  if ("bytes" in threshold) return threshold.bytes;
+  return Math.floor(total * Math.fround(Math.fround(threshold.share * 100) / 100));
 }
 
 function wholeKib(bytes: number): number {

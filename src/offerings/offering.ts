@@ -155,23 +155,18 @@ function offeringSpecsIn(pool: Pool, catalog: Catalog, now: number): readonly Of
   const matches = pool.offerings.flatMap((spec) =>
     catalog.serverTypes
       .filter((type) => matchesType(spec.serverType, type.name) && isSold(type, spec.location, now))
-      .map(({ name, prices }) => ({
-        pattern: spec.serverType,
-        spec: { ...spec, serverType: name },
-        monthly: Number(
-          prices.find(({ location }) => location === spec.location)?.monthly ?? Infinity,
-        ),
-      })),
+      .map(({ name, prices }) => {
+        const { monthly = Infinity } = prices.find((it) => it.location === spec.location) ?? {};
+        return { pattern: spec.serverType, spec: { ...spec, serverType: name }, monthly };
+      }),
   );
   const unmatched = pool.offerings.filter(
     ({ serverType, location }) =>
       location === pool.offerings[0].location &&
       !matches.some(({ pattern }) => pattern === serverType),
   );
-  const specs = [
-    ...matches.toSorted((a, b) => a.monthly - b.monthly).map(({ spec }) => spec),
-    ...unmatched,
-  ];
+  const cheapestFirst = matches.toSorted((a, b) => Number(a.monthly) - Number(b.monthly));
+  const specs = [...cheapestFirst.map(({ spec }) => spec), ...unmatched];
   return [...new Map(specs.map((spec) => [offeringId(spec), spec])).values()];
 }
 

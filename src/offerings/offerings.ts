@@ -1,5 +1,6 @@
 import type { Config } from "../config/model.js";
 import { HetznerError } from "../hetzner/errors.js";
+import type { Server } from "../hetzner/resources.js";
 import type { OfferingKey } from "../model/ids.js";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Loop } from "../runtime/loop.js";
@@ -13,26 +14,27 @@ const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
 const REFRESH_WHILE_UNRESOLVED_MS = 2 * MINUTE;
 
-/** A catalog, the config that it was read for, and the digest of the token that it was read with. */
-export interface FirstCatalog {
+/** What a new leader reads first, for which config, and with the token of which digest. */
+export interface FirstReading {
   catalog: Catalog;
+  servers: readonly Server[];
   config: Config;
   token: string;
 }
 
 /** Keeps the catalog fresh, and the pools' offerings in step with it and with the config. */
 export class Offerings {
-  #read: FirstCatalog & { triedAt: number; wholeAt: number };
+  #read: Omit<FirstReading, "servers"> & { triedAt: number; wholeAt: number };
   #resolved: { inputs: unknown[]; all: Offering[]; byId: Map<string, Offering> } | undefined;
   #wanted = false;
   #loop: Loop | undefined;
 
   constructor(
     private readonly context: LeaderContext,
-    first: FirstCatalog,
+    { catalog, config, token }: FirstReading,
   ) {
     const now = context.clock.now();
-    this.#read = { ...first, triedAt: now, wholeAt: now };
+    this.#read = { catalog, config, token, triedAt: now, wholeAt: now };
   }
 
   start(onRefresh: () => void): void {
@@ -128,11 +130,10 @@ export class Offerings {
     const [triedAt, whole] = [clock.now(), errors.length === 0];
     if (!whole) log.warn({ error: messageOf(errors[0]) }, "keeping part of the last catalog");
     // A token that is refused stops everything anyway, and that has to be reported.
-    const token = errors.every(isRefusedToken) ? digest : this.#read.token;
+    const refused = errors.every(
+      (it) => it instanceof HetznerError && it.errorClass === "credentials",
+    );
+    const token = refused ? digest : this.#read.token;
     this.#read = { catalog, config, token, triedAt, wholeAt: whole ? triedAt : this.#read.wholeAt };
   }
-}
-
-function isRefusedToken(error: unknown): boolean {
-  return error instanceof HetznerError && error.errorClass === "credentials";
 }

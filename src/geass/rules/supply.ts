@@ -18,6 +18,8 @@ export interface Demand extends Claim {
   healthyNodes: number;
 }
 
+const JOINED = { ready: true, cordoned: false };
+
 type Remedy = { option: Option; reason: string } | { obstacles: string[] };
 
 /**
@@ -46,7 +48,7 @@ export class Supply {
   expect(template: NodeShape, count: number): void {
     for (let added = 0; added < count; added++) {
       const name = `(new ${this.#hosts.length})`;
-      this.#hosts.push({ ...template, name, ready: true, cordoned: false });
+      this.#hosts.push({ ...template, ...JOINED, name });
       this.#load.byNode.set(name, this.#summedDaemonsOn(template));
       this.#load.scheduledByNode.set(name, requestsOn(this.#load.daemons, [template]));
     }
@@ -104,12 +106,7 @@ export class Supply {
 
   /** Enough to pass the check and to give every copy a node; or why no number is enough. */
   #nodesFor(claim: Claim, template: NodeShape): number | string {
-    const exclusion = exclusionOf(claim.placement, {
-      ...template,
-      name: "",
-      ready: true,
-      cordoned: false,
-    });
+    const exclusion = exclusionOf(claim.placement, { ...template, ...JOINED, name: "" });
     if (exclusion) return exclusion.reason;
     const node = afterDaemons(template, this.#load.daemons);
     const unfit = whyNotOn(needsOf(claim.placement, claim.requests), node);
