@@ -1,12 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import {
-  addBills,
-  billOf,
-  costOfBuying,
-  costOfKeeping,
-  paidUntil,
-} from "../../src/cost/billing.js";
+import { billOf, costOfBuying, costOfKeeping, paidUntil } from "../../src/cost/billing.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { formatMoney, parseMoney } from "../../src/units/money.js";
 
@@ -33,7 +27,9 @@ it("gives the same bill however the time is cut up", () => {
   fc.assert(
     fc.property(time, fc.tuple(time, time, time), (createdAt, times) => {
       const [server, [a, b, c]] = [{ createdAt, price }, times.toSorted((x, y) => x - y)];
-      expect(addBills(billOf(server, a, b), billOf(server, b, c))).toEqual(billOf(server, a, c));
+      const [first, second] = [billOf(server, a, b), billOf(server, b, c)];
+      const sum = { hours: first.hours + second.hours, cost: first.cost + second.cost };
+      expect(sum).toEqual(billOf(server, a, c));
     }),
   );
 });
