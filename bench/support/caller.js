@@ -45,7 +45,8 @@ process.once("message", () => (state.stopped = true));
 
 // At a steady rate, without waiting for answers: a stall then counts for every call that it delays.
 // The idle server gets the same calls in between, and so meets the same machine.
-const [ours, floor] = [[], []];
+const ours = [];
+const floor = [];
 while (!state.stopped) {
   for (const call of [...reads, ...writes]) {
     ours.push(timed(provider, call));
