@@ -154,6 +154,7 @@ describe("a burst", () => {
     await create(world.api, deployment("large", { replicas: 5, cpu: "0.5", memory: "6Gi" }));
     await create(world.api, deployment("small", { replicas: 12, cpu: "0.25", memory: "512Mi" }));
     world.provider.increaseSize("general/cx33/fsn1", 1);
+    await world.pass(2 * SECOND);
     world.provider.increaseSize("general/cx53/fsn1", 1);
     await world.until(() => world.pods().every(({ status }) => status.phase === "Running"));
     expect(opened(world).map(([, type]) => type)).toEqual(["cx53", "cx33"]);
