@@ -4,7 +4,7 @@ import type { Workloads } from "../kubernetes/workloads.js";
 import type { NodeGroup } from "../model/node-group.js";
 import type { Node } from "../model/node.js";
 import { awaitsNode, type Pod } from "../model/pod.js";
-import { alikePods, type Batch } from "../scheduling/batches.js";
+import { alikePods, largestFirst, type Batch } from "../scheduling/batches.js";
 import { remainderOf } from "../scheduling/binpacking.js";
 import type { ScaleUpRequest } from "../scheduling/scale-up.js";
 import { Simulator } from "../scheduling/simulator.js";
@@ -25,7 +25,7 @@ export interface Cluster {
   nodes: readonly Node[];
   fresh: readonly Node[];
   starting: Counts<NodeGroup>;
-  /** The uids of the Pending pods that CA has sent, in this loop or an earlier one. */
+  /** The uids of the Pending pods that CA has sent, in earlier loops. */
   asked: ReadonlySet<string>;
   /** When CA's loop began. */
   at: number;
@@ -39,7 +39,7 @@ const LONGEST_BATCH_MS = 10 * SECOND;
 export function* requestOf(
   options: readonly ExpanderOption[],
   known: Known,
-): Steps<ScaleUpRequest> {
+): Steps<ScaleUpRequest & { asked?: ReadonlySet<string> }> {
   const { groups, cluster, expander, allowances } = known;
   const pods = cluster?.workloads.pods ?? [];
   const waiting = new Map(pods.filter(awaitsNode).map((pod) => [pod.uid, pod]));
@@ -47,9 +47,10 @@ export function* requestOf(
   const bound = new Set(pods.filter(({ nodeName }) => nodeName !== "").map(({ uid }) => uid));
   const sent = new Set<PendingPod>();
   for (const option of options) {
-    for (const pod of option.pods) if (!bound.has(pod.uid)) sent.add(pod);
+    for (const pod of option.pods) sent.add(pod);
     yield;
   }
+  for (const pod of sent) if (bound.has(pod.uid)) sent.delete(pod);
   // CA has found that the pod fits, whatever our model lacks. Only our copy says where its volumes are.
   const modelled = (pod: PendingPod): PendingPod => {
     const ours = waiting.get(pod.uid) ?? pod;
@@ -74,7 +75,10 @@ export function* requestOf(
     // It may have been removed or filled since CA's loop began.
     if (!group || group.room.count === 0) continue;
     const placed = new Map<Batch, number>();
-    for (const batch of pods.flatMap((pod) => batchOf.get(pod) ?? [])) addCount(placed, batch, 1);
+    for (const pod of pods) {
+      const batch = batchOf.get(pod);
+      if (batch) addCount(placed, batch, 1);
+    }
     for (const [batch, count] of placed) batch.count = Math.max(batch.count, count);
     estimates.push({ group, nodeCount, placed });
     yield;
@@ -99,18 +103,25 @@ export function* requestOf(
   const fresh = simulator.nodes.filter(({ name }) => cluster.fresh.some((it) => it.name === name));
   const placed = simulator.trial(
     () =>
-      new Map(largestFirst(pending).map((it) => [it, simulator.place(it.pod, fresh, it.count)])),
+      new Map(
+        largestFirst(pending, fresh[0]?.shape).map((it) => [
+          it,
+          simulator.place(it.pod, fresh, it.count),
+        ]),
+      ),
   );
+  const asked = new Set([...uids, ...[...cluster.asked].filter((uid) => waiting.has(uid))]);
   return {
     ...request,
+    asked,
     underWay: {
       batches: remainderOf(pending, placed),
       upcoming: cluster.starting,
       opening: fresh.length > 0,
       unasked: all.flatMap(({ batch, alike }) =>
-        alike.every(({ uid }) => cluster.asked.has(uid)) ? [] : batch.pod,
+        alike.every(({ uid }) => asked.has(uid)) ? [] : batch.pod,
       ),
-      arriving: isArriving([...waiting.values()], uids, cluster),
+      arriving: isArriving([...waiting.values()], uids, { ...cluster, asked }),
     },
   };
 }
@@ -125,8 +136,4 @@ function isArriving(
   if (!waiting.every((pod) => isYoung(pod) || !sent.has(pod.uid))) return false;
   const isDue = ({ uid }: Pod): boolean => !asked.has(uid) && starting.size + fresh.length === 0;
   return waiting.filter(isYoung).some((pod) => at - pod.createdAt < QUIET_MS || isDue(pod));
-}
-
-function largestFirst(batches: readonly Batch[]): Batch[] {
-  return batches.toSorted((a, b) => b.pod.requests.millicores - a.pod.requests.millicores);
 }

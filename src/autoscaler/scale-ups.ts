@@ -47,7 +47,7 @@ export class ScaleUps {
   #restUntil = 0;
   #loopBeganAt: number | undefined;
   /** The Pending pods that CA has sent in any loop, by uid. */
-  #asked = new Set<string>();
+  #asked: ReadonlySet<string> = new Set();
   #lastPlan: { at: number; pool: string; request: ScaleUpRequest } | undefined;
 
   constructor(private readonly fleet: Fleet) {
@@ -90,12 +90,6 @@ export class ScaleUps {
   *choose(options: readonly ExpanderOption[]): Steps<Choice | undefined> {
     const snapshot = this.fleet.snapshot();
     const workloads = this.#waiting?.workloads;
-    const waiting = (workloads?.pods ?? []).filter(awaitsNode).map(({ uid }) => uid);
-    const asked = (this.#asked = new Set(waiting.filter((uid) => this.#asked.has(uid))));
-    for (const { pods } of workloads ? options : []) {
-      for (const { uid } of pods) asked.add(uid);
-      yield;
-    }
     const at = this.#loopBeganAt ?? snapshot.at;
     const request = yield* requestOf(options, {
       groups: snapshot.groups,
@@ -105,8 +99,9 @@ export class ScaleUps {
         random: this.fleet.context.random,
       },
       allowances: allowancesOf(snapshot),
-      cluster: workloads && { ...clusterOf(snapshot), workloads, asked, at },
+      cluster: workloads && { ...clusterOf(snapshot), workloads, asked: this.#asked, at },
     });
+    this.#asked = request.asked ?? new Set();
     const needed = yield* decideScaleUp(request);
     const scaleUp =
       needed && (yield* withRoomForExpected(needed, request, snapshot, workloads?.pods ?? []));

@@ -50,11 +50,11 @@ export function podsIn(batches: readonly Batch[]): number {
 /** By their shares of such a node. */
 export function largestFirst<T extends Pick<Batch, "pod">>(
   batches: readonly T[],
-  { allocatable }: NodeShape,
+  node: NodeShape | undefined,
 ): T[] {
+  const { millicores = 0, memoryBytes = 0 } = node?.allocatable ?? {};
   const size = ({ requests }: AnyPod): number =>
-    requests.millicores / (allocatable.millicores || 1) +
-    requests.memoryBytes / (allocatable.memoryBytes || 1);
+    requests.millicores / (millicores || 1) + requests.memoryBytes / (memoryBytes || 1);
   return batches
     .map((batch) => ({ batch, size: size(batch.pod) }))
     .sort((a, b) => b.size - a.size)

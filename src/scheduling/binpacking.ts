@@ -10,21 +10,30 @@ export interface Packing {
   placed: Map<Batch, number>;
 }
 
-/** Adds new nodes of one kind for the pods: first fit, largest first, as the cluster-autoscaler estimates. */
+/** Adds new nodes of one kind for the pods: first fit, largest first, as CA 1.31 to 1.36 estimates. */
 export function pack(
   simulator: Simulator,
   batches: readonly Batch[],
   template: NodeShape,
   maxNodes = Infinity,
 ): Packing {
+  return packInOrder(simulator, largestFirst(batches, template), template, maxNodes);
+}
+
+export function packInOrder(
+  simulator: Simulator,
+  sorted: readonly Batch[],
+  template: NodeShape,
+  maxNodes: number,
+): Packing {
   const nodes: SimulatedNode[] = [];
   const placed = new Map<Batch, number>();
   /** The most CPU that one node has free, once no node can be added. */
   let widest = Infinity;
+  const again: Batch[] = [];
 
   function fill(batch: Batch): void {
     const { pod, count } = batch;
-    if (pod.requests.millicores > widest) return;
     let left = count - (placed.get(batch) ?? 0);
     left -= simulator.place(pod, nodes, left);
     while (left > 0 && nodes.length < maxNodes && !whyNotOn(pod, template)) {
@@ -45,9 +54,12 @@ export function pack(
       widest = nodes.reduce((most, { free }) => Math.max(most, free.millicores), 0);
   }
 
-  const sorted = largestFirst(batches, template);
-  sorted.forEach(fill);
-  sorted.filter(({ pod }) => dependsOnOthers(pod)).forEach(fill);
+  for (const batch of sorted) {
+    if (batch.pod.requests.millicores > widest) continue;
+    fill(batch);
+    if (dependsOnOthers(batch.pod) && placed.get(batch) !== batch.count) again.push(batch);
+  }
+  again.forEach(fill);
   return { nodes, placed };
 }
 

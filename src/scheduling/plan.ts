@@ -1,9 +1,10 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
+import type { NodeShape } from "../model/node.js";
 import { addCount } from "../units/count.js";
 import { finish } from "../units/steps.js";
 import { dependsOnOthers, largestFirst, podsIn, type Batch } from "./batches.js";
-import { pack, remainderOf, type Packing } from "./binpacking.js";
+import { packInOrder, remainderOf, type Packing } from "./binpacking.js";
 import { cheapestPlan, type Allowance } from "./cheapest-plan.js";
 import type { ExpanderSettings, Option } from "./expanders.js";
 import { whyUnmodelled } from "./filters.js";
@@ -44,17 +45,16 @@ const MOST_NODES = 5000;
 export function planFor(batches: readonly Batch[], simulator: Simulator, market: Market): Plan {
   let left = placeOnFreeRoom(simulator, batches, () => true);
   const onExistingNodes = podsIn(batches) - podsIn(left);
-  const estimates = market.groups().map((group) => estimateOf(simulator, left, group));
+  const orderOn = ordersOf(left);
+  const estimates = market.groups().map((group) => estimateOf(simulator, left, group, orderOn));
 
   const purchases: Plan["purchases"] = [];
   for (;;) {
     const groups = market.groups();
-    // Nearly the order of every group, which then costs little to make.
-    const [shape] = groups.flatMap(({ template }) => template ?? []);
-    const sorted = shape ? largestFirst(left, shape) : left;
+    const sortedOn = ordersOf(left);
     const packInto = ({ template, room }: NodeGroup): Packing =>
       template && room.count > 0
-        ? pack(simulator, sorted, template, room.count)
+        ? packInOrder(simulator, sortedOn(template), template, room.count)
         : { nodes: [], placed: new Map() };
     const request = {
       simulator,
@@ -89,6 +89,19 @@ export function planFor(batches: readonly Batch[], simulator: Simulator, market:
   return { onExistingNodes, estimates, purchases, unplaced };
 }
 
+type Order = (template: NodeShape) => Batch[];
+
+/** The largest first, sorted once for all groups of one size. */
+function ordersOf(batches: readonly Batch[]): Order {
+  const orders = new Map<string, Batch[]>();
+  return (template) => {
+    const key = `${template.allocatable.millicores} ${template.allocatable.memoryBytes}`;
+    const order = orders.get(key) ?? largestFirst(batches, template);
+    orders.set(key, order);
+    return order;
+  };
+}
+
 function packedInto(group: NodeGroup, { nodes, placed }: Packing): GroupPacking {
   return { group, nodeCount: nodes.length, placed };
 }
@@ -119,8 +132,7 @@ function placeOnFreeRoom(
   worthTrying: (batch: Batch) => boolean,
 ): Batch[] {
   const { nodes } = simulator;
-  if (!nodes[0]) return [...batches];
-  const tried = largestFirst(batches.filter(worthTrying), nodes[0].shape);
+  const tried = largestFirst(batches.filter(worthTrying), nodes[0]?.shape);
   const placed = new Map<Batch, number>();
   for (const batch of [...tried, ...tried.filter(({ pod }) => dependsOnOthers(pod))]) {
     const before = placed.get(batch) ?? 0;
@@ -129,22 +141,26 @@ function placeOnFreeRoom(
   return remainderOf(batches, placed);
 }
 
-function estimateOf(simulator: Simulator, batches: readonly Batch[], group: NodeGroup): Estimate {
+function estimateOf(
+  simulator: Simulator,
+  batches: readonly Batch[],
+  group: NodeGroup,
+  orderOn: Order,
+): Estimate {
   const { template } = group;
   const placed = new Map<Batch, number>();
   let nodeCount = 0;
+  const batchOf = new Map(batches.map((batch) => [batch.pod, batch]));
   for (let full = true; template && full;) {
-    const left = new Map(
-      batches.map((it) => [{ ...it, count: it.count - (placed.get(it) ?? 0) }, it]),
-    );
-    const round = simulator.trial(() => pack(simulator, [...left.keys()], template, MOST_NODES));
+    const left = remainderOf(orderOn(template), placed);
+    const round = simulator.trial(() => packInOrder(simulator, left, template, MOST_NODES));
     full = round.nodes.length === MOST_NODES;
     const repeats = full
       ? Math.min(...[...round.placed].map(([it, count]) => Math.floor(it.count / count)))
       : 1;
     nodeCount += round.nodes.length * repeats;
-    for (const [part, whole] of left)
-      addCount(placed, whole, (round.placed.get(part) ?? 0) * repeats);
+    for (const [it, count] of round.placed)
+      addCount(placed, batchOf.get(it.pod) ?? it, count * repeats);
   }
   const bars = barsOf(
     simulator,

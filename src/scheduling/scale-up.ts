@@ -59,7 +59,8 @@ interface Candidate extends Option {
   /** What this loop buys. The option describes the whole of a plan. */
   buys: number;
   purchases: Counts<NodeGroup>;
-  left: readonly Batch[];
+  /** The pods that it leaves over. */
+  left: () => readonly Batch[];
   plan?: { from: readonly NodeGroup[]; text: string };
 }
 
@@ -74,7 +75,7 @@ export function* decideScaleUp(request: ScaleUpRequest): Steps<ScaleUp | undefin
     ...optionOf(estimate),
     buys: estimate.nodeCount,
     purchases: new Map([[estimate.group, estimate.nodeCount]]),
-    left: remainderOf(batches, estimate.placed),
+    left: () => remainderOf(batches, estimate.placed),
   });
   let candidates = estimates.filter(({ group }) => !group.choosesType).map(plainly);
   for (const rivals of plannedTogether(estimates, expander)) {
@@ -156,7 +157,7 @@ function* candidateOf(
       capacity: sumOf(purchases, ({ template }) => template?.capacity ?? NO_RESOURCES),
       buys: Math.min(count, rivals.find((it) => it.group === group)?.nodeCount ?? count),
       purchases,
-      left: asked.unplaced,
+      left: () => asked.unplaced,
       plan: { from: groups, text: `the plan is ${describePurchases(purchases)}${next}` },
     },
   ];
@@ -199,7 +200,7 @@ function* withOutlooks(
   const yieldOf = ({ requests, purchases }: Candidate): number =>
     (requests.millicores + requests.memoryBytes / 2 ** 21) / Number(monthlyPriceOf(purchases));
   const partial = priced
-    .filter(({ left }) => left.length > 0)
+    .filter(({ left }) => left().length > 0)
     .toSorted((a, b) => yieldOf(b) - yieldOf(a));
   const outlooks = new Map<Candidate, Option["outlook"]>();
   for (const candidate of priced) {
@@ -213,7 +214,7 @@ function* withOutlooks(
       left: left - total(purchases, takes),
       takes,
     }));
-    const rest = yield* tryPlan(simulator, left, { groups, allowances: remaining });
+    const rest = yield* tryPlan(simulator, left(), { groups, allowances: remaining });
     const all = new Map([...purchases, ...rest.purchases]);
     const podCount = podsIn(batches) - podsIn(rest.unplaced);
     outlooks.set(candidate, {

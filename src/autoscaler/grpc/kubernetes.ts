@@ -70,16 +70,30 @@ export function decodePod(bytes: Uint8Array): PendingPod {
   return { uid, ...podTemplateOf({ name, namespace, labels }, asJson ?? {}) };
 }
 
-/** A request has each pod once for every option, and the reader decodes it once. */
+interface ReadPod {
+  bytes: Uint8Array;
+  pod: PendingPod;
+  /** The pod that last came after it. */
+  next?: ReadPod;
+}
+
+/** A request has each pod once for every option, mostly in the same order. The reader decodes it once. */
 export function podReader(): (bytes: Uint8Array) => PendingPod {
-  const known = new Map<string, PendingPod>();
-  return (bytes) => {
+  const known = new Map<string, ReadPod>();
+  let last: ReadPod | undefined;
+  function find(bytes: Uint8Array): ReadPod {
     const key =
       decode(POD_IDENTITY.deserialize, bytes).metadata?.uid ||
       Buffer.from(bytes).toString("latin1");
-    const pod = known.get(key) ?? decodePod(bytes);
-    known.set(key, pod);
-    return pod;
+    const read = known.get(key) ?? { bytes, pod: decodePod(bytes) };
+    known.set(key, read);
+    return read;
+  }
+  return (bytes) => {
+    const read =
+      last?.next && Buffer.compare(last.next.bytes, bytes) === 0 ? last.next : find(bytes);
+    if (last) last.next = read;
+    return (last = read).pod;
   };
 }
 

@@ -9,7 +9,9 @@ import { Refusal } from "../../model/refusal.js";
 import { messageOf } from "../../runtime/log.js";
 
 type Provider = ExternalGrpc["clusterautoscaler"]["cloudprovider"]["v1"]["externalgrpc"];
-type Messages = Omit<Provider, "CloudProvider"> & Kubernetes["kubernetes"];
+type Messages = Omit<Provider, "CloudProvider"> &
+  Kubernetes["kubernetes"] &
+  Omit<Expander["grpcplugin"], "Expander">;
 
 /** A message as it is sent, where any field may be left out. */
 export type Sent<Name extends keyof Messages> = Parameters<Messages[Name]["serialize"]>[0];
@@ -33,6 +35,8 @@ const EXTERNAL_GRPC = "clusterautoscaler.cloudprovider.v1.externalgrpc";
 export const CLOUD_PROVIDER = service<Provider["CloudProvider"]>(`${EXTERNAL_GRPC}.CloudProvider`);
 export const EXPANDER = service<Expander["grpcplugin"]["Expander"]>("grpcplugin.Expander");
 export const HEALTH = service<Health["grpc"]["health"]["v1"]["Health"]>("grpc.health.v1.Health");
+export const OPTION = definitions["grpcplugin.Option"] as Messages["Option"];
+export const UNREAD_OPTIONS = definitions["grpcplugin.UnreadOptions"] as Messages["UnreadOptions"];
 export const NODE = definitions["kubernetes.Node"] as Messages["Node"];
 export const POD = definitions["kubernetes.Pod"] as Messages["Pod"];
 export const POD_IDENTITY = definitions["kubernetes.PodIdentity"] as Messages["PodIdentity"];
