@@ -1,10 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { JOINED_ANNOTATION } from "../../src/fleet/member.js";
+import { KubeError } from "../../src/kubernetes/api.js";
 import { podOf } from "../../src/kubernetes/pods.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { finish } from "../../src/units/steps.js";
-import { create, deployment } from "../support/cluster.js";
+import { create, deployment, pod } from "../support/cluster.js";
+import { app, apply, project, refused, sized } from "../support/geass.js";
 import { startModelledAutoscaler } from "../support/modelled-autoscaler.js";
+import { volumeIn } from "../support/pod-specs.js";
 import { createWorld, pool, startWorld } from "../support/world.js";
 
 const general = (fields = {}) => ({
@@ -33,6 +36,11 @@ const opened = (world) =>
       labels["node.kubernetes.io/instance-type"],
     ])
     .toSorted(([a], [b]) => a - b);
+const offerings = (world) =>
+  world
+    .servers()
+    .map(({ serverType, location }) => `${serverType}/${location}`)
+    .toSorted();
 const CX = ["cx23", "cx33", "cx43", "cx53"];
 
 async function start(fields = {}, rest = {}) {
@@ -245,12 +253,58 @@ describe("a burst", () => {
         { ...spread, labelSelector: { matchLabels: { app: "cpu-1000" } } },
       ],
     });
-    expect(
-      world
-        .servers()
-        .map(({ serverType, location }) => `${serverType}/${location}`)
-        .toSorted(),
-    ).toEqual(["cx53/fsn1", "cx53/nbg1"]);
+    expect(offerings(world)).toEqual(["cx53/fsn1", "cx53/nbg1"]);
+  });
+
+  it("with volumes gets servers where they are, and at most 16 on each", async () => {
+    const world = await start({ locations: ["fsn1", "nbg1"], placement: { region: "eu" } });
+    for (let at = 0; at < 27; at++) {
+      const [location, cpu] = at < 17 ? ["fsn1", "10m"] : ["nbg1", "1"];
+      const name = `${location}-${at}`;
+      const spec = { volumes: [{ name: "data", persistentVolumeClaim: { claimName: name } }] };
+      await create(world.api, ...volumeIn(location, name), pod(name, { cpu, spec }));
+    }
+    await world.pass(13 * SECOND);
+    // The modelled CA knows no volumes. The real one sends a pod only for the groups at its volume.
+    for (let loop = 0; loop < 4; loop++) {
+      world.provider.refresh();
+      const options = shown(world).map((id) => ({
+        groupId: `general/${id}`,
+        nodeCount: 10,
+        pods: world
+          .pods()
+          .map(podOf)
+          .filter(({ name }) => id.endsWith(name.split("-")[0])),
+      }));
+      const choice = finish(world.provider.bestOption(options));
+      if (choice) world.provider.increaseSize(choice.id, 10);
+      await world.pass(2 * SECOND);
+    }
+    expect(offerings(world)).toEqual([
+      "cx23/fsn1",
+      "cx23/fsn1",
+      "cx23/nbg1",
+      "cx33/nbg1",
+      "cx33/nbg1",
+    ]);
+  });
+
+  it("is planned from CA's pods alone, with a warning, if the cluster's may not be read", async () => {
+    const world = await startWorld({ pools: [pool()] });
+    const { kube } = world.process;
+    const watch = kube.watch.bind(kube);
+    kube.watch = async (path, options) => {
+      if (path.includes("/pods")) throw new KubeError(403, 'cannot watch resource "pods"');
+      return watch(path, options);
+    };
+    world.edit({ pools: [general()] });
+    await world.pass(10 * SECOND);
+    expect(shown(world)).toContain("cpx62/fsn1");
+    await burst(world, [[22, 1]]);
+    expect(types(world)).toEqual(["cx43", "cx53"]);
+    expect(world.events("CannotPlan")).toEqual([
+      expect.stringContaining('cannot watch resource "pods"'),
+    ]);
   });
 
   it("gets the cheapest fleet from Price over pools of one type each", async () => {
@@ -264,6 +318,15 @@ describe("a burst", () => {
     expect(types(world).slice(-2)).toEqual(["cx53", "cx53"]);
     expect(types(world).filter((name) => name === "cx23")).toEqual([]);
   });
+});
+
+it("buys the cheapest type that holds a workload that Geass refused, whatever the expander", async () => {
+  const pools = [general({ placement: { region: "eu" } })];
+  const world = await startWorld({ geass: { enabled: true }, expander: ["LeastNodes"], pools });
+  await apply(world.api, project("shop", { region: "eu" }));
+  await apply(world.api, app("web", sized("3", "1Gi", 3)), refused());
+  await world.pass(4 * MINUTE);
+  expect(types(world)).toEqual(["cx33", "cx33", "cx33"]);
 });
 
 it.each([
