@@ -17,7 +17,7 @@ import { removeNode } from "../nodes/orphans.js";
 import type { NodeRef, Provider } from "./provider.js";
 import { ScaleUps } from "./scale-ups.js";
 
-/** CA sets it on a node that it made up for an instance, and so has not drained. */
+/** CA 1.31 to 1.36 sets it on a node that it made up for an instance, and so has not drained. */
 const MADE_UP_ANNOTATION = "k8s.io/cluster-autoscaler/fake-node-reason";
 
 /** The fleet as CA sees it. */
@@ -59,7 +59,7 @@ export function providerOf(fleet: Fleet): Provider {
 
 function statusOf(member: Member): InstanceStatus {
   const { instance, node, joined } = member;
-  // CA matches instances to Nodes by this id alone, and deletes those that it cannot match.
+  // CA 1.31 to 1.36 matches instances to Nodes by this id alone, and deletes those without one.
   const ownId = instance.server ? providerIdOf(instance.server.id) : placeholderOf(instance.name);
   const id = node?.providerID || ownId;
   if (!isStaying(member)) return { id, state: "deleting" };
@@ -84,7 +84,7 @@ function increaseSize(fleet: Fleet, groupId: string, delta: number, planned?: nu
   fleet.context.recorder.record({ reason: "ScaleUp", message, pool });
 }
 
-/** It cancels what it can and never fails for the rest, since an error would end CA's whole loop. */
+/** It never fails for what it cannot cancel, since an error would end the loop of CA 1.31 to 1.36. */
 function decreaseTargetSize(fleet: Fleet, groupId: string, delta: number): void {
   if (delta >= 0) throw new Refusal("invalid", `a decrease must be negative, not ${delta}`);
   const { members = [], failures = [] } = fleet.snapshot().groups.get(groupId) ?? {};
@@ -117,7 +117,7 @@ function deletionOf(
   }
   const { instance, node } = member;
   const madeUp = MADE_UP_ANNOTATION in ref.annotations || ref.name === ref.providerID;
-  // CA's list of instances can be minutes old, and the server may have joined since.
+  // The list of instances of CA 1.31 to 1.36 can be minutes old, and the server may have joined since.
   // One that is being rebuilt, or whose rebuild has failed, has no Node and is kept all the same.
   if (!isStaying(member) || (madeUp && (node ?? instance.rebuild))) return undefined;
   const stale = madeUp ? undefined : staleTwinOf(member, ref);

@@ -2,7 +2,7 @@
 // arriving, one large server costs less than the small ones that would be bought within its hour.
 import type { Snapshot } from "../fleet/snapshot.js";
 import { isWorkload, type Pod } from "../model/pod.js";
-import { alikePods, podsIn, type Batch } from "../scheduling/batches.js";
+import { batchesOf, podsIn, type Batch } from "../scheduling/batches.js";
 import { planInSteps } from "../scheduling/cheapest-plan.js";
 import type { ScaleUp, ScaleUpRequest } from "../scheduling/scale-up.js";
 import { counted, total } from "../units/count.js";
@@ -43,5 +43,5 @@ function recentPods(snapshot: Snapshot, pool: string, pods: readonly Pod[]): Bat
     const node = snapshot.at - pod.createdAt < RECENT_MS && snapshot.nodes.get(pod.nodeName);
     return node && isWorkload(pod) && snapshot.behind(node)?.instance.pool === pool;
   });
-  return alikePods(recent).map(({ 0: pod, length: count }) => ({ name: pod.name, pod, count }));
+  return batchesOf(recent);
 }

@@ -25,7 +25,7 @@ export interface Cluster {
   nodes: readonly Node[];
   fresh: readonly Node[];
   starting: Counts<NodeGroup>;
-  /** The uids of the Pending pods that CA has sent, in earlier loops. */
+  /** The uids of the Pending pods that CA has sent in earlier loops. */
   asked: ReadonlySet<string>;
   /** When CA's loop began. */
   at: number;
@@ -126,7 +126,7 @@ export function* requestOf(
   };
 }
 
-/** CA sends a pod only after the scheduler has tried it, and not if a new node has room for it. */
+/** CA 1.31 to 1.36 sends a pod once the scheduler has tried it, unless a new node has room for it. */
 function isArriving(
   waiting: readonly Pod[],
   sent: ReadonlySet<string>,

@@ -176,8 +176,9 @@ export class ScaleUps {
   }
 
   /**
-   * CA would take a loop and a back-off for each type that is sold out. So it is not told of such a
-   * refusal, and one type of the next plan is ordered at once, until Hetzner accepts one.
+   * CA 1.31 to 1.36 would take a loop and a back-off for each type that is sold out. So it is not told
+   * of such a refusal, and a type of the next plan is ordered at once, until Hetzner accepts one. It
+   * is ordered whole, since CA offers no empty group that has grown unasked.
    */
   #afterRefusals(): void {
     const { fleet } = this;

@@ -3,7 +3,7 @@ import type { NodeShape } from "../model/node.js";
 import { addCount, total, type Counts } from "../units/count.js";
 import { formatMoney, moneyToNumber, type Money } from "../units/money.js";
 import { finish, type Steps } from "../units/steps.js";
-import type { Batch } from "./batches.js";
+import { podsIn, type Batch } from "./batches.js";
 import { remainderOf } from "./binpacking.js";
 import type { SimulatedNode } from "./filters.js";
 import type { BinType } from "./search/bins.js";
@@ -84,11 +84,7 @@ export function* planInSteps<Group extends NodeGroup>(
     }
     for (const [part, whole] of open) addCount(placed, whole, round.placed.get(part) ?? 0);
     if (first && second) runnerUp = purchasesOf(second, types);
-    if (
-      round.placed.size === 0 ||
-      total(round.placed) === total(new Map(wanted.map((it) => [it, it.count])))
-    )
-      break;
+    if (round.placed.size === 0 || total(round.placed) === podsIn(wanted)) break;
   }
   return {
     purchases: smallestFirst(purchases),
@@ -204,7 +200,7 @@ function purchasesOf<Group extends NodeGroup>(
   return smallestFirst(purchases);
 }
 
-/** Small nodes that come first take the small pods, which could otherwise take a large pod's place. */
+/** CA offers a small type only while some of the pods that it has no place for are small. */
 function smallestFirst<Group extends NodeGroup>(purchases: Counts<Group>): Counts<Group> {
   const sizeOf = ({ template }: Group): number => template?.allocatable.memoryBytes ?? 0;
   return new Map([...purchases].toSorted(([a], [b]) => sizeOf(a) - sizeOf(b)));

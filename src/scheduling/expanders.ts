@@ -81,10 +81,7 @@ export function wasteOf(option: Option): { cpu: number; memory: number } | undef
   return { cpu: idle("millicores"), memory: idle("memoryBytes") };
 }
 
-/**
- * CA stops packing at the group's maxSize, but other callers do not, and room can shrink within a
- * loop. An option is judged by the part of it that can be bought.
- */
+/** Room can shrink within CA's loop, so an option is judged by the part of it that can be bought. */
 function withinRoom(option: Option): Option {
   const { group, nodeCount, podCount, requests } = option;
   const room = group.room.count;

@@ -1,5 +1,5 @@
-// One scale-up: which group grows, and by how many. CA grows one group a loop, so a mix of types is
-// bought over several loops, and each of them plans again for the pods that are left.
+// One scale-up: which group grows, and by how many. CA 1.31 to 1.36 grows one group a loop, so a mix
+// is bought over several loops, and each of them plans again for the pods that are left.
 import { ZONE_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { addResources, NO_RESOURCES, type NodeResources } from "../model/node.js";
@@ -164,8 +164,8 @@ function* candidateOf(
 }
 
 /**
- * CA asks for the wrong pods in two cases. It puts Pending pods on starting servers in any order,
- * and asks for those that this strands. And of pods that spread over zones it asks for a few at a time.
+ * CA 1.31 to 1.36 asks for the wrong pods in two cases. It puts Pending pods on starting servers in any
+ * order, and asks for those left over. And of pods that spread over zones it asks for a few at a time.
  */
 function* planForAll(
   request: ScaleUpRequest,

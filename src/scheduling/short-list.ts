@@ -1,5 +1,5 @@
-// CA packs every Pending pod for each group with room, and sends them all to the expander once for
-// each. A pool can have 60 groups, so only those that a plan could use show their room.
+// CA 1.31 to 1.36 packs every Pending pod for each group with room, and sends them all to the expander
+// once for each. A pool can have 60 groups, so only those that a plan could use show room.
 import { HOSTNAME_LABEL, ZONE_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
 import { groupBy } from "../units/group-by.js";

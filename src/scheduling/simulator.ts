@@ -6,7 +6,7 @@ import { FILTERS, limitedVolumesOf, type SimulatedNode } from "./filters.js";
 import { whyNotAdmitted } from "./fit.js";
 import { Topology, type AnyPod } from "./topology.js";
 
-export interface SimulatorOptions {
+interface SimulatorOptions {
   /** Each node keeps room for those that would run on it. */
   daemons?: readonly Daemon[];
   /** Preferred anti-affinity and `ScheduleAnyway` spread count as required. */

@@ -265,28 +265,20 @@ describe("a burst", () => {
       await create(world.api, ...volumeIn(location, name), pod(name, { cpu, spec }));
     }
     await world.pass(13 * SECOND);
+    const pods = world.pods().map(podOf);
     // The modelled CA knows no volumes. The real one sends a pod only for the groups at its volume.
     for (let loop = 0; loop < 4; loop++) {
       world.provider.refresh();
       const options = shown(world).map((id) => ({
         groupId: `general/${id}`,
         nodeCount: 10,
-        pods: world
-          .pods()
-          .map(podOf)
-          .filter(({ name }) => id.endsWith(name.split("-")[0])),
+        pods: pods.filter(({ name }) => id.endsWith(name.split("-")[0])),
       }));
       const choice = finish(world.provider.bestOption(options));
       if (choice) world.provider.increaseSize(choice.id, 10);
       await world.pass(2 * SECOND);
     }
-    expect(offerings(world)).toEqual([
-      "cx23/fsn1",
-      "cx23/fsn1",
-      "cx23/nbg1",
-      "cx33/nbg1",
-      "cx33/nbg1",
-    ]);
+    expect(offerings(world)).toEqual(["cx23/fsn1", "cx23/fsn1", "cx33/nbg1", "cx43/nbg1"]);
   });
 
   it("is planned from CA's pods alone, with a warning, if the cluster's may not be read", async () => {

@@ -119,7 +119,7 @@ interface Connection {
   close: () => void;
 }
 
-/** CA's own. */
+/** That of CA 1.31 to 1.36. */
 const DEADLINE_MS = 5 * SECOND;
 
 export function connect(

@@ -10,7 +10,7 @@ import { decode, EXPANDER, OPTION, UNREAD_OPTIONS } from "./protocol.js";
 import { leading, startServer, type RunningServer, type ServerOptions } from "./server.js";
 
 interface ExpanderServerOptions extends ServerOptions {
-  /** CA insists on TLS here, and shows no certificate of its own. */
+  /** CA 1.31 to 1.36 insists on TLS here, and shows no certificate of its own. */
   tls: Omit<TlsFiles, "clientCa">;
   onChoice?: (choice: { id: string; reason: string }) => void;
 }
@@ -18,7 +18,7 @@ interface ExpanderServerOptions extends ServerOptions {
 /** A request holds each pending pod once an option: 5,000 pods of 5 KiB, ten times over. */
 const MAX_REQUEST_BYTES = 256 * MIB;
 const SLICE_MS = 5;
-/** With frequent loops CA asks again as soon as it has an answer, so "not yet" takes this long. */
+/** With frequent loops CA 1.31 to 1.36 asks again at once, so "not yet" takes this long. */
 const NOT_YET_MS = SECOND;
 /** CA 1.31 to 1.36 has given up by then. */
 const DEADLINE_MS = 5 * SECOND;

@@ -63,7 +63,7 @@ const FITS_NO_POD: NodeShape = {
   allocatable: NO_RESOURCES,
 };
 
-/** An error from a read ends CA's loop for every group, so an unknown group reads as empty. */
+/** An error from a read ends the loop of CA 1.31 to 1.36, so an unknown group reads as empty. */
 function providerHandlers(
   current: () => Provider | undefined,
 ): Handlers<typeof CLOUD_PROVIDER.methods> {
@@ -79,11 +79,11 @@ function providerHandlers(
 
     NodeGroups: () => ({ nodeGroups: provider().groups().map(groupMessage) }),
     NodeGroupForNode({ node }) {
-      // A new CA asks once, before any Refresh, whose nodes to free from an interrupted drain.
+      // At its start, before any Refresh, CA 1.31 to 1.36 asks whose nodes to free from a drain.
       const id = current() ? undefined : node?.labels[POOL_LABEL];
       if (id) return { nodeGroup: { id, debug: "not loaded yet" } };
       const group = node && provider().groupOf(node);
-      // CA dereferences the group of a reply, so a foreign node gets one with an empty id.
+      // CA 1.31 to 1.36 needs a reply with a group, so a foreign node gets one with an empty id.
       return { nodeGroup: group ? groupMessage(group) : {} };
     },
     NodeGroupTargetSize: ({ id }) => ({ targetSize: provider().group(id)?.targetSize ?? 0 }),
@@ -136,7 +136,7 @@ function providerHandlers(
   };
 }
 
-/** CA prices a renamed copy of the template, which only its labels tie to a group. */
+/** CA 1.31 to 1.36 prices a renamed copy of the template, which only its labels tie to a group. */
 function groupOfTemplate(provider: Provider, { labels }: NodeRef): SizedGroup | undefined {
   return provider
     .groups()
@@ -156,7 +156,7 @@ function groupMessage(group: SizedGroup): Sent<"NodeGroup"> {
 
 function instanceMessage({ id, state, failure }: InstanceStatus): Sent<"Instance"> {
   const errorInfo = failure && {
-    // CA takes an empty code for no error at all.
+    // CA 1.31 to 1.36 takes an empty code for no error at all.
     errorCode: failure.code || "unknown",
     errorMessage: failure.message,
     instanceErrorClass: failure.outOfResources ? ERROR_CLASSES.outOfResources : ERROR_CLASSES.other,

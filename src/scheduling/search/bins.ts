@@ -58,3 +58,7 @@ export function roomBeside(fleet: Counts<BinType>, type: BinType): number {
   }
   return room;
 }
+
+export function keyOf<Key>(counts: Counts<Key>, keys: readonly Key[]): string {
+  return keys.map((key) => counts.get(key) ?? 0).join();
+}

@@ -1,38 +1,19 @@
 // Finds tight packings first, and then moves from fleet to neighbouring fleet while that lowers
-// the price to be expected, which includes the nodes that stranded pods would need.
+// the price to be expected.
 import { choices } from "../../units/combinations.js";
 import { addCount, total, type Counts } from "../../units/count.js";
-import { finish, type Steps } from "../../units/steps.js";
-import { roomBeside, type BinType, type Item } from "./bins.js";
-import {
-  corrected,
-  listPrice,
-  packGreedily,
-  valuesOf,
-  type Effort,
-  type Packed,
-} from "./greedy.js";
-import { linesOf, queuesOf, schedule, seededRandom, type Line } from "./stranding.js";
+import type { Steps } from "../../units/steps.js";
+import { keyOf, roomBeside, type BinType, type Item } from "./bins.js";
+import { corrected, listPrice, packGreedily, valuesOf, type Packed } from "./greedy.js";
+import { seededRandom } from "./stranding.js";
+import { weigher, type Search, type Weighed } from "./weigher.js";
 
 /** A step is one pod tried on one node. All of them take a fraction of a second. */
 const PACKING_STEPS = 300_000;
 const ALL_STEPS = 4_000_000;
 const ROUNDS = 20;
-/** A stranded pod waits for a second boot, so its node counts for more than its price. */
-const STRANDED_WEIGHT = 1.2;
-/** A fleet may cost so many times the tightest packing to be safer, and a bill past that counts far more. */
-const TOLERATED = 1.1;
-const EXCESS_WEIGHT = 30;
 
-interface Search {
-  types: readonly BinType[];
-  effort: Effort;
-  random: () => number;
-  /** The price of the nodes that are on offer for nothing, because they are bought already. */
-  spent: number;
-}
-
-/** The best fleet, then the others that were found. It yields often, for a caller with other work. */
+/** The best fleet, then others that place as many pods. It yields often, for a caller with other work. */
 export function* search(
   items: Counts<Item>,
   offered: readonly BinType[],
@@ -46,9 +27,10 @@ export function* search(
     yield;
   }
   const context = { types, effort: { steps: 0 }, random: seededRandom(), spent };
-  const packings = yield* tightPackings(items, context);
-  const [tightest] = packings;
+  const found = yield* tightPackings(items, context);
+  const [tightest] = found;
   if (!tightest) return [];
+  const packings = found.filter(({ left }) => total(left) === total(tightest.left));
   const placed = new Map(items);
   for (const [item, count] of tightest.left) addCount(placed, item, -count);
   const weigh = weigher(placed, tightest.fleet, context);
@@ -64,9 +46,7 @@ export function* search(
     if (weighed) ranking.unshift(weighed);
     yield;
   }
-  for (const packed of packings) {
-    if (total(packed.left) === total(tightest.left)) yield* consider(packed.fleet, packed);
-  }
+  for (const packed of packings) yield* consider(packed.fleet, packed);
   for (let from; ranking[0] && ranking[0] !== from;) {
     from = ranking[0];
     for (const fleet of neighbours(from.packed.fleet, types)) {
@@ -74,83 +54,6 @@ export function* search(
     }
   }
   return [...new Set([...ranking.map(({ packed }) => packed), ...packings])];
-}
-
-interface Weighed {
-  packed: Packed;
-  expected: number;
-}
-
-/** Undefined for a fleet that is expected to cost `bar` or more, or for which no packing is found. */
-type Weigh = (fleet: Counts<BinType>, bar: number, known?: Packed) => Weighed | undefined;
-
-/** Undefined if there are too many pods to try. A few stranded ones then add little to the bill. */
-function weigher(
-  items: Counts<Item>,
-  tightest: Counts<BinType>,
-  { types, effort, random, spent }: Search,
-): Weigh | undefined {
-  const queues = queuesOf(items, total(tightest), random);
-  if (queues.length === 0) return undefined;
-  const values = valuesOf(items, types);
-  const tolerated = TOLERATED * (spent + total(tightest, listPrice)) - spent;
-  const unlimited = types
-    .filter(({ price }) => price > 0)
-    .map((type) => ({ ...type, shares: [], room: Infinity }));
-
-  const kinds = [...items.keys()];
-  const extras = new Map<string, number>();
-  function priceToAdd(left: Counts<Item>): number {
-    const key = keyOf(left, kinds);
-    const price =
-      extras.get(key) ??
-      total(finish(packGreedily(left, unlimited, { values, effort })).fleet, listPrice);
-    extras.set(key, price);
-    return price;
-  }
-
-  /** The mean price, with each bill for stranded pods weighted. It stops once it is at `toBeat`. */
-  function meanOf(line: Line, weightOf: (more: number) => number, toBeat: number): number {
-    let sum = line.reduce((price, type) => price + type.price, 0);
-    for (const queue of queues) {
-      if (sum >= toBeat) break;
-      const { left } = schedule(line, queue);
-      effort.steps += queue.length * line.length;
-      if (left.size > 0) sum += weightOf(priceToAdd(left)) / queues.length;
-    }
-    return Math.min(sum, toBeat);
-  }
-  const bestOf = (
-    fleet: Counts<BinType>,
-    weightOf: (more: number) => number,
-    bar: number,
-  ): number => linesOf(fleet).reduce((best, line) => meanOf(line, weightOf, best), bar);
-  const dearest = Math.max(
-    tolerated,
-    bestOf(tightest, (more) => STRANDED_WEIGHT * more, Infinity),
-  );
-
-  function packingOn(fleet: Counts<BinType>): Packed | undefined {
-    for (const line of linesOf(fleet)) {
-      for (const queue of queues) {
-        const scheduled = schedule(line, queue);
-        if (scheduled.left.size === 0) return { ...scheduled, fleet };
-      }
-    }
-    const packed = finish(packGreedily(items, types, { values, effort, within: fleet }));
-    return packed.left.size === 0 ? { ...packed, fleet } : undefined;
-  }
-
-  return (fleet, bar, known) => {
-    const price = total(fleet, listPrice);
-    if (price > dearest) return undefined;
-    const weightOf = (more: number): number =>
-      STRANDED_WEIGHT * more + EXCESS_WEIGHT * Math.max(0, price + more - tolerated);
-    const expected = bestOf(fleet, weightOf, bar);
-    if (expected >= bar) return undefined;
-    const packed = known ?? packingOn(fleet);
-    return packed && { packed, expected };
-  };
 }
 
 /** Those that place the most pods come first, and of those the cheapest. */
@@ -233,8 +136,4 @@ function holds(fleet: Counts<BinType>, items: Counts<Item>): boolean {
   return (["millicores", "memoryBytes"] as const).every(
     (key) => total(fleet, ({ free }) => free[key]) >= total(items, ({ requests }) => requests[key]),
   );
-}
-
-function keyOf<Key>(counts: Counts<Key>, keys: readonly Key[]): string {
-  return keys.map((key) => counts.get(key) ?? 0).join();
 }
