@@ -39,6 +39,7 @@ class ModelledAutoscaler {
   readonly #drainingSince = new Map<string, number>();
   #addedAt = -Infinity;
   #isStale = true;
+  #minSizes = "";
 
   constructor(
     private readonly world: World,
@@ -71,7 +72,12 @@ class ModelledAutoscaler {
     const pods = this.world.pods().map(readPod);
     if (pods.some(awaitsNode) && this.#scaleUp(provider, pods)) return;
     this.#finishDrains(provider, pods);
-    if (this.#isStale) this.#findUnneeded(provider, pods);
+    const minSizes = provider
+      .groups()
+      .map(({ minSize }) => minSize)
+      .join();
+    if (this.#isStale || minSizes !== this.#minSizes) this.#findUnneeded(provider, pods);
+    this.#minSizes = minSizes;
     this.#scaleDown(provider, pods);
   }
 
