@@ -9,6 +9,7 @@ import { offeringId } from "../model/ids.js";
 import { OUR_DOMAIN } from "../model/names.js";
 import type { Node, Taint } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
+import { memoize } from "../runtime/memoize.js";
 
 /** An operator asks for the node to be replaced. The value says when. */
 export const REQUEST_ANNOTATION = `${OUR_DOMAIN}/recycle-requested`;
@@ -59,10 +60,14 @@ export type Command = z.infer<typeof commandSchema>;
 export type Progress = z.infer<typeof progressSchema> & { command?: Command };
 
 export function progressOf(node: Node | undefined): Progress | undefined {
-  const progress = parseStored(progressSchema, node?.annotations[RECYCLE_ANNOTATION]);
-  const command = parseStored(commandSchema, node?.annotations[COMMAND_ANNOTATION]);
-  return progress && { ...progress, command };
+  return node && RECYCLE_ANNOTATION in node.annotations ? storedOn(node).progress : undefined;
 }
+
+const storedOn = memoize(({ annotations }: Node) => {
+  const progress = parseStored(progressSchema, annotations[RECYCLE_ANNOTATION]);
+  const command = parseStored(commandSchema, annotations[COMMAND_ANNOTATION]);
+  return { progress: progress && { ...progress, command } };
+});
 
 /** A group as a command names it. Its id will not do: a pool's name means whatever comes first now. */
 export function groupKey(group: Pick<Group, "pool" | "serverType" | "location">): string {
