@@ -83,7 +83,7 @@ function providerHandlers(
       const id = current() ? undefined : node?.labels[POOL_LABEL];
       if (id) return { nodeGroup: { id, debug: "not loaded yet" } };
       const group = node && provider().groupOf(node);
-      // CA 1.31 to 1.36 needs a reply with a group, so a foreign node gets one with an empty id.
+      // To CA 1.31 to 1.36 a group with an empty id means that the node is not ours.
       return { nodeGroup: group ? groupMessage(group) : {} };
     },
     NodeGroupTargetSize: ({ id }) => ({ targetSize: provider().group(id)?.targetSize ?? 0 }),
