@@ -114,6 +114,17 @@ it("pays a tenth more to run no risk of a quarter more", () => {
   expect(describePurchases(plan.purchases)).toBe("1 × cx23 and 2 × cx53 for 65.97 a month");
 });
 
+it("keeps to a mix once its first type is on the way", () => {
+  const batches = [batch(10, 0.1, 0.25), batch(12, 1.5, 2), batch(4, 4)];
+  const planWith = (upcoming) => [
+    ...cheapestPlan(new Simulator(), batches, { groups: SHARED, upcoming }).purchases,
+  ];
+  const whole = planWith(new Map());
+  expect(whole).toHaveLength(3);
+  for (const bought of [1, 2])
+    expect(planWith(new Map(whole.slice(0, bought)))).toEqual(whole.slice(bought));
+});
+
 it("keeps within every limit, overfills no node, and accounts for every pod", () => {
   const burst = fc.array(
     fc.tuple(fc.integer({ min: 1, max: 12 }), fc.constantFrom(0.25, 1, 3, 7, 20)),

@@ -26,14 +26,22 @@ export function* search(
     types = [...types.filter((other) => !outdoes(type, other)), type];
     yield;
   }
-  const context = { types, effort: { steps: 0 }, random: seededRandom(), spent };
+  const context = { types, effort: { steps: 0 }, random: seededRandom() };
   const found = yield* tightPackings(items, context);
   const [tightest] = found;
   if (!tightest) return [];
   const packings = found.filter(({ left }) => total(left) === total(tightest.left));
   const placed = new Map(items);
   for (const [item, count] of tightest.left) addCount(placed, item, -count);
-  const weigh = weigher(placed, tightest.fleet, context);
+  let lowest = spent + total(tightest.fleet, listPrice);
+  // A mix is bought over several loops, and each has to measure as the first did.
+  if (spent > 0) {
+    const forSale = types.filter(({ price }) => price > 0);
+    const afresh = { types: forSale, effort: { steps: 0 }, random: seededRandom() };
+    const [anew] = yield* tightPackings(placed, afresh);
+    if (anew?.left.size === 0) lowest = Math.min(lowest, total(anew.fleet, listPrice));
+  }
+  const weigh = weigher(placed, tightest.fleet, context, { lowest, spent });
   if (!weigh) return packings;
 
   const ranking: Weighed[] = [];

@@ -7,16 +7,16 @@ import { linesOf, queuesOf, schedule, type Line } from "./stranding.js";
 
 /** A stranded pod waits for a second boot, so its node counts for more than its price. */
 const STRANDED_WEIGHT = 1.2;
-/** A fleet may cost so many times the tightest packing to be safer, and a bill past that counts far more. */
-const TOLERATED = 1.1;
-const EXCESS_WEIGHT = 30;
+/** A premium is better than a rare bill of more than so many times the lowest price. */
+const TOLERATED = 1.2 + 1e-9;
+const EXCESS_WEIGHT = 8;
+/** A fleet may cost so many times the lowest price, or what the tightest one comes to on average. */
+const DEAREST = 1.1;
 
 export interface Search {
   types: readonly BinType[];
   effort: Effort;
   random: () => number;
-  /** The price of the nodes that are on offer for nothing, because they are bought already. */
-  spent: number;
 }
 
 export interface Weighed {
@@ -31,12 +31,13 @@ type Weigh = (fleet: Counts<BinType>, bar: number, known?: Packed) => Weighed | 
 export function weigher(
   items: Counts<Item>,
   tightest: Counts<BinType>,
-  { types, effort, random, spent }: Search,
+  { types, effort, random }: Search,
+  /** The lowest price of a fleet for the pods, and that of the nodes which are bought already. */
+  { lowest, spent }: { lowest: number; spent: number },
 ): Weigh | undefined {
   const queues = queuesOf(items, total(tightest), random);
   if (queues.length === 0) return undefined;
   const values = valuesOf(items, types);
-  const tolerated = TOLERATED * (spent + total(tightest, listPrice)) - spent;
   const unlimited = types
     .filter(({ price }) => price > 0)
     .map((type) => ({ ...type, shares: [], room: Infinity }));
@@ -69,7 +70,7 @@ export function weigher(
     bar: number,
   ): number => linesOf(fleet).reduce((best, line) => meanOf(line, weightOf, best), bar);
   const dearest = Math.max(
-    tolerated,
+    DEAREST * lowest - spent,
     bestOf(tightest, (more) => STRANDED_WEIGHT * more, Infinity),
   );
 
@@ -88,7 +89,8 @@ export function weigher(
     const price = total(fleet, listPrice);
     if (price > dearest) return undefined;
     const weightOf = (more: number): number =>
-      STRANDED_WEIGHT * more + EXCESS_WEIGHT * Math.max(0, price + more - tolerated);
+      STRANDED_WEIGHT * more +
+      (spent + price + more > TOLERATED * lowest ? EXCESS_WEIGHT * lowest : 0);
     const expected = bestOf(fleet, weightOf, bar);
     if (expected >= bar) return undefined;
     const packed = known ?? packingOn(fleet);
