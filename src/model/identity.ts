@@ -1,6 +1,6 @@
 import { ccmZoneOf } from "./locations.js";
 import * as names from "./names.js";
-import { taintId, type Labels, type Taint } from "./node.js";
+import { distinctTaints, type Labels, type Taint } from "./node.js";
 
 export interface Tag {
   name: string;
@@ -36,7 +36,7 @@ export function identityOf({ cluster, pool, placement, requiredTags }: IdentityS
     [names.POOL_LABEL]: pool.name,
     [names.NODE_GROUP_LABEL]: pool.name,
   };
-  const taints = new Map(pool.taints.map((taint) => [taintId(taint), taint]));
+  const taints = [...pool.taints];
   if (placement) {
     labels[names.REGION_LABEL] = placement.region;
     labels[names.ZONE_LABEL] = placement.zone;
@@ -45,11 +45,10 @@ export function identityOf({ cluster, pool, placement, requiredTags }: IdentityS
     const key = names.TAG_PREFIX + tag.name;
     const compliance = tag.compliance || requiredTags?.has(tag.name) === true;
     const value = compliance ? "compliance" : "reserved";
-    const taint: Taint = { key, value, effect: "NoSchedule" };
     labels[key] = "true";
-    if (compliance || tag.reserved) taints.set(taintId(taint), taint);
+    if (compliance || tag.reserved) taints.push({ key, value, effect: "NoSchedule" });
   }
-  return { labels, taints: [...taints.values()] };
+  return { labels, taints: distinctTaints(taints) };
 }
 
 /**

@@ -14,7 +14,7 @@ import {
 import { offeringId, sameOffering, type OfferingKey } from "../model/ids.js";
 import { HOSTNAME_LABEL } from "../model/names.js";
 import type { NodeGroup } from "../model/node-group.js";
-import { taintId, type NodeShape, type Taint } from "../model/node.js";
+import { distinctTaints, type NodeShape, type Taint } from "../model/node.js";
 import type { BuildRecord } from "../model/server.js";
 import type { StateReader } from "../state/store.js";
 import { chooseImage, imageFacts, SCHEMATIC_LENGTH } from "../talos/snapshots.js";
@@ -196,7 +196,6 @@ function templateOf(
   const { reserves, lastingTaints } = pool.talos.machineConfig;
   const { extended, ...stated } = pool.allocatable;
   const computed = resourcesOf(capacity, withExtended(reserves, extended));
-  const taints = new Map([...lastingTaints, ...identity.taints].map((t) => [taintId(t), t]));
   return {
     labels: {
       [HOSTNAME_LABEL]: `template-${type.name}-${location}`,
@@ -207,7 +206,7 @@ function templateOf(
       ...providedLabels(type.name, location),
       ...withBetaTopology(identity.labels),
     },
-    taints: [...taints.values()],
+    taints: distinctTaints([...lastingTaints, ...identity.taints]),
     capacity: computed.capacity,
     allocatable: { ...computed.allocatable, ...defined(stated) },
   };
