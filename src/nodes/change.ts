@@ -33,6 +33,7 @@ const PLACEMENT_GROUP_ANNOTATION = `${names.OUR_DOMAIN}/placement-group`;
 /** The labels of `machine.nodeLabels`, which Talos 1.12 and 1.13 put back while they are listed here. */
 const TALOS_OWNED_ANNOTATION = "talos.dev/owned-labels";
 
+const ownedSchema = z.array(z.string());
 const appliedSchema = z.object({
   labels: z.record(z.string(), z.string()),
   taints: z.array(
@@ -140,7 +141,7 @@ function setHold(annotations: Record<string, string>, hold: boolean): void {
 
 /** An adopted server booted with its pool's labels in its machine config. */
 function takeFromTalos(annotations: Record<string, string>, changed: object): void {
-  const owned = parseStored(z.array(z.string()), annotations[TALOS_OWNED_ANNOTATION]) ?? [];
+  const owned = parseStored(ownedSchema, annotations[TALOS_OWNED_ANNOTATION]) ?? [];
   const left = owned.filter((key) => !Object.hasOwn(changed, key));
   if (left.length < owned.length) annotations[TALOS_OWNED_ANNOTATION] = JSON.stringify(left);
 }

@@ -22,6 +22,8 @@ import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 const SWEEP_EVERY_MS = 10 * MINUTE;
 /** Then it looks again, so that an edit to a large pool keeps no new node waiting. */
 const WRITES_PER_PASS = 20;
+/** A sweep of thousands of Nodes in one pass would keep CA's calls waiting. */
+const CHECKS_PER_PASS = 100;
 /** A pass walks every server, and a burst changes the fleet hundreds of times a second. */
 const GAP_MS = 50;
 const OPENING_POLL_MS = 200;
@@ -54,18 +56,23 @@ export function startNodeSync(
     const waiting = waitingToOpen(snapshot, context.clock.now(), workloads);
     if (waiting.size > 0) loop.wakeAfter(OPENING_POLL_MS);
     const writes: Promise<void>[] = [];
+    let right = 0;
+    const isFull = (): boolean => writes.length === WRITES_PER_PASS || right === CHECKS_PER_PASS;
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(snapshot, member);
       if (checked.get(member.node) === hold || !member.instance.server) continue;
       const [closed, now] = [waiting.has(member), context.clock.now()];
       const registered = registeredKeysOf(context.store, member);
       const change = changeOf(snapshot, member, { now, registered, hold, closed });
-      if (!change && !closed) checked.set(member.node, hold);
-      else if (change && !repeats.isResting(member, change, now)) writes.push(send(member, change));
-      if (writes.length === WRITES_PER_PASS) break;
+      if (change && !repeats.isResting(member, change, now)) writes.push(send(member, change));
+      if (!change && !closed) {
+        checked.set(member.node, hold);
+        right++;
+      }
+      if (isFull()) break;
     }
     await Promise.all(writes);
-    if (writes.length === WRITES_PER_PASS) loop.wake();
+    if (isFull()) loop.wake();
   }
 
   async function send(member: NodeMember, change: NodeChange): Promise<void> {
