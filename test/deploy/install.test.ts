@@ -32,6 +32,7 @@ const ENV = {
   PATH: process.env.PATH.split(":")
     .filter((entry) => !entry.startsWith(ROOT))
     .join(":"),
+  NODE_EXTRA_CA_CERTS: process.env.REGISTRY_CA_CERTS || undefined,
   npm_config_prefer_offline: "true",
   npm_config_audit: "false",
   npm_config_fund: "false",
@@ -161,25 +162,23 @@ describe.concurrent("outside the checkout", { timeout: 300_000 }, () => {
     const installed = (path) => existsSync(join(project, "node_modules", manifest.name, path));
     expect(links.map(([, path]) => path).filter((path) => !installed(path))).toEqual([]);
   });
+});
 
-  it.skipIf(!process.env.TEST_GLOBAL_INSTALL)(
-    "the package from a git URL builds itself and runs (needs TEST_GLOBAL_INSTALL)",
-    async () => {
+// Each installs the development dependencies, builds, and installs again, which takes minutes.
+describe.skipIf(!process.env.TEST_GLOBAL_INSTALL)(
+  "the package from a git URL (needs TEST_GLOBAL_INSTALL)",
+  { timeout: 1_800_000 },
+  () => {
+    it("builds itself and runs", async () => {
       const project = await installFrom(await gitUrl("repository"), "from-git");
       await expectToServe("node_modules/.bin/hetzner-autoscaler", project);
-    },
-  );
+    });
 
-  // A global install has no lock file, so npm asks its registry about every dependency.
-  it.skipIf(!process.env.TEST_GLOBAL_INSTALL)(
-    "the package from a git URL installs globally (needs TEST_GLOBAL_INSTALL)",
-    async () => {
-      const prefix = folder("global");
-      await sh(
-        `npm install --global --prefix="${prefix}" "${await gitUrl("global-source")}"`,
-        prefix,
-      );
+    // A global install has no lock file, so npm asks its registry about every dependency.
+    it("installs globally", async () => {
+      const [prefix, source] = [folder("global"), await gitUrl("global-source")];
+      await sh(`npm install --global --prefix="${prefix}" "${source}"`, prefix);
       await expectToServe("bin/hetzner-autoscaler", prefix);
-    },
-  );
-});
+    });
+  },
+);

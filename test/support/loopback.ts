@@ -7,7 +7,8 @@ export function confineToLoopback() {
   for (const name of Object.keys(process.env)) {
     if (/^(HCLOUD_(?!CCM_BIN$)|KUBERNETES_|POD_NAMESPACE$)/.test(name)) delete process.env[name];
   }
-  // Node 20 reads these at every start, which takes 0.1 s, and nothing on loopback needs them.
+  // Node 20 reads these at every start, which takes 0.1 s, and only npm needs them here.
+  process.env.REGISTRY_CA_CERTS ??= process.env.NODE_EXTRA_CA_CERTS ?? "";
   delete process.env.NODE_EXTRA_CA_CERTS;
   // A child process that is given no endpoint finds a closed port instead of Hetzner.
   process.env.HCLOUD_ENDPOINT = "http://127.0.0.1:1/v1";
