@@ -134,6 +134,7 @@ withEachAutoscaler((binary) => {
     { timeout: 3_000_000 },
     async ({ annotate }) => {
       const { stage, use, run } = await startAll(binary);
+      const results = [];
       for (const { sizes, soldOut = [] } of BURSTS) {
         for (const name of soldOut) stage.project.setStock(name, "fsn1", 0);
         const onSale = GROUPS.filter(({ serverType }) => !soldOut.includes(serverType));
@@ -152,6 +153,10 @@ withEachAutoscaler((binary) => {
 
         const figures = JSON.stringify({ sizes, optimum, runs, fixed });
         await annotate(figures);
+        results.push({ optimum, runs, fixed, figures });
+      }
+      // Vitest takes no annotation after a failure, so nothing is judged until every burst has run.
+      for (const { optimum, runs, fixed, figures } of results) {
         expect.soft(median(runs, "price") / optimum, figures).toBeLessThanOrEqual(1.1);
         expect.soft(median(runs, "loops"), figures).toBeLessThanOrEqual(fixed.loops + 2);
         expect
