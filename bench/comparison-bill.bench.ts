@@ -6,9 +6,9 @@ import { HOUR } from "../src/units/duration.js";
 import { priceOf } from "../test/support/optimum.js";
 import { chartOf } from "./support/comparison/chart.js";
 import { contendersWith, hasContenders } from "./support/comparison/contenders.js";
-import { LOGS } from "./support/comparison/contest.js";
+import { LOGS, LOOP_MS } from "./support/comparison/contest.js";
 import { optimumFor, playStory, resultOfStory, STORIES } from "./support/comparison/stories.js";
-import { LENGTH_MS, LOOP_MS, playTrace, resultOfTrace } from "./support/comparison/trace.js";
+import { LENGTH_MS, playTrace, resultOfTrace } from "./support/comparison/trace.js";
 import { report, seconds } from "./support/figures.js";
 
 /** Reports on the logs of an earlier run, and plays nothing. */

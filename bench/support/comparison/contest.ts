@@ -2,6 +2,7 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { namespacedPath } from "../../../src/kubernetes/objects.js";
 import { follow } from "../../../src/kubernetes/watch.js";
@@ -34,6 +35,8 @@ interface Started {
 /** From a create to its Node. The in-tree provider waits for Hetzner's part of that, the first 12 s. */
 export const BOOT_MS = 35 * SECOND;
 const BOOT = { bootMs: 12 * SECOND, joinMs: BOOT_MS - 12 * SECOND };
+/** CA's default. */
+export const LOOP_MS = 10 * SECOND;
 export const { location: LOCATION } = ANY_TYPE;
 export const HETZNER = { network: "prod" };
 /** What the DaemonSet takes of each node, in millicores and MiB. */
@@ -103,6 +106,8 @@ async function enter(contender: Contender, contest: string) {
 export async function enterAll(contenders: Contender[], contest: string) {
   const entries = [];
   for (const contender of contenders) entries.push(await enter(contender, contest));
+  // Until the one that started last is idle too.
+  await sleep(2 * LOOP_MS);
   return entries;
 }
 

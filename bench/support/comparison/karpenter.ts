@@ -40,15 +40,21 @@ export function karpenter(name: string, tiers: RegExp[], disruption: object): Co
         await eventually(() => program.output.stderr).toContain("Starting workers");
       }
       await setSoldOut([]);
+      // It passes over a NodePool that is not Ready yet, and buys from a dearer one.
+      await kubectl(stage, "wait", "--for=condition=Ready", "--timeout=2m", "nodepool", "--all");
       return { setSoldOut };
     },
   };
 }
 
-async function install({ api, adminKubeconfig }: Stage, tiers: RegExp[], disruption: object) {
-  const kubectl = (...args) => runWith("kubectl", args, {}, adminKubeconfig);
-  await kubectl("create", `--filename=${KARPENTER_CRDS}`);
-  await kubectl("wait", "--for=condition=Established", "--timeout=2m", "crd", "--all");
+function kubectl({ adminKubeconfig }: Stage, ...args: string[]) {
+  return runWith("kubectl", args, {}, adminKubeconfig);
+}
+
+async function install(stage: Stage, tiers: RegExp[], disruption: object) {
+  const { api } = stage;
+  await kubectl(stage, "create", `--filename=${KARPENTER_CRDS}`);
+  await kubectl(stage, "wait", "--for=condition=Established", "--timeout=2m", "crd", "--all");
   const nodeClassRef = { group: "karpenter.kwok.sh", kind: "KWOKNodeClass", name: "default" };
   await api.request("POST", "/apis/karpenter.kwok.sh/v1alpha1/kwoknodeclasses", {
     apiVersion: "karpenter.kwok.sh/v1alpha1",

@@ -6,12 +6,10 @@ import { HOUR, MINUTE, SECOND } from "../../../src/units/duration.js";
 import { create, deployment, scale } from "../../../test/support/cluster.js";
 import { seededRandom } from "../../../test/support/world.js";
 import { percentile } from "../figures.js";
-import { enterAll, eventsOf, TYPES, type Contender } from "./contest.js";
+import { enterAll, eventsOf, LOOP_MS, TYPES, type Contender } from "./contest.js";
 
 export const LENGTH_MS = Number(process.env.TRACE_MINUTES ?? 100) * MINUTE;
 const SEED = Number(process.env.TRACE_SEED ?? 1);
-/** CA's default. */
-export const LOOP_MS = 10 * SECOND;
 
 /** `peak` is the number of replicas at the highest demand, and `least` what is kept at night. */
 const SERVICES = [
@@ -68,8 +66,6 @@ export async function playTrace(contenders: Contender[]) {
   for (const { stage } of entries) {
     await create(stage.api, ...SERVICES.map((it) => deployment(it.name, { ...it, replicas: 0 })));
   }
-  // Until the one that started last is idle too.
-  await sleep(2 * LOOP_MS);
   await Promise.all(entries.map(play));
 }
 
