@@ -43,6 +43,8 @@ export class ScaleUps {
   readonly #shortLists = new Map<string, { from: string; ids: ReadonlySet<string> }>();
   /** What the expander has planned for CA's current loop. */
   #planned: Choice | "nothing" | undefined;
+  /** A stand-in has been ordered since that plan was begun, for the same pods. */
+  #isOvertaken = false;
   /** No room is shown until then, or CA would begin loop after loop for scale-ups that add nothing. */
   #restUntil = 0;
   #loopBeganAt: number | undefined;
@@ -88,6 +90,7 @@ export class ScaleUps {
   }
 
   *choose(options: readonly ExpanderOption[]): Steps<Choice | undefined> {
+    this.#isOvertaken = false;
     const snapshot = this.fleet.snapshot();
     const workloads = this.#waiting?.workloads;
     const at = this.#loopBeganAt ?? snapshot.at;
@@ -119,7 +122,10 @@ export class ScaleUps {
   takePlanned(groupId: string): number | undefined {
     const planned = this.#planned;
     this.#planned = undefined;
-    if (planned !== "nothing") return planned?.id === groupId ? planned.nodeCount : undefined;
+    if (planned !== "nothing") {
+      if (planned?.id !== groupId) return undefined;
+      return this.#isOvertaken ? 0 : planned.nodeCount;
+    }
     // CA 1.31 takes an empty reply for no answer, and lets its next expander choose.
     const { groups, at } = this.fleet.snapshot();
     if (!groups.get(groupId)?.choosesType) return undefined;
@@ -215,6 +221,7 @@ export class ScaleUps {
     const [group, count = 0] = [...purchases].toSorted(([, a], [, b]) => a - b).at(-1) ?? [];
     if (!group) return;
     fleet.order(group.id, count);
+    this.#isOvertaken = true;
     const message = `Adding ${count} to ${group.id} in place of a type that is sold out`;
     fleet.context.recorder.record({ reason: "ScaleUp", message, pool: group.pool });
   }

@@ -223,6 +223,27 @@ describe("a burst", () => {
     expect(world.project.requests("POST /servers").length).toBeLessThanOrEqual(8 + 1);
   });
 
+  it("is bought once when a stand-in is ordered between CA's choice and its increase", async () => {
+    const world = await start({ serverTypes: ["cx53", "cpx62"] });
+    world.project.setStock("cx53", "fsn1", 0);
+    // The refusal then comes just after a look for refusals, so CA is the first to act on it.
+    world.project.configure({ latencyMs: 30 });
+    await create(world.api, deployment("web", { replicas: 14, cpu: "1" }));
+    await world.pass(3 * SECOND);
+    const [soldOut, next] = ["general/cx53/fsn1", "general/cpx62/fsn1"];
+    const choose = (groupId) =>
+      finish(world.provider.bestOption([{ groupId, nodeCount: 1, pods: world.pods().map(podOf) }]));
+    choose(soldOut);
+    world.provider.increaseSize(soldOut, 1);
+    while (shown(world).includes("cx53/fsn1")) await world.pass(1);
+
+    expect(choose(next)).toMatchObject({ id: next, nodeCount: 1 });
+    await world.until(() => world.provider.group(next).targetSize === 1);
+    world.provider.increaseSize(next, 1);
+    await world.pass(10 * SECOND);
+    expect(types(world)).toEqual(["cpx62"]);
+  });
+
   it("that runs gets no stand-in when another's order is refused", async () => {
     const world = await start();
     world.project.setStock("cx23", "fsn1", 0);
