@@ -14,6 +14,9 @@ const STORIES = Number(process.env.STORIES ?? 0);
 const QUIET_MS = 80 * MINUTE;
 const SETTLE_WITHIN_MS = 24 * HOUR;
 
+/** A fleet has not settled while a saving waits for one of these. */
+const ENDS_BY_ITSELF = /has to stand|is paid for|its turn|tried again/;
+
 const SIZES = [
   [250, 512],
   [500, 512],
@@ -99,12 +102,12 @@ async function play(seed: number, savings: object) {
   }
 
   const endedAt = world.clock.now();
-  const quietUntil = () => Math.max(endedAt, meter.changedAt) + QUIET_MS;
-  const isWaiting = () =>
-    world.fleet.context.store.get(SAVINGS).open.some(({ waitsFor }) => /stand|paid/.test(waitsFor));
-  while (world.clock.now() < quietUntil() || isWaiting()) {
-    expect(world.clock.now() - endedAt, `seed ${seed} settles`).toBeLessThan(SETTLE_WITHIN_MS);
-    await world.pass(10 * MINUTE);
+  const open = () => world.fleet.context.store.get(SAVINGS).open;
+  for (let busyAt = endedAt; world.clock.now() < busyAt + QUIET_MS;) {
+    expect(busyAt - endedAt, `seed ${seed} settles`).toBeLessThan(SETTLE_WITHIN_MS);
+    await world.pass(5 * MINUTE);
+    const isWaiting = open().some(({ waitsFor }) => ENDS_BY_ITSELF.test(waitsFor));
+    busyAt = isWaiting ? world.clock.now() : Math.max(busyAt, meter.changedAt);
   }
   expect(world.pods().filter(({ spec }) => !spec.nodeName)).toEqual([]);
   const { changes } = meter;
