@@ -10,5 +10,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
     maxWorkers: 3,
+    // No module keeps state, so a worker loads and warms up the source once and not for each file.
+    isolate: false,
   },
 });
