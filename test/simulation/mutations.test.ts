@@ -23,8 +23,8 @@ const MUTATIONS = [
   {
     broken: "the adoption of a lost create",
     file: "src/fleet/fleet.ts",
-    from: "if (unknown) created =",
-    to: "if (false) created =",
+    from: "const found = unknown ?",
+    to: "const found = false ?",
     promise: 1,
   },
   {
