@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { changeTo, isUnderWay, progressOf } from "../../src/disruption/command.js";
 import { pauseRecycling } from "../../src/disruption/requests.js";
 import { findMoves } from "../../src/disruption/savings/search.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
@@ -359,6 +360,20 @@ describe("what holds a saving up", () => {
     await world.pass(3 * MINUTE);
     expect(types()).toEqual(["cpx42"]);
     expect(status().open).toMatchObject([{ waitsFor: expect.stringContaining("paused") }]);
+  });
+
+  it("finds no second move for a node whose first is still being given up", async () => {
+    const { world, names } = await fleetOf(["cpx42", "cx23"], ([a, b]) => [
+      deployment("large", { replicas: 2, cpu: "3", spec: { nodeName: a } }),
+      deployment("small", { replicas: 2, cpu: "950m", spec: { nodeName: b } }),
+    ]);
+    await world.until(() => names.every((name) => isUnderWay(world.node(name))));
+    const { context } = world.fleet;
+    const [first] = progressOf(world.node(names[0])).command.nodes;
+    const workloads = await context.workloads.read();
+    await world.cluster.changeNode(world.node(first), changeTo(world.node(first), undefined));
+    await world.pass(0);
+    expect(finish(findMoves(world.fleet.snapshot(), workloads))).toEqual([]);
   });
 
   it("steers new pods away from a Job's node, and deletes it when the Job has ended", async () => {

@@ -33,6 +33,8 @@ export class Rehearsal {
   readonly open = new Set<SimulatedNode>();
   /** Those that an accepted move sends pods to. */
   readonly receiving = new Set<SimulatedNode>();
+  /** The nodes of accepted moves. Their pods are elsewhere here, but not yet in the cluster. */
+  readonly #leaving = new Set<SimulatedNode>();
   /** The work done, counted so that a search ends at the same point on every machine. */
   steps = 0;
   #pausedAt = 0;
@@ -96,6 +98,7 @@ export class Rehearsal {
    * `arrived` are those of its new servers that are Ready.
    */
   judge(move: Move, arrived: readonly NodeMember[] = []): Hold | boolean {
+    if (move.nodes.some((member) => this.#leaving.has(this.nodeOf(member)))) return false;
     let hold: Hold | undefined;
     // How much the scheduler minds replicas depends on more than we know, so both ends are played.
     for (const penalty of [0, REPLICA_PENALTY]) {
@@ -114,6 +117,7 @@ export class Rehearsal {
       this.receiving.add(to);
     }
     for (const node of move.nodes.map((member) => this.nodeOf(member))) {
+      this.#leaving.add(node);
       this.open.delete(node);
       this.#spare.delete(poolOf(move), node);
     }
