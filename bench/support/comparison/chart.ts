@@ -4,7 +4,7 @@ const OURS = "#e5484d";
 const PEER = "#8b949e";
 
 const NAMES_WIDTH = 190;
-const PANEL_WIDTH = 270;
+const PANEL_WIDTH = 280;
 const LONGEST_BAR = 200;
 const HEAD_HEIGHT = 46;
 const ROW_HEIGHT = 24;
