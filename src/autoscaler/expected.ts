@@ -3,8 +3,7 @@
 import type { Snapshot } from "../fleet/snapshot.js";
 import { isWorkload, type Pod } from "../model/pod.js";
 import { batchesOf, podsIn, type Batch } from "../scheduling/batches.js";
-import { planInSteps } from "../scheduling/cheapest-plan.js";
-import type { ScaleUp, ScaleUpRequest } from "../scheduling/scale-up.js";
+import { tryPlan, type ScaleUp, type ScaleUpRequest } from "../scheduling/scale-up.js";
 import { counted, total } from "../units/count.js";
 import { MINUTE } from "../units/duration.js";
 import type { Steps } from "../units/steps.js";
@@ -25,9 +24,7 @@ export function* withRoomForExpected(
   const expected = recentPods(snapshot, scaleUp.group.pool, pods);
   if (expected.length === 0) return scaleUp;
 
-  const mark = simulator.mark();
-  const plan = yield* planInSteps(simulator, [...batches, ...expected], { groups, allowances });
-  simulator.rollBack(mark);
+  const plan = yield* tryPlan(simulator, [...batches, ...expected], { groups, allowances });
   const largest = [...plan.purchases.keys()].at(-1);
   const { group, nodeCount, placed } = estimates.find((it) => it.group === largest) ?? {};
   const holdsAll = nodeCount === 1 && placed && total(placed) >= podsIn(batches);

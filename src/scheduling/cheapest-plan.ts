@@ -1,6 +1,6 @@
 import type { NodeGroup } from "../model/node-group.js";
 import type { NodeShape } from "../model/node.js";
-import { addCount, total, type Counts } from "../units/count.js";
+import { addCount, joinedWithAnd, total, type Counts } from "../units/count.js";
 import { formatMoney, moneyToNumber, type Money } from "../units/money.js";
 import { finish, type Steps } from "../units/steps.js";
 import { podsIn, type Batch } from "./batches.js";
@@ -109,7 +109,7 @@ export function describePurchases(purchases: Counts<NodeGroup>): string {
     addCount(counts, several ? `${serverType} in ${location}` : serverType, count);
   }
   const servers = [...counts].map(([name, count]) => `${count} × ${name}`);
-  return `${new Intl.ListFormat("en-GB").format(servers)} for ${formatMoney(monthlyPriceOf(purchases))} a month`;
+  return `${joinedWithAnd(servers)} for ${formatMoney(monthlyPriceOf(purchases))} a month`;
 }
 
 interface Offer<Group> extends Omit<BinType, "free" | "most"> {

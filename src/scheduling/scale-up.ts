@@ -227,7 +227,7 @@ function* withOutlooks(
 }
 
 /** Leaves the simulator as it was. */
-function* tryPlan(
+export function* tryPlan(
   simulator: Simulator,
   batches: readonly Batch[],
   supply: Supply<NodeGroup>,

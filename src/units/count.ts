@@ -23,3 +23,8 @@ export function total<Key>(counts: Counts<Key>, each: (key: Key) => number = () 
   for (const [key, count] of counts) sum += each(key) * count;
   return sum;
 }
+
+/** Such as "a, b and c". Intl.ListFormat is slow to set up. */
+export function joinedWithAnd(items: readonly string[]): string {
+  return [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
+}

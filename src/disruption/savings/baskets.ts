@@ -11,7 +11,7 @@ import {
 import { isCeiling } from "../../model/limits.js";
 import { addResources, NO_RESOURCES, type NodeResources } from "../../model/node.js";
 import type { Pod } from "../../model/pod.js";
-import { alikePods } from "../../scheduling/batches.js";
+import { batchesOf } from "../../scheduling/batches.js";
 import { cheapestPlan } from "../../scheduling/cheapest-plan.js";
 import { requestsOfAll, unmetTerms, whyNotAdmitted } from "../../scheduling/fit.js";
 import { choices } from "../../units/combinations.js";
@@ -97,11 +97,7 @@ export class Baskets {
     const priceOf = (group: Group): number => serversFor(group) * this.#single(group).monthly;
     const [best] = groups.toSorted((a, b) => priceOf(a) - priceOf(b));
     if (!best || serversFor(best) < MOST_SERVERS * 0.8) return undefined;
-    const batches = alikePods(pods).map(({ 0: pod, length: count }) => ({
-      name: pod.name,
-      count,
-      pod,
-    }));
+    const batches = batchesOf(pods);
     const unlimited = new Map(
       groups.map((it) => [{ ...it, room: { ...it.room, count: pods.length } }, it]),
     );

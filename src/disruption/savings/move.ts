@@ -1,6 +1,7 @@
 import { hasNode, type NodeMember } from "../../fleet/member.js";
 import type { Group, Snapshot } from "../../fleet/snapshot.js";
 import type { Price } from "../../model/node-group.js";
+import { joinedWithAnd } from "../../units/count.js";
 import { groupBy } from "../../units/group-by.js";
 import { centsOf, sumOf, type Money } from "../../units/money.js";
 import type { Command } from "../command.js";
@@ -31,14 +32,12 @@ export function monthlySavingOf({ nodes, purchases }: Pick<Move, "nodes" | "purc
 
 /** Such as "replace a (cx23) and b (cx23) with 1 × cx33 in fsn1". */
 export function describeMove({ nodes, purchases }: Pick<Move, "nodes" | "purchases">): string {
-  const old = listOf(nodes.map(({ node, instance }) => `${node.name} (${instance.serverType})`));
+  const old = joinedWithAnd(
+    nodes.map(({ node, instance }) => `${node.name} (${instance.serverType})`),
+  );
   if (purchases.length === 0) return `delete ${old}`;
   const kinds = groupBy(purchases, ({ serverType, location }) => `${serverType} in ${location}`);
-  return `replace ${old} with ${listOf([...kinds].map(([kind, { length }]) => `${length} × ${kind}`))}`;
-}
-
-function listOf(items: readonly string[]): string {
-  return [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
+  return `replace ${old} with ${joinedWithAnd([...kinds].map(([kind, { length }]) => `${length} × ${kind}`))}`;
 }
 
 export function namesOf({ nodes }: Pick<Move, "nodes">): string[] {

@@ -5,7 +5,7 @@ import type { Workloads } from "../../kubernetes/workloads.js";
 import { CA_DELETING_TAINT, HOSTNAME_LABEL } from "../../model/names.js";
 import { CORDON, hasTaint, isHealthy, type Node } from "../../model/node.js";
 import { awaitsNode, isWorkload, type Pod } from "../../model/pod.js";
-import { alikePods, type Batch } from "../../scheduling/batches.js";
+import { batchesOf, type Batch } from "../../scheduling/batches.js";
 import type { SimulatedNode } from "../../scheduling/filters.js";
 import { tolerates, untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
 import { schedule } from "../../scheduling/scoring.js";
@@ -278,10 +278,9 @@ export class Rehearsal {
       .flatMap(({ instance }) => groupOfInstance(snapshot, instance)?.template ?? []);
     this.#waiting = simulator.trial(() => {
       const nodes = upcoming.map((template) => simulator.addNode(template));
-      return alikePods(unseated).map(({ 0: pod, length }) => ({
-        name: pod.name,
-        pod,
-        count: length - simulator.place(pod, nodes, length),
+      return batchesOf(unseated).map((batch) => ({
+        ...batch,
+        count: batch.count - simulator.place(batch.pod, nodes, batch.count),
       }));
     });
   }
