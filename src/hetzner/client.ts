@@ -4,7 +4,7 @@ import { digestOf } from "../runtime/digest.js";
 import { SECOND } from "../units/duration.js";
 import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
-import { fetchExchange } from "./exchange.js";
+import { httpExchange } from "./exchange.js";
 import { errorOfAction, hasCode, transientError } from "./failures.js";
 import { readAllPages, type Page } from "./paging.js";
 import type { Action, Labelled, Server } from "./resources.js";
@@ -28,7 +28,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   const { send, ...observations } = createTransport({
     ...options,
     signal: scope.signal,
-    exchange: options.exchange ?? fetchExchange,
+    exchange: options.exchange ?? httpExchange,
     requestTimeoutMs: options.requestTimeoutMs ?? 30 * SECOND,
   });
   const call: Send = (request) => withRetries(scope, () => send(request));

@@ -1,3 +1,8 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { gunzipSync } from "node:zlib";
+import { SECOND } from "../units/duration.js";
+
 /** Header names are in lower case, and a body is parsed JSON. */
 export interface HttpRequest {
   method: string;
@@ -16,19 +21,28 @@ export interface HttpResponse {
 /** One round trip. It is plain data so that a simulation can answer without a socket. */
 export type HttpExchange = (request: HttpRequest, signal: AbortSignal) => Promise<HttpResponse>;
 
-export const fetchExchange: HttpExchange = async ({ method, url, headers, body }, signal) => {
-  const response = await fetch(url, {
-    method,
-    headers,
-    body: body === undefined ? undefined : JSON.stringify(body),
-    // Following a redirect would hand the user data to another address.
-    redirect: "manual",
-    signal,
+const CONNECT_TIMEOUT_MS = 10 * SECOND;
+
+/** Not `fetch`, which takes several times the CPU, and in a burst keeps CA's calls waiting. */
+export const httpExchange: HttpExchange = async ({ method, url, headers, body }, signal) => {
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const options = { method, headers: { ...headers, "accept-encoding": "gzip" }, signal };
+    const { request: open } = url.startsWith("https:") ? https : http;
+    // It follows no redirect, which would hand the user data to another address.
+    const request = open(url, { ...options, timeout: CONNECT_TIMEOUT_MS }, resolve);
+    request.on("timeout", () => {
+      if (request.socket?.connecting)
+        request.destroy(Object.assign(new Error("no connection"), { code: "CONNECT_TIMEOUT" }));
+    });
+    request.on("error", (cause) => reject(new Error("the request failed", { cause })));
+    request.end(body === undefined ? undefined : JSON.stringify(body));
   });
+  const bytes = Buffer.concat((await response.toArray()) as Buffer[]);
+  const packed = bytes.length > 0 && response.headers["content-encoding"] === "gzip";
   return {
-    status: response.status,
-    headers: Object.fromEntries(response.headers),
-    body: parseJson(await response.text()),
+    status: response.statusCode ?? 0,
+    headers: response.headers as Record<string, string>,
+    body: parseJson(String(packed ? gunzipSync(bytes) : bytes)),
   };
 };
 

@@ -28,7 +28,7 @@ const CLASS_BY_CODE = new Map<string, ErrorClass>([
 const NOT_OFFERED = /unsupported location for server type/i;
 
 /** These fail before the request leaves the machine. */
-const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"]);
+const NEVER_SENT = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "CONNECT_TIMEOUT"]);
 
 const details = z
   .array(z.object({ name: z.string(), messages: z.array(z.string()).catch([]) }))

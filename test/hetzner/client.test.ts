@@ -1,4 +1,8 @@
-import { describe, expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { gzipSync } from "node:zlib";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { httpExchange } from "../../src/hetzner/exchange.js";
 import { listenProject } from "../../src/sandbox/hetzner/listen.js";
 import { parseMoney } from "../../src/units/money.js";
 import {
@@ -84,6 +88,24 @@ describe("over HTTP", () => {
     const { server } = await api.createServer(serverRequest());
     expect(project.servers().map(({ id }) => id)).toEqual([server.id]);
     expect(project.requests("POST /servers")).toMatchObject([{ status: 0 }]);
+  });
+
+  it("reads a compressed reply, and follows no redirect", async () => {
+    const paths = [];
+    const server = createServer(({ url, headers }, response) => {
+      paths.push(url);
+      response.writeHead(307, { "content-encoding": headers["accept-encoding"], location: "/b" });
+      response.end(gzipSync('{"name":"Zoë"}'));
+    });
+    onTestFinished(() => void server.close());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const url = `http://127.0.0.1:${server.address().port}/a`;
+    const response = await httpExchange(
+      { method: "GET", url, headers: {} },
+      new AbortController().signal,
+    );
+    expect(response).toMatchObject({ status: 307, body: { name: "Zoë" } });
+    expect(paths).toEqual(["/a"]);
   });
 
   it("knows that a refused connection made nothing", async () => {

@@ -1,3 +1,5 @@
+import http from "node:http";
+import https from "node:https";
 import { expect, it } from "vitest";
 import { credentialsFromEnv } from "../../src/hetzner/credentials.js";
 import { loopbackOnly } from "../support/loopback.js";
@@ -22,6 +24,14 @@ it("lets a request to loopback through", async () => {
   await send("http://127.0.0.1:4000/v1/servers");
   expect(sent).toHaveLength(1);
 });
+
+it.each([http, https])(
+  "has the guard on the agents that the Hetzner client uses",
+  ({ request }) => {
+    // With a look-up that never answers, even a broken guard reaches nobody.
+    expect(() => request({ host: "hetzner.invalid", lookup() {} })).toThrow("loopback only");
+  },
+);
 
 it("has the guard on fetch, and gives child processes no token and no real endpoint", async () => {
   // A data URL needs no socket, and only the guard would refuse it.

@@ -1,6 +1,8 @@
+import http from "node:http";
+import https from "node:https";
 import { devNull } from "node:os";
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/;
 
 /** Keeps this process and its children away from the user's Hetzner project and cluster. */
 export function confineToLoopback() {
@@ -15,12 +17,24 @@ export function confineToLoopback() {
   process.env.TALOS_FACTORY_URL = "http://127.0.0.1:1";
   process.env.KUBECONFIG = devNull;
   globalThis.fetch = loopbackOnly(globalThis.fetch);
+  // The Hetzner client goes through these.
+  for (const { globalAgent: agent } of [http, https]) {
+    const addRequest = agent.addRequest.bind(agent);
+    agent.addRequest = (request, options) => {
+      refuseUnlessLoopback(options.host);
+      addRequest(request, options);
+    };
+  }
+}
+
+function refuseUnlessLoopback(hostname) {
+  if (!LOOPBACK.test(hostname)) throw new Error(`tests talk to loopback only, not ${hostname}`);
 }
 
 export function loopbackOnly(send) {
   return async (input, init) => {
     const { hostname } = new URL(input instanceof Request ? input.url : input);
-    if (!LOOPBACK.test(hostname)) throw new Error(`tests talk to loopback only, not ${hostname}`);
+    refuseUnlessLoopback(hostname);
     return send(input, init);
   };
 }
