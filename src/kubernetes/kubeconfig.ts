@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { RequestOptions } from "node:https";
 import { delimiter, dirname, resolve } from "node:path";
@@ -114,18 +115,18 @@ export async function credentialsFor(access: Access): Promise<Credentials> {
   const { cluster, user } = access;
   // Like kubectl, send no secret in the clear.
   if (cluster.server.startsWith("http:")) return () => Promise.resolve({});
-  const stated = (): Promise<RequestOptions> => statedCredentials(access);
+  const stated = async (): Promise<RequestOptions> => statedCredentials(access);
   await stated();
   const needsLibrary = user.exec ?? user["auth-provider"] ?? cluster["proxy-url"];
   return needsLibrary ? withPluginOrProxy(access, stated) : stated;
 }
 
-async function statedCredentials({ cluster, user }: Access): Promise<RequestOptions> {
-  const token = (user.tokenFile ? await read(user.tokenFile) : user.token)?.trim();
+function statedCredentials({ cluster, user }: Access): RequestOptions {
+  const token = (user.tokenFile ? read(user.tokenFile) : user.token)?.trim();
   return {
-    ca: await pem(cluster["certificate-authority-data"], cluster["certificate-authority"]),
-    cert: await pem(user["client-certificate-data"], user["client-certificate"]),
-    key: await pem(user["client-key-data"], user["client-key"]),
+    ca: pem(cluster["certificate-authority-data"], cluster["certificate-authority"]),
+    cert: pem(user["client-certificate-data"], user["client-certificate"]),
+    key: pem(user["client-key-data"], user["client-key"]),
     ...(cluster["insecure-skip-tls-verify"] && { rejectUnauthorized: false }),
     ...(cluster["tls-server-name"] && { servername: cluster["tls-server-name"] }),
     ...(user.username && { auth: `${user.username}:${user.password ?? ""}` }),
@@ -160,12 +161,15 @@ async function withPluginOrProxy(access: Access, stated: Credentials): Promise<C
   };
 }
 
-async function pem(data?: string, file?: string): Promise<string | undefined> {
+function pem(data?: string, file?: string): string | undefined {
   return data ? Buffer.from(data, "base64").toString() : file && read(file);
 }
 
-function read(file: string): Promise<string> {
-  return readFile(file, "utf8").catch((error: unknown) => {
+/** For so small a file, the thread pool would cost more than the read. */
+function read(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
     throw new Error(`cannot read ${file}: ${whyUnreadable(error)}`);
-  });
+  }
 }
