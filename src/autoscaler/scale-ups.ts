@@ -47,7 +47,6 @@ export class ScaleUps {
   #isOvertaken = false;
   /** No room is shown until then, or CA would begin loop after loop for scale-ups that add nothing. */
   #restUntil = 0;
-  #loopBeganAt: number | undefined;
   /** The Pending pods that CA has sent in any loop, by uid. */
   #asked: ReadonlySet<string> = new Set();
   #lastPlan: { at: number; pool: string; request: ScaleUpRequest } | undefined;
@@ -70,7 +69,6 @@ export class ScaleUps {
 
   loopBegins(): void {
     this.#planned = undefined;
-    this.#loopBeganAt = this.fleet.context.clock.now();
     // So that we know of every pod that CA does. The loop above reports a failure.
     if (this.#isNeeded()) this.#read().catch(() => {});
     this.#afterRefusals();
@@ -93,7 +91,7 @@ export class ScaleUps {
     this.#isOvertaken = false;
     const snapshot = this.fleet.snapshot();
     const workloads = this.#waiting?.workloads;
-    const at = this.#loopBeganAt ?? snapshot.at;
+    const at = this.fleet.autoscalerLoop.lastCalledAt ?? snapshot.at;
     const request = yield* requestOf(options, {
       groups: snapshot.groups,
       expander: {

@@ -11,7 +11,7 @@ import { allowancesOf, startingIn } from "../fleet/supply.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import { byChoice } from "../model/node-group.js";
 import { awaitsNode } from "../model/pod.js";
-import { alikePods } from "../scheduling/batches.js";
+import { batchesOf } from "../scheduling/batches.js";
 import { cheapestPlan } from "../scheduling/cheapest-plan.js";
 import { afterDaemons } from "../scheduling/fit.js";
 import { Simulator } from "../scheduling/simulator.js";
@@ -60,11 +60,7 @@ function plannedChoices(
   snapshot: Snapshot,
   usage: Usage,
 ): (readonly [Group, number])[] {
-  const batches = alikePods(pods.filter(awaitsNode)).map(({ 0: pod, length: count }) => ({
-    name: pod.name,
-    pod,
-    count,
-  }));
+  const batches = batchesOf(pods.filter(awaitsNode));
   const supply = {
     groups,
     allowances: allowancesOf(snapshot, usage),
