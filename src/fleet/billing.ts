@@ -96,6 +96,8 @@ export function storedSpendOf(state: StateReader, instances: Instance[], now: nu
 /** A server that has started an hour since it was last counted, which was just before `from`. */
 type Uncounted = Billable & { id: number; pool: string; from: number };
 
+const hourOf = (ageMs: number): number => Math.max(-1, Math.floor(ageMs / HOUR));
+
 /** Adds up what each pool has been billed, deleted servers included. */
 export class Billing {
   /** By server id, since a server that survives its delete comes back as another instance. */
@@ -152,20 +154,21 @@ export class Billing {
     const { store, clock } = this.context;
     const at = clock.now();
     const instances = gone ? [gone, ...this.instances()] : this.instances();
-    const uncounted = Object.values(this.#countedBefore).flatMap((before) =>
-      this.#uncounted(instances, before, at),
-    );
+    const before = Math.min(...Object.values(this.#countedBefore));
+    const uncounted = new Set(this.#uncounted(instances, before, at).map(({ id }) => id));
     const { since, gapUntil } = store.get(SPEND);
     const recorded = since === this.#coverage.since && gapUntil === this.#coverage.gapUntil;
-    if (uncounted.length === 0 && recorded) return;
+    if (uncounted.size === 0 && recorded) return;
 
-    this.#spend = addCharges(this.#spend, this.#chargesOf(instances, at), at);
+    const due = instances.filter(({ server }) => server && uncounted.has(server.id));
+    this.#spend = addCharges(this.#spend, this.#chargesOf(due, at), at);
     store.set(SPEND, { at, ...this.#coverage, ...writeSpend(this.#spend) });
-    const totals = [...this.#billsOf(instances, at)].map(
+    const totals = [...this.#billsOf(due, at)].map(
       ([pool, { hours, cost }]) => [pool, { hours, cost: formatMoney(cost) }] as const,
     );
     store.set(BILLS, { at, pools: Object.fromEntries(totals) });
-    for (const { id } of uncounted) this.#countedUntil.set(id, at);
+    for (const id of uncounted) this.#countedUntil.set(id, at);
+    if (gone) return;
     const live = new Set(instances.map(({ server }) => server?.id));
     for (const [id, until] of this.#countedUntil) {
       if (!live.has(id) && at - until > REMEMBER_GONE_MS) this.#countedUntil.delete(id);
@@ -203,15 +206,17 @@ export class Billing {
   }
 
   #uncounted(instances: readonly Instance[], countedBefore: number, now: number): Uncounted[] {
-    return instances.flatMap(({ server, pool, price, orderedAt }) => {
-      if (!server) return [];
+    const uncounted: Uncounted[] = [];
+    for (const { server, pool, price, orderedAt } of instances) {
+      if (!server) continue;
       const { id, createdAt } = server;
       const until =
         this.#countedUntil.get(id) ??
         (orderedAt ? 0 : Math.max(countedBefore, this.#adoptedAt(server, pool)));
-      const hourOf = (time: number): number => Math.max(-1, Math.floor((time - createdAt) / HOUR));
-      return hourOf(until) < hourOf(now) ? { id, pool, price, createdAt, from: until + 1 } : [];
-    });
+      if (hourOf(until - createdAt) < hourOf(now - createdAt))
+        uncounted.push({ id, pool, price, createdAt, from: until + 1 });
+    }
+    return uncounted;
   }
 
   #adoptedAt({ name, labels }: Server, pool: string): number {

@@ -4,7 +4,7 @@ import { hasCode } from "../hetzner/failures.js";
 import type { Server } from "../hetzner/resources.js";
 import { placeholderOf } from "../model/ids.js";
 import { noRoom, type Room } from "../model/limits.js";
-import { matchNodes } from "../model/node-match.js";
+import { matchesOf, type Matches } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import { Refusal } from "../model/refusal.js";
 import { serverNameOf } from "../model/server-name.js";
@@ -72,6 +72,7 @@ export class Fleet {
   readonly #deletes = new Map<string, { failures: number; retryAt: number }>();
   #loops: { create: Loop; delete: Loop } | undefined;
   #cached: { snapshot: Snapshot; until: number } | undefined;
+  #matches: { it: Matches; until: number } | undefined;
   /** When a successor's first list is sure to show every server that is confirmed. */
   #settledAt = 0;
 
@@ -81,6 +82,7 @@ export class Fleet {
     private readonly onJoin?: OnJoin,
   ) {
     this.#ledger = new Ledger(context.clock, (before, after) => this.#changed(before, after));
+    context.nodes.onChange(() => (this.#matches = undefined));
     this.inventory = new Inventory(context, this.#ledger, (listing) => this.#listed(listing));
     this.offerings = new Offerings(context, first);
     this.unavailable = new UnavailableOfferings(context.clock);
@@ -106,7 +108,7 @@ export class Fleet {
   snapshot(): Snapshot {
     const { clock } = this.context;
     if (this.#cached && clock.now() < this.#cached.until) return this.#cached.snapshot;
-    const snapshot = buildSnapshot(this.#source());
+    const snapshot = buildSnapshot(this.#source(), this.#matched());
     this.#cached = { snapshot, until: clock.now() + SNAPSHOT_LIFE_MS };
     return snapshot;
   }
@@ -132,7 +134,7 @@ export class Fleet {
   checkRoom(groupId: string, count: number, purpose: Purpose = {}): Launchable {
     const offering = this.offerings.byId(groupId);
     const room = offering
-      ? roomNow(this.#source(), offering, purpose)
+      ? roomNow(this.#source(), this.#matched(), offering, purpose)
       : this.snapshot().groups.get(groupId)?.room;
     if (!room) throw new Refusal("unknown-group", `there is no node group "${groupId}"`);
     if (isLaunchable(offering) && count <= room.count) return offering;
@@ -244,14 +246,22 @@ export class Fleet {
     return noRoom("kubernetes", "the API server has not confirmed the Nodes for over 2 minutes");
   }
 
-  #nodesOf(name: string): Node[] {
-    const instance = this.#ledger.named(name);
-    const matches = matchNodes(this.#ledger.index, this.context.nodes.nodes.values());
-    return (instance && matches.get(instance)) ?? [];
+  /** A heartbeat gives a Node a new version without an event, so this does not last long either. */
+  #matched(): Matches {
+    const { clock, nodes } = this.context;
+    if (this.#matches && clock.now() < this.#matches.until) return this.#matches.it;
+    const it = matchesOf(this.#ledger.index, nodes.nodes);
+    this.#matches = { it, until: clock.now() + SNAPSHOT_LIFE_MS };
+    return it;
+  }
+
+  #nodesOf(name: string): readonly Node[] {
+    return this.#matched().byServer.get(name) ?? [];
   }
 
   #changed(before?: Instance, after?: Instance): void {
     this.#cached = undefined;
+    if (!this.#matches?.it.outlasts(before, after)) this.#matches = undefined;
     if (before && (!after || after.joined || after.removal))
       this.#bringUps.get(before.name)?.abort();
     if (before && !after?.removal) this.#deletes.delete(before.name);
@@ -379,8 +389,11 @@ export class Fleet {
     if (instance?.phase !== "creating" || !this.#mayCreate()) throw new Postponed();
     const offering = this.offerings.of(instance);
     if (!offering) throw new Stopped(noRoom("removed", "the config no longer lists its type"));
-    const sent = (other: Instance): boolean => other !== instance && other.phase !== "queued";
-    const room = roomNow(this.#source(), offering, instance, sent);
+    const counts = (other: Instance): boolean => other !== instance && other.phase !== "queued";
+    const room = roomNow(this.#source(), this.#matched(), offering, {
+      replaces: instance.replaces,
+      counts,
+    });
     if (!isLaunchable(offering) || room.count === 0) throw new Stopped(room);
     return { instance, offering };
   }
@@ -461,7 +474,7 @@ export class Fleet {
 
   async #delete(instance: Instance, server: Server, removal: Removal): Promise<void> {
     if (!this.inventory.isTokenChecked) await this.inventory.refresh(0);
-    const nodes = (): Node[] => this.#nodesOf(instance.name);
+    const nodes = (): readonly Node[] => this.#nodesOf(instance.name);
     const deletion = { instance, server, removal, nodes };
     const outcome = await deleteServer(this.context, this.inventory, deletion);
     this.context.store.setEntry(INTENTS, instance.name, undefined);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Server } from "../hetzner/resources.js";
-import { indexServers, type ServerIndex } from "../model/node-match.js";
+import { indexServers } from "../model/node-match.js";
 import type { Clock } from "../runtime/clock.js";
 import { MINUTE } from "../units/duration.js";
 import { LATE_CREATE_MS } from "./create-server.js";
@@ -35,10 +35,10 @@ export class Ledger {
   others: ReadonlyMap<number, Server> = new Map();
   /** The names of servers that we are making for something other than a pool. */
   slots: readonly string[] = [];
+  readonly index = indexServers<Instance>([]);
   readonly #byName = new Map<string, Instance>();
   readonly #tombstones = new Map<number, number>();
   #instances: readonly Instance[] | undefined;
-  #index: ServerIndex<Instance> | undefined;
   #failures: readonly FailedInstance[] = [];
 
   constructor(
@@ -49,10 +49,6 @@ export class Ledger {
   /** In the order that they were added. */
   get instances(): readonly Instance[] {
     return (this.#instances ??= [...this.#byName.values()]);
-  }
-
-  get index(): ServerIndex<Instance> {
-    return (this.#index ??= indexServers(this.instances));
   }
 
   get failures(): FailedInstance[] {
@@ -187,7 +183,8 @@ export class Ledger {
   }
 
   #changed(before: Instance | undefined, after: Instance | undefined): void {
-    this.#instances = this.#index = undefined;
+    this.#instances = undefined;
+    this.index.replace(before, after);
     this.onChange(before, after);
   }
 }

@@ -31,7 +31,7 @@ export interface NodeMember extends Member {
 
 /** `nodes` has the live one first. */
 export function memberOf(instance: Instance, nodes: readonly Node[] = []): Member {
-  const [node] = nodes;
+  const node = nodes[0];
   const joined = node !== undefined && (instance.joined || hasJoined(node));
   return { instance, node, twins: nodes.length > 1 ? nodes.slice(1) : undefined, joined };
 }

@@ -48,9 +48,8 @@ function sharesOfMinimums(groups: readonly Group[], facts: Facts): Map<Group, nu
   for (const [pool, own] of groupBy(groups, (group) => group.pool)) {
     let left = facts.pools.get(pool)?.min ?? 0;
     for (const group of left > 0 ? own : []) {
-      const staying = group.members.filter(isStaying);
-      const surge = staying.filter((member) => isSurge(facts, member)).length;
-      const share = Math.min(left, staying.length - surge);
+      const surge = group.members.filter((it) => isSurge(facts, it) && isStaying(it)).length;
+      const share = Math.min(left, group.targetSize - group.failures.length - surge);
       shares.set(group, share > 0 ? share + surge : 0);
       left -= share;
     }

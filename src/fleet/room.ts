@@ -48,14 +48,21 @@ export function usageOf(instances: readonly Instance[], neighbours: Neighbours):
   };
   const byPool = new Map<string, number>();
   const byNetwork = new Map<number, number>();
-  // Most servers are alike, and counting them is far cheaper than adding bigints.
-  const alike = new Map<Footprint, number>();
+  // Most servers are alike, and counting them is far cheaper than adding each to every total.
+  const kinds = new Map<string, { like: Instance; count: number }[]>();
   for (const instance of instances) {
-    addCount(alike, instance.footprint, 1);
-    addCount(byPool, instance.pool, 1);
-    if (instance.networkId !== undefined) addCount(byNetwork, instance.networkId, 1);
+    const ofPool = kinds.get(instance.pool);
+    const kind = ofPool?.find(
+      ({ like }) => like.footprint === instance.footprint && like.networkId === instance.networkId,
+    );
+    if (kind) kind.count++;
+    else kinds.set(instance.pool, [...(ofPool ?? []), { like: instance, count: 1 }]);
   }
-  for (const [each, count] of alike) footprint = addFootprint(footprint, each, count);
+  for (const { like, count } of [...kinds.values()].flat()) {
+    footprint = addFootprint(footprint, like.footprint, count);
+    addCount(byPool, like.pool, count);
+    if (like.networkId !== undefined) addCount(byNetwork, like.networkId, count);
+  }
   for (const server of servers) for (const id of server.networkIds) addCount(byNetwork, id, 1);
   return { footprint, byPool, byNetwork };
 }

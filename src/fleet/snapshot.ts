@@ -5,7 +5,7 @@ import type { Server } from "../hetzner/resources.js";
 import { noRoom, type Room } from "../model/limits.js";
 import { ZONE_LABEL } from "../model/names.js";
 import type { SizedGroup } from "../model/node-group.js";
-import { indexServers, matchNodes, type NodeName } from "../model/node-match.js";
+import { indexServers, matchesOf, type Matches, type NodeName } from "../model/node-match.js";
 import type { Node } from "../model/node.js";
 import type { Owner } from "../model/server.js";
 import type { Catalog } from "../offerings/catalog.js";
@@ -93,19 +93,19 @@ export interface SnapshotSource extends Pick<
 export const SNAPSHOT_KEYS: StateKey<unknown>[] = [CAPACITIES, NEEDS, JOIN_FAILURES, SPARE];
 
 /** The one builder, for `serve` and for the one-off commands. */
-export function buildSnapshot(source: SnapshotSource): Snapshot {
+export function buildSnapshot(
+  source: SnapshotSource,
+  matches = matchesOf(indexServers(source.instances), source.nodes),
+): Snapshot {
   const { at, config, owner, catalog, offerings, instances, failures, standstill, state } = source;
-  const index = indexServers(instances);
-  const matches = matchNodes(index, source.nodes.values());
   const neighbours = neighboursOf(source, matches);
   const unlabelled = instances.filter(({ phase }) => phase === "unlabelled");
   const members = instances
     .filter(({ phase }) => phase !== "unlabelled")
-    .map((instance) => memberOf(instance, matches.get(instance)));
+    .map((instance) => memberOf(instance, matches.byServer.get(instance.name)));
   // Built late, since most Snapshots of a burst are never asked.
-  let byInstance: Map<Instance | undefined, Member> | undefined;
-  const memberFor = (instance: Instance | undefined): Member | undefined =>
-    (byInstance ??= new Map(members.map((it) => [it.instance, it]))).get(instance);
+  let built: ReturnType<typeof indexMembers> | undefined;
+  const index = () => (built ??= indexMembers(members));
   const needs = state.get(NEEDS);
   const facts = {
     at,
@@ -118,10 +118,11 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
     unlabelled,
     neighbours,
     failures,
-    member: (name: string | undefined) => memberFor(index.named(name)),
-    behind: (node: NodeName) => memberFor(index.behind(node)),
+    member: (name: string | undefined) =>
+      name === undefined ? undefined : index().named(name)?.member,
+    behind: (node: NodeName) => index().behind(node)?.member,
     pools: new Map(config.pools.map((pool) => [pool.name, poolAt(pool, at)])),
-    nodes: new Map(source.nodes),
+    nodes: matches.nodes,
     usage: { ...usageOf(instances, neighbours), budget: budgetUsageOf(source) },
     requiredTags: new Set(needs.requiredTags),
     healthyFloor: needs.healthyFloor,
@@ -135,15 +136,12 @@ export function buildSnapshot(source: SnapshotSource): Snapshot {
 /** The room for one offering, without the cost of a whole Snapshot. The budget limits only growth. */
 export function roomNow(
   source: SnapshotSource,
+  matches: Matches,
   offering: Offering,
-  { replaces }: Purpose,
-  counts: (instance: Instance) => boolean = () => true,
+  { replaces, counts }: Purpose & { counts?: (instance: Instance) => boolean },
 ): Room {
-  const instances = source.instances.filter(counts);
-  // This runs before each attempt at a create, and only one limit counts the other Nodes.
-  const nodes = source.config.limits.maxNodesTotal === undefined ? [] : source.nodes.values();
-  const ours = matchNodes(indexServers(source.instances), nodes);
-  const usage = usageOf(instances, neighboursOf(source, ours));
+  const instances = counts ? source.instances.filter(counts) : source.instances;
+  const usage = usageOf(instances, neighboursOf(source, matches));
   const replacing = replaces !== undefined;
   const budget = replacing ? undefined : budgetUsageOf({ ...source, instances });
   const barrier = source.standstill ?? setbacksOf(source, offering).barrier;
@@ -168,8 +166,18 @@ export function groupOfInstance(snapshot: Snapshot, instance: Instance): Group |
   return snapshot.groups.get(groupIdOf(instance.pool, snapshot.pools.get(instance.pool), instance));
 }
 
-function neighboursOf(source: SnapshotSource, ours: ReadonlyMap<Instance, unknown>): Neighbours {
-  return { nodes: source.nodes.size - ours.size, servers: source.others, slots: source.slots };
+function indexMembers(members: readonly Member[]) {
+  return indexServers(
+    members.map((member) => ({
+      name: member.instance.name,
+      server: member.instance.server,
+      member,
+    })),
+  );
+}
+
+function neighboursOf(source: SnapshotSource, { nodes, byServer }: Matches): Neighbours {
+  return { nodes: nodes.size - byServer.size, servers: source.others, slots: source.slots };
 }
 
 function setbacksOf({ refusals, state, at }: SnapshotSource, offering: Offering) {

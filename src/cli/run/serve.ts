@@ -27,6 +27,8 @@ export interface ServeOptions extends ConfigOptions, ClusterOptions {
 export async function serve(options: ServeOptions, interrupted: Promise<void>): Promise<void> {
   // On a large machine V8 lets the heap grow fourfold between full collections. Twofold is enough.
   setFlagsFromString("--heap-growing-percent=100");
+  // V8 takes a Snapshot's objects to be long-lived, and in a burst they would fill the old heap.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   const { namespace, listen, httpListen, allowPlaintext } = options;
   const settings = { namespace, listen, httpListen, allowPlaintext, ...tlsOf(options) };
   const input = configInputOf(options);
