@@ -74,6 +74,9 @@ export function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boo
 }
 
 /** The order of eviction. The largest pod has the fewest places to go. */
-export function byLargestRequest({ requests: a }: Pod, { requests: b }: Pod): number {
-  return b.millicores - a.millicores || b.memoryBytes - a.memoryBytes;
+/** Pods of one size go by name, so that every rehearsal and the drain take them in one order. */
+export function byLargestRequest(a: Pod, b: Pod): number {
+  const [mine, theirs] = [a.requests, b.requests];
+  const bySize = theirs.millicores - mine.millicores || theirs.memoryBytes - mine.memoryBytes;
+  return bySize || Number(a.name > b.name) - Number(a.name < b.name);
 }
