@@ -267,7 +267,10 @@ function replace(member: NodeMember, command: Command, progress: Progress, plan:
 function launch(member: NodeMember, command: Command, plan: Plan): Step | undefined {
   const replaces = command.nodes.at(-1);
   const instances = replacementsFor(replaces, plan).map(({ instance }) => instance);
-  const [unordered] = stillMissing(command, instances);
+  const [next] = stillMissing(command, instances);
+  // One type after the other: should Hetzner refuse one, what was bought before it is wasted.
+  const isItsTurn = instances.every((it) => it.server ?? next?.includes(groupKey(it)));
+  const unordered = isItsTurn ? next : undefined;
   const made = instances.filter(({ server }) => server);
   const keys = unordered ?? stillMissing(command, made)[0];
   if (!keys) return undefined;

@@ -2,12 +2,12 @@
 // from the count nor tries again at once what has just failed.
 import { z } from "zod";
 import { isStaying, type Member } from "../../fleet/member.js";
-import { groupOfInstance, type Snapshot } from "../../fleet/snapshot.js";
+import { groupOfInstance, type Group, type Snapshot } from "../../fleet/snapshot.js";
 import type { StateKey } from "../../state/store.js";
 import { backoffMs, HOUR, MINUTE } from "../../units/duration.js";
 import { formatMoney } from "../../units/money.js";
 import { groupKey, progressOf } from "../command.js";
-import { describeMove, monthlySavingOf, poolOf } from "./move.js";
+import { describeMove, monthlySavingOf, poolOf, type Move } from "./move.js";
 import { movesUnderWay } from "./review.js";
 import { timeOf } from "./status.js";
 
@@ -118,4 +118,14 @@ export function restingAt({ setbacks }: Attempts, now: number): Map<string, stri
       `it is tried again from ${timeOf(until)}: ${why}`,
     ]),
   );
+}
+
+/** What Hetzner is likeliest to refuse is bought first: what it has refused before, then the largest. */
+export function withDoubtfulFirst(move: Move, { setbacks }: Attempts): Move {
+  const refusals = (group: Group): number => setbacks[groupKey(group)]?.count ?? 0;
+  const monthly = ({ price }: Group): number => Number(price?.monthly ?? 0n);
+  const purchases = move.purchases.toSorted(
+    (a, b) => refusals(b) - refusals(a) || monthly(b) - monthly(a),
+  );
+  return { ...move, purchases };
 }

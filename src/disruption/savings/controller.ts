@@ -8,7 +8,7 @@ import { during } from "../../state/leader-context.js";
 import { MINUTE, SECOND } from "../../units/duration.js";
 import { formatMoney, parseMoney } from "../../units/money.js";
 import { groupKey, progressOf } from "../command.js";
-import { advance, ATTEMPTS, restingAt } from "./attempts.js";
+import { advance, ATTEMPTS, restingAt, withDoubtfulFirst } from "./attempts.js";
 import {
   isEmptiness,
   isSteered,
@@ -80,7 +80,8 @@ export class SavingsController {
 
   async #review(): Promise<Savings> {
     const { fleet } = this;
-    const resting = restingAt(fleet.context.store.get(ATTEMPTS), fleet.snapshot().at);
+    const attempts = fleet.context.store.get(ATTEMPTS);
+    const resting = restingAt(attempts, fleet.snapshot().at);
     const isResting = (move: Move): boolean =>
       [...namesOf(move), ...move.purchases.map(groupKey)].some((it) => resting.has(it));
     const steered = this.#current(fleet.snapshot()).filter((it) => isSteered(it) && !isResting(it));
@@ -94,7 +95,7 @@ export class SavingsController {
     const reviewed = [
       ...due.filter(isEmptiness),
       ...due.filter((it) => !isEmptiness(it)).slice(0, MOVES_REVIEWED),
-    ];
+    ].map((move) => withDoubtfulFirst(move, attempts));
     return {
       steered,
       steering,
