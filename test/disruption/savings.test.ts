@@ -2,6 +2,8 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { changeTo, isUnderWay, progressOf } from "../../src/disruption/command.js";
 import { pauseRecycling } from "../../src/disruption/requests.js";
+import { timingOf } from "../../src/disruption/savings/money.js";
+import { Rehearsal } from "../../src/disruption/savings/rehearsal.js";
 import { findMoves } from "../../src/disruption/savings/search.js";
 import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { KubeError } from "../../src/kubernetes/api.js";
@@ -17,6 +19,7 @@ import { createWorld, pool } from "../support/world.js";
 
 const AT_ONCE = { enabled: true, after: "20s", paidHours: false };
 const FALLBACKS = ["cx23", "cpx42", "cpx62", "ccx63"].map((serverType) => ({ serverType }));
+const ANY_TYPE = { serverType: undefined, fallbacks: undefined, serverTypes: ["cx*", "cpx*"] };
 const SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /**
@@ -169,6 +172,18 @@ describe("savings", () => {
     ]);
     world.project.setStock("cx43", "fsn1", Infinity);
     await world.until(() => types().join() === "cx43");
+  });
+
+  it.each(["cx53", "cx23"])("tries a sold-out %s again before the rest of a move", async (type) => {
+    const objects = [web(5, "3"), deployment("api", { replicas: 2, cpu: "900m" })];
+    const { world, seen } = await fleetOf(["ccx53"], objects, {
+      settings: { ...ANY_TYPE, serverTypes: ["cx23", "cx53", "ccx53"] },
+      savings: { keepReplicasApart: false, minSaving: "90%" },
+    });
+    world.project.setStock(type, "fsn1", 0);
+    await world.pass(80 * MINUTE);
+    // Nothing tells of the first refusal beforehand, and the larger server is asked for first.
+    expect(seen.bought).toEqual(type === "cx53" ? [] : ["cx53"]);
   });
 
   it.each([0, 15, 35, 50])("finishes a move when killed %i s into it", async (seconds) => {
@@ -443,6 +458,17 @@ describe("where moved pods go", () => {
     );
   });
 
+  it("takes pods of one size in the same order, whatever has been rehearsed before", async () => {
+    const pods = ([nodeName]) =>
+      ["a-0", "b-0"].map((name) => pod(name, { cpu: "1", spec: { nodeName } }));
+    const { world } = await fleetOf(["cx43"], pods, { savings: { after: "1h" } });
+    const snapshot = world.fleet.snapshot();
+    const rehearsal = finish(Rehearsal.of(snapshot, await world.fleet.context.workloads.read()));
+    const [{ simulator }, [member]] = [rehearsal, snapshot.members];
+    simulator.trial(() => simulator.removeNode(rehearsal.nodeOf(member)));
+    expect(rehearsal.podsOn(member).map(({ name }) => name)).toEqual(["a-0", "b-0"]);
+  });
+
   it("leaves room for the DaemonSets of a new server", async () => {
     const agent = daemonSet("agent", { cpu: "3" });
     const fleet = await fleetOf(
@@ -543,9 +569,8 @@ describe("a pool with serverTypes", () => {
     ["a smaller server", ["cx53"], [web(2, "1")], ["cx33"]],
     ["a larger one", Array(9).fill("cx23"), [web(9, "1500m")], ["cx53"]],
   ])("moves to %s", async (_, before, objects, after) => {
-    const settings = { serverType: undefined, fallbacks: undefined, serverTypes: ["cx*", "cpx*"] };
     const { world, seen, types } = await fleetOf(before, objects, {
-      settings,
+      settings: ANY_TYPE,
       savings: { keepReplicasApart: false },
     });
     await world.pass(20 * MINUTE);
@@ -599,6 +624,34 @@ describe("the paid hour", () => {
     const [{ createdAt }] = world.servers();
     await world.until(() => seen.bought.length > 0, 4 * HOUR);
     expect(Math.floor((world.clock.now() - createdAt) / MINUTE)).toBe(minutes);
+  });
+
+  it.each([
+    [4, 54],
+    [32, 114],
+  ])("a drain of %i pods begins after %i minutes", async (count, minutes) => {
+    const { world, seen } = await fleetOf(["cx43", "cx43"], [web(2 * count, "100m")], {
+      savings: { ...paid.savings, keepReplicasApart: false },
+    });
+    const [{ createdAt }] = world.servers();
+    await world.until(() => seen.evicted.length > 0, 4 * HOUR);
+    expect(Math.floor((world.clock.now() - createdAt) / MINUTE / 3) * 3).toBe(minutes);
+  });
+
+  it.each([
+    ["the 1st", "2026-12-01", 24 * 60],
+    // Such a server would not reach its cap anyway.
+    ["the 10th", "2026-12-10", 20],
+  ])("a smaller server waits to replace one that has run since %s", async (_, day, minutes) => {
+    const { world } = await fleetOf(["cx53"], [web(2, "3")], {
+      settings: ANY_TYPE,
+      savings: { ...paid.savings, after: "1h" },
+      startAt: Date.parse(day),
+    });
+    const snapshot = { ...world.fleet.snapshot(), at: world.clock.now() + 3 * 24 * HOUR };
+    const [move] = finish(findMoves(snapshot, await world.fleet.context.workloads.read()));
+    const { paysAt } = timingOf(move, { now: snapshot.at, since: snapshot.at });
+    expect((paysAt - snapshot.at) / MINUTE).toBeCloseTo(minutes, 0);
   });
 
   it("gives way to a window that would close first", async () => {

@@ -1,5 +1,6 @@
 // What a move is worth, and when it is worth most. Both go by what is left to pay.
 import {
+  billOf,
   costOfBuying,
   costOfKeeping,
   monthStart,
@@ -19,7 +20,8 @@ const PRICE_RISE = Date.parse("2026-06-15T08:00:00+02:00");
 const OVERLAP_MS = 5 * MINUTE;
 /** How long before the end of a paid hour a move starts, by what it has to do. */
 const LEAD_MS = { deleting: 3 * MINUTE, draining: 6 * MINUTE, buying: 9 * MINUTE };
-const LONGEST_PAYBACK_MS = 6 * HOUR;
+/** A load that has stayed away for a whole day is not expected back. */
+const LONGEST_PAYBACK_MS = { paidHours: 6 * HOUR, all: 24 * HOUR };
 
 type Priced = Pick<Billable, "price">;
 
@@ -45,23 +47,40 @@ export function paidUntilOf({ instance }: Member, now: number): number {
   return paidUntil(billableOf(instance, now), now);
 }
 
+/**
+ * The cap is a discount that only a server which stays all month gets. This is the share of it that
+ * the server has earned in its past hours, and that is lost if it goes and has to be bought again.
+ */
+export function capEarnedBy({ instance }: Member, now: number): number {
+  const [server, start] = [billableOf(instance, now), monthStart(now)];
+  const { hours, cost } = billOf(server, start, monthStart(now, 1));
+  const discount = moneyToNumber(BigInt(hours) * (server.price?.hourly ?? 0n) - cost);
+  return discount && (discount * Number(billOf(server, start, now - HOUR).cost)) / Number(cost);
+}
+
+/**
+ * When the move has stood for long enough, and when it then starts best. Nobody knows how long it will
+ * last, so it stands for as long as it needs to earn what it gives away: the rule of ski rental.
+ */
+export function timingOf(
+  move: Move,
+  { now, since }: { now: number; since: number },
+): { paysAt: number; startsAt: number } {
+  const startsAt = bestStartOf(move, now);
+  if (move.purchases.length === 0) return { paysAt: since, startsAt };
+  const saving = Math.max(Number.EPSILON, hourlySavingOf(move));
+  const hoursMs = Math.min(LONGEST_PAYBACK_MS.paidHours, givenAwayAt(move, startsAt) / saving);
+  const capMs = (HOUR * move.nodes.reduce((sum, it) => sum + capEarnedBy(it, since), 0)) / saving;
+  return { paysAt: since + Math.min(LONGEST_PAYBACK_MS.all, hoursMs + capMs), startsAt };
+}
+
 /** Just before the hour of one of its nodes ends: the one at which least is given away, waiting included. */
-export function bestStartOf(move: Move, now: number): number {
+function bestStartOf(move: Move, now: number): number {
   const leadMs = leadOf(move);
   const costAt = (start: number): number => givenAwayAt(move, start) + hourlySavingOf(move) * start;
   // With too little of the hour left, the next would be paid for and then given away.
   const starts = move.nodes.map((member) => paidUntilOf(member, now + leadMs / 6) - leadMs);
   return starts.reduce((best, it) => (costAt(it) < costAt(best) ? it : best));
-}
-
-/**
- * How long a move has to last to earn the paid time that it gives away. Nobody knows how long it will,
- * so it is made once it has stood for that long: the rule of ski rental.
- */
-export function paybackMsOf(move: Move, now: number): number {
-  if (move.purchases.length === 0) return 0;
-  const givenAway = givenAwayAt(move, bestStartOf(move, now));
-  return Math.min(LONGEST_PAYBACK_MS, givenAway / Math.max(Number.EPSILON, hourlySavingOf(move)));
 }
 
 function leadOf({ purchases, evictions }: Move): number {

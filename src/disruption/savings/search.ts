@@ -10,7 +10,7 @@ import type { Steps } from "../../units/steps.js";
 import { joinedMembers } from "../replacement.js";
 import { Baskets, type Basket } from "./baskets.js";
 import { Floors } from "./floors.js";
-import { leftToPayFor } from "./money.js";
+import { capEarnedBy, leftToPayFor } from "./money.js";
 import type { Hold, Move } from "./move.js";
 import { isLasting, Rehearsal, STEPS_A_POD } from "./rehearsal.js";
 import { movesUnderWay } from "./review.js";
@@ -220,6 +220,7 @@ class Search {
       requests,
       monthly: moneyToNumber(member.instance.price?.monthly ?? 0n),
       leftToPay: leftToPayFor(member, this.#snapshot.at),
+      capEarned: capEarnedBy(member, this.#snapshot.at),
       used: Math.max(requests.millicores / millicores, requests.memoryBytes / memoryBytes) || 0,
       hold: resting ? { message: resting } : this.rehearsal.holdOn(member),
     };

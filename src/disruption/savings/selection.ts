@@ -11,6 +11,8 @@ import { STEPS_A_POD, type Rehearsal } from "./rehearsal.js";
 
 /** The pods that first fit leaves over may be more than the best packing would. */
 const LEFT_OVER_AT_LEAST = 0.7;
+/** Of a month: under a daily load, a saving lasts some three hours before the load is back. */
+const USUAL_LIFE = 0.005;
 
 /** A node that could be part of a move. */
 export interface Source {
@@ -19,6 +21,7 @@ export interface Source {
   requests: NodeResources;
   monthly: number;
   leftToPay: number;
+  capEarned: number;
   /** The larger of the shares of its CPU and memory that its pods request. */
   used: number;
   hold: Hold | undefined;
@@ -31,6 +34,7 @@ export class Selection {
   readonly pods: Pod[];
   readonly #monthly: number;
   readonly #leftToPay: number;
+  readonly #capEarned: number;
   readonly #used: number;
   readonly #targets: SimulatedNode[];
   /** What the pods request beyond all the free room of the nodes that stay. */
@@ -44,9 +48,10 @@ export class Selection {
     const inOrder = sources.toSorted(byLargestFirstPod);
     this.nodes = inOrder.map(({ member }) => member);
     this.pods = inOrder.flatMap(({ pods }) => pods);
-    const sum = (key: "monthly" | "leftToPay" | "used"): number =>
+    const sum = (key: "monthly" | "leftToPay" | "capEarned" | "used"): number =>
       sources.reduce((total, it) => total + it[key], 0);
     [this.#monthly, this.#leftToPay, this.#used] = [sum("monthly"), sum("leftToPay"), sum("used")];
+    this.#capEarned = sum("capEarned");
     this.#targets = rehearsal.roomFor(this.pods, this.nodes);
     this.#lacking = this.#targets.reduce(
       (total, { free }) => addResources(total, free, -1),
@@ -59,10 +64,14 @@ export class Selection {
     return this.#isEnoughBelow(monthly, this.#monthly);
   }
 
-  /** By what is left to pay, then by list price. Of moves that save about the same, the smaller wins. */
+  /**
+   * By what is left to pay, then by list price. Of moves that save about the same, the smaller wins. And
+   * young servers go before those that are on their way to the cap, which the lowest load needs anyway.
+   */
   worthOf({ monthly, leftToPay }: Basket, { paysNow }: { paysNow: boolean }): number {
     const saving = (paysNow ? this.#leftToPay - leftToPay : 0) + (this.#monthly - monthly) / 100;
-    return saving / (1 + 0.03 * this.#used);
+    const earnsCapBack = this.#capEarned / ((this.#monthly - monthly) * USUAL_LIFE);
+    return saving / (1 + 0.03 * this.#used) / (1 + earnsCapBack);
   }
 
   mightFit({ free }: Basket): boolean {

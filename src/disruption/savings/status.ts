@@ -6,7 +6,7 @@ import type { StateKey } from "../../state/store.js";
 import { HOUR } from "../../units/duration.js";
 import { formatMoney, sumOf } from "../../units/money.js";
 import { nextOpening } from "../windows.js";
-import { bestStartOf, paybackMsOf } from "./money.js";
+import { timingOf } from "./money.js";
 import {
   describeMove,
   isEmptiness,
@@ -39,6 +39,8 @@ export const SAVINGS: StateKey<SavingsStatus> = {
 };
 
 const MOVES_SHOWN = 20;
+/** With paid hours, a move stands for `after` for each five pods that it evicts, up to six times. */
+const AFTER = { pods: 5, mostTimes: 6 };
 
 export function openSavingsOf(
   moves: readonly Move[],
@@ -71,18 +73,21 @@ export function waitOf(
 
   const pool = pools.get(poolOf(move));
   const unneededMs = move.purchases.length === 0 ? (pool?.scaleDown.unneededMs ?? 0) : 0;
-  const ripensAt = since + Math.max(savings.afterMs, unneededMs);
+  const times = savings.paidHours ? Math.min(AFTER.mostTimes, move.evictions / AFTER.pods) : 1;
+  const afterMs = savings.afterMs * Math.max(1, times);
+  const ripensAt = since + Math.max(afterMs, unneededMs);
   if (at < ripensAt) {
-    const key = unneededMs > savings.afterMs ? "scaleDownUnneededTime" : "savings.after";
+    const key = unneededMs > afterMs ? "scaleDownUnneededTime" : "savings.after";
     return `it has to stand until ${timeOf(ripensAt)}, by ${key}`;
   }
-  const paysAt = savings.paidHours ? since + paybackMsOf(move, at) : since;
+  const { paysAt, startsAt } = savings.paidHours
+    ? timingOf(move, { now: at, since })
+    : { paysAt: since, startsAt: at };
   if (at < paysAt)
     return `it has to stand until about ${timeOf(paysAt)}, to be worth the paid time that it gives away`;
   const opensAt = empty ? at : nextOpening(recycle.windows, at);
   if (opensAt > at)
     return `the next of recycle.windows opens ${Number.isFinite(opensAt) ? `at ${timeOf(opensAt)}` : "never"}`;
-  const startsAt = savings.paidHours ? bestStartOf(move, at) : at;
   if (!empty && isShortWindow(recycle.windows, at, startsAt)) return undefined;
   return at < startsAt
     ? `the time that is paid for is used first, so it starts at ${timeOf(startsAt)}`
