@@ -5,6 +5,9 @@ import { TableReporter } from "./support/table.js";
 /** These read no stopwatch, so they can share the machine. The others run one at a time. */
 const UNTIMED = "bench/{day,hetzner-calls,memory,month,stories}.bench.ts";
 
+/** These mostly wait, so they are played side by side. */
+const CONTESTS = "bench/comparison-bill/{stories,trace}.bench.ts";
+
 const shared = {
   setupFiles: ["test/support/setup.ts"],
   // With a large young heap, the load generator's own pauses are rare.
@@ -14,15 +17,17 @@ const shared = {
   expect: { poll: { timeout: 120_000, interval: 50 } },
 };
 
-const timed = { name: "timed", include: ["bench/*.bench.ts"], exclude: [UNTIMED], maxWorkers: 1 };
+const contests = { name: "contests", include: [CONTESTS], maxWorkers: 2 };
+const exclude = [UNTIMED, CONTESTS];
+const timed = { name: "timed", include: ["bench/**/*.bench.ts"], exclude, maxWorkers: 1 };
 const untimed = { name: "untimed", include: [UNTIMED], maxWorkers: 3 };
 
 export default defineConfig({
   test: {
     globalSetup: ["test/support/global-setup.ts"],
     reporters: ["default", new TableReporter()],
-    projects: [timed, untimed].map((project, groupOrder) => ({
-      test: { ...shared, ...project, sequence: { groupOrder } },
+    projects: [contests, timed, untimed].map((project, at) => ({
+      test: { ...shared, ...project, sequence: { groupOrder: at + 1 } },
     })),
   },
 });

@@ -29,8 +29,22 @@ interface Waits {
   policy: string;
 }
 
+// Only the settled fleet is judged, so nobody waits for long, and ours not for the paid hour.
+export const IN_STORIES = contendersWith({
+  savings: { after: "10s", paidHours: false },
+  eager: "10s",
+  large: "10s",
+  policy: "WhenEmptyOrUnderutilized",
+});
+export const IN_TRACE = contendersWith({
+  savings: {},
+  eager: "1m",
+  large: "10m",
+  policy: "Balanced",
+});
+
 /** No one set-up of a peer is best for every workload, so each plays in two. */
-export function contendersWith({ savings, eager, large, policy }: Waits) {
+function contendersWith({ savings, eager, large, policy }: Waits) {
   const contenders = {
     ours: ours("Ours, relaxed", { ...savings, ...RELAXED }),
     defaults: ours("Ours, defaults", savings),

@@ -1,37 +1,25 @@
-// What ours, CA's in-tree Hetzner provider and Karpenter pay for the same pods, side by side.
+// What ours, CA's in-tree Hetzner provider and Karpenter pay for the same pods, side by side. It reads
+// the logs that the two files beside it have left.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "vitest";
-import { HOUR } from "../src/units/duration.js";
-import { priceOf } from "../test/support/optimum.js";
-import { chartOf } from "./support/comparison/chart.js";
-import { contendersWith, hasContenders } from "./support/comparison/contenders.js";
-import { LOGS, LOOP_MS } from "./support/comparison/contest.js";
-import { optimumFor, playStory, resultOfStory, STORIES } from "./support/comparison/stories.js";
-import { LENGTH_MS, playTrace, resultOfTrace } from "./support/comparison/trace.js";
-import { report, seconds } from "./support/figures.js";
+import { priceOf } from "../../test/support/optimum.js";
+import { chartOf } from "../support/comparison/chart.js";
+import { hasContenders, IN_STORIES, IN_TRACE } from "../support/comparison/contenders.js";
+import { LOGS, LOOP_MS } from "../support/comparison/contest.js";
+import { optimumFor, resultOfStory, STORIES } from "../support/comparison/stories.js";
+import { resultOfTrace } from "../support/comparison/trace.js";
+import { report, seconds } from "../support/figures.js";
 
-/** Reports on the logs of an earlier run, and plays nothing. */
-const FROM_LOGS = process.env.COMPARISON_FROM_LOGS === "1";
 const MIN_SAVING = 0.05;
 
-// Only the settled fleet is judged, so nobody waits for long, and ours not for the paid hour.
-const IN_STORIES = contendersWith({
-  savings: { after: "10s", paidHours: false },
-  eager: "10s",
-  large: "10s",
-  policy: "WhenEmptyOrUnderutilized",
-});
-const IN_TRACE = contendersWith({ savings: {}, eager: "1m", large: "10m", policy: "Balanced" });
-
-if (!hasContenders && !FROM_LOGS) {
+if (!hasContenders) {
   it.todo("the bill needs CLUSTER_AUTOSCALER_BIN, KARPENTER_BIN and KARPENTER_CRDS");
 }
 
-describe.runIf(hasContenders || FROM_LOGS)("the bill", () => {
-  it.for(STORIES)("in the stories: $name", { timeout: HOUR }, async (story) => {
+describe.runIf(hasContenders)("the bill", () => {
+  it.for(STORIES)("in the stories: $name", (story) => {
     const { all, ours, inTree, karpenter } = IN_STORIES;
-    if (!FROM_LOGS) await playStory(all, story);
     const prices = [...inTree, ...karpenter].map((it) => priceOf(resultOfStory(it, story).fleet));
     report({ measure: `${story.name}: the optimum`, result: describeFleet(optimumFor(story)) });
     for (const contender of all) {
@@ -58,8 +46,7 @@ describe.runIf(hasContenders || FROM_LOGS)("the bill", () => {
     }
   });
 
-  it("in the trace", { timeout: LENGTH_MS + HOUR }, async () => {
-    if (!FROM_LOGS) await playTrace(IN_TRACE.all);
+  it("in the trace", () => {
     for (const result of IN_TRACE.all.map(resultOfTrace)) {
       report({ measure: `${result.minutes} minutes: ${result.name}`, result: describeRun(result) });
     }
