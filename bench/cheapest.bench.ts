@@ -1,7 +1,9 @@
 import { it } from "vitest";
+import { nomineesOf } from "../src/nodes/nominations.js";
 import { cheapestPlan } from "../src/scheduling/cheapest-plan.js";
 import { firstToOpen } from "../src/scheduling/first-to-open.js";
 import { Simulator } from "../src/scheduling/simulator.js";
+import { addCount } from "../src/units/count.js";
 import { diceOf } from "../test/simulation/dice.js";
 import { batch, groupsOf, podOfSize } from "../test/support/bursts.js";
 import { optimumOf, priceOf, sizeOf, typeOf } from "../test/support/optimum.js";
@@ -14,7 +16,7 @@ const GIB_A_CORE = [1, 2, 4];
 const DAEMON = { ...podOfSize(0.2, 0.25), name: "agent" };
 
 it("the fleets bought for 200 bursts", () => {
-  const ratios = { planned: [], inTurn: [], together: [] };
+  const ratios = { planned: [], nominated: [], inTurn: [], together: [] };
   for (let seed = FIRST_SEED; seed < FIRST_SEED + BURSTS; seed++) {
     const dice = diceOf(seed);
     const soldOut = ({ serverType }) =>
@@ -32,14 +34,15 @@ it("the fleets bought for 200 bursts", () => {
       ),
     );
     ratios.planned.push(priceOf(planned(queue, groups)) / optimum);
+    ratios.nominated.push(bought(queue, groups, nextInTurn, nominate) / optimum);
     ratios.inTurn.push(bought(queue, groups, nextInTurn) / optimum);
     ratios.together.push(bought(queue, groups, (closed) => closed) / optimum);
   }
-  const { mean, worst } = summaryOf(ratios.inTurn);
+  const { mean, worst } = summaryOf(ratios.nominated);
   report({
     measure: "the fleet bought for a burst against the optimum, stranded pods included",
     target: "≤ 1.05× on average, ≤ 1.20× at worst",
-    result: summaryOf(ratios.inTurn).text,
+    result: summaryOf(ratios.nominated).text,
     held: mean <= 1.05 && worst <= 1.2 + 1e-9,
   });
   report({
@@ -47,7 +50,11 @@ it("the fleets bought for 200 bursts", () => {
     result: summaryOf(ratios.planned).text,
   });
   report({
-    measure: "the same, if all new nodes opened at one moment",
+    measure: "the same, without the permission to nominate pods",
+    result: summaryOf(ratios.inTurn).text,
+  });
+  report({
+    measure: "the same, without it and if all new nodes opened at one moment",
     result: summaryOf(ratios.together).text,
   });
 });
@@ -73,43 +80,74 @@ function planned(queue, groups) {
     Array.from({ length: count }, () => ({
       ...typeOf(group, DAEMON.requests),
       whole: typeOf(group),
-      template: group.template,
+      group,
     })),
   );
 }
 
 /** Buys, lets the pods land, and buys again for those that are left. `opens` picks the nodes that open next. */
-function bought(queue, groups, opens) {
+function bought(queue, groups, opens, nominates = () => new Map()) {
   const open = [];
   for (let pending = queue; pending.length > 0;) {
     let closed = planned(pending, groups);
     if (closed.length === 0) throw new Error("nothing was planned for pending pods");
     while (closed.length > 0) {
-      open.push(...opens(closed, pending));
+      const opening = opens(closed, pending);
+      const nominations = nominates(closed, pending, opening);
+      open.push(...opening);
       closed = closed.filter((node) => !open.includes(node));
-      pending = pending.filter((pod) => !bind(sizeOf(pod), open));
+      pending = pending.filter((_, at) => !bind(at, pending, open, nominations));
     }
   }
   return priceOf(open);
 }
 
-/** It is told which pods wait, but not their order in the queue. */
+/** The product is told which pods wait, but not their order in the queue. */
+function batchesIn(pending) {
+  return counted(pending).toSorted((a, b) => sizeOf(a).memory - sizeOf(b).memory);
+}
+
 function nextInTurn(closed, pending) {
-  const batches = counted(pending).toSorted((a, b) => sizeOf(a).memory - sizeOf(b).memory);
-  const templates = closed.map(({ template }) => template);
-  const first = firstToOpen(new Simulator({ daemons: [DAEMON] }), batches, templates);
+  const templates = closed.map(({ group }) => group.template);
+  const first = firstToOpen(new Simulator({ daemons: [DAEMON] }), batchesIn(pending), templates);
   return [closed[templates.indexOf(first)]];
 }
 
-/** As kube-scheduler's default profile scores: LeastAllocated plus BalancedAllocation. */
-function bind(pod, nodes) {
+/** The nominated node by place in the queue. The last of each size are taken, which is the worst case. */
+function nominate(closed, pending, [node]) {
+  const upcoming = new Map();
+  for (const { group } of closed) addCount(upcoming, group, 1);
+  const simulator = new Simulator({ daemons: [DAEMON] });
+  const [nominees = []] = nomineesOf(simulator, batchesIn(pending), upcoming, [node.group]);
+  const placesOf = (pod) => [...pending.keys()].filter((at) => pending[at].pod === pod).reverse();
+  const places = [...nominees].flatMap(([{ pod }, count]) => placesOf(pod).slice(0, count));
+  return new Map(places.map((at) => [at, node]));
+}
+
+/**
+ * As kube-scheduler's default profile does. It keeps the room of other nominated pods, tries the pod's
+ * own nominated node first, and otherwise scores by LeastAllocated plus BalancedAllocation.
+ */
+function bind(at, queue, nodes, nominations) {
+  const [pod, nominated] = [sizeOf(queue[at]), nominations.get(at)];
+  nominations.delete(at);
+  const fits = (node) => {
+    const others = [...nominations]
+      .filter(([, to]) => to === node)
+      .map(([it]) => sizeOf(queue[it]));
+    const needed = (key) => others.reduce((sum, other) => sum + other[key], pod[key]);
+    return (
+      node.pods > others.length && node.cpu >= needed("cpu") && node.memory >= needed("memory")
+    );
+  };
   const scoreOf = (node) => {
     const [cpu, memory] = ["cpu", "memory"].map((key) => (node[key] - pod[key]) / node.whole[key]);
     return Math.floor(50 * (cpu + memory)) + Math.floor(100 - 50 * Math.abs(cpu - memory));
   };
-  const [best] = nodes
-    .filter((node) => node.pods > 0 && node.cpu >= pod.cpu && node.memory >= pod.memory)
-    .toSorted((a, b) => scoreOf(b) - scoreOf(a));
+  const [best] =
+    nominated && fits(nominated)
+      ? [nominated]
+      : nodes.filter(fits).toSorted((a, b) => scoreOf(b) - scoreOf(a));
   if (best)
     Object.assign(best, {
       cpu: best.cpu - pod.cpu,

@@ -6,6 +6,8 @@ const REVIEWS = "authorization.k8s.io/v1";
 const GEASS = "geass.geass.dev";
 const TWO_BUYERS =
   "Without the Lease in kube-system, a provider in another namespace could buy too";
+const STRANDED =
+  "Without it, the scheduler may leave pods without room on new nodes, so that more are bought";
 
 export interface Permission {
   verb: string;
@@ -49,6 +51,7 @@ function readsWorkloads({ savings, pools }: Config): boolean {
 export function neededPermissions(namespace: string, config: Config): Permission[] {
   const { geass } = config;
   const fits = readsWorkloads(config);
+  const nominates = config.pools.some(({ choosesType }) => choosesType);
   const own = { namespace, name: OBJECT_NAME };
   const kinds = (...names: string[]): string[] => names.map((name) => `geass${name}`);
   const read = kinds("apps", "databases", "projects", "clusters", "organizations");
@@ -68,6 +71,7 @@ export function neededPermissions(namespace: string, config: Config): Permission
       ? []
       : lease({ namespace: "kube-system", otherwise: TWO_BUYERS })),
     ...(fits ? WORKLOADS : []),
+    ...(nominates ? rule("", ["pods/status"], ["patch"], { otherwise: STRANDED }) : []),
     ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
     ...(geass.enabled || fits ? rule("apps", ["daemonsets"], ["list"]) : []),
     ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),

@@ -9,7 +9,7 @@ export interface WatchEvent<T = KubeObject> {
 
 /** A Kubernetes API server, as plain JSON. Every call has a deadline, and fails with a KubeError. */
 export interface KubeApi {
-  /** The path may have a query. The body of a PATCH is a JSON merge patch. */
+  /** The path may have a query. The body of a PATCH is a JSON merge patch, or as a list a JSON patch. */
   request<T = unknown>(method: Method, path: string, body?: unknown): Promise<T>;
   /** Resolves once the server has accepted the watch. An ERROR event is thrown by the stream. */
   watch<T = KubeObject>(path: string, options: WatchOptions): Promise<AsyncIterable<WatchEvent<T>>>;

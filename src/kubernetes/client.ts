@@ -90,6 +90,7 @@ export function createCluster(api: KubeApi, options: Options): Cluster {
       for await (const page of pagesOf<PodObject>(api, PODS)) yield* (page.items ?? []).map(podOf);
     },
     evict: (pod) => evict(api, pod),
+    nominate: (pod, nodeName) => nominate(api, pod, nodeName),
     disruptionBudgets: () => listAll(api, BUDGETS, budgetOf),
     async volumeAttachments() {
       const path = "/apis/storage.k8s.io/v1/volumeattachments";
@@ -147,6 +148,20 @@ async function evict(api: KubeApi, { name, namespace, uid }: Pod): ReturnType<Cl
     if (!uids.includes(uid)) return { evicted: true };
     return { evicted: false, reason: error.message.replace(/^Kubernetes answered .*?: /, "") };
   }
+}
+
+/** A resourceVersion would not do as the guard, since the scheduler raises it with each new refusal. */
+async function nominate(api: KubeApi, pod: Pod, nodeName: string | undefined): Promise<void> {
+  const path = "/status/nominatedNodeName";
+  const patch = [
+    { op: "test", path: "/metadata/uid", value: pod.uid },
+    { op: "test", path: "/spec/nodeName", value: null },
+    { op: "test", path, value: pod.nominatedNodeName ?? null },
+    { op: "add", path, value: nodeName ?? null },
+  ];
+  const status = `${namespacedPath("v1", pod.namespace, "pods", pod.name)}/status`;
+  // 422: a test has failed.
+  await unless([404, 422], api.request("PATCH", status, patch));
 }
 
 async function recordEvent(api: KubeApi, event: ClusterEvent, now: number): Promise<void> {

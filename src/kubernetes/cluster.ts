@@ -67,6 +67,8 @@ export interface Cluster {
   allPods(): AsyncIterable<Pod>;
   /** Through the eviction API. A pod that is gone counts as evicted. */
   evict(pod: Pod): Promise<{ evicted: true } | { evicted: false; reason: string }>;
+  /** Undefined clears it. Nothing is written if the pod has since been bound, replaced or nominated. */
+  nominate(pod: Pod, nodeName: string | undefined): Promise<void>;
   disruptionBudgets(): Promise<DisruptionBudget[]>;
   /** `volume` is a PersistentVolume's name. */
   volumeAttachments(): Promise<{ nodeName: string; volume: string }[]>;

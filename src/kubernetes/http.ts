@@ -110,11 +110,12 @@ export class HttpApi implements KubeApi {
 
   #send({ method, path, body, signal }: Call): Promise<IncomingMessage> {
     const payload = body === undefined ? undefined : JSON.stringify(body);
+    const patchType = Array.isArray(body) ? "json-patch+json" : "merge-patch+json";
     const headers = {
       accept: "application/json",
       "user-agent": "hetzner-autoscaler",
       ...(payload !== undefined && {
-        "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
+        "content-type": `application/${method === "PATCH" ? patchType : "json"}`,
         "content-length": Buffer.byteLength(payload),
       }),
     };

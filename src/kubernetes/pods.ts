@@ -14,9 +14,14 @@ import type { Container, NodeSelectorTerm, PodSpec, PodTerm } from "./pod-spec.j
 import { resourcesOf } from "./resources.js";
 
 export interface PodObject extends KubeObject {
-  spec: PodSpec & { nodeName?: string; terminationGracePeriodSeconds?: number };
+  spec: PodSpec & {
+    nodeName?: string;
+    preemptionPolicy?: string;
+    terminationGracePeriodSeconds?: number;
+  };
   status?: {
     phase?: string;
+    nominatedNodeName?: string;
     conditions?: Condition[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
@@ -46,6 +51,8 @@ export function podOf({ metadata, spec, status }: PodObject): Pod {
     createdAt: Date.parse(metadata.creationTimestamp),
     annotations: metadata.annotations ?? {},
     nodeName: spec.nodeName ?? "",
+    nominatedNodeName: status?.nominatedNodeName,
+    preemptionPolicy: spec.preemptionPolicy,
     phase: status?.phase ?? "Pending",
     ready: readyCondition(status)?.status === "True",
     gated: Boolean(spec.schedulingGates?.length),

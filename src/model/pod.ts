@@ -123,6 +123,9 @@ export interface Pod extends PodTemplate {
   annotations: Labels;
   /** Empty until scheduled. */
   nodeName: string;
+  /** Where the scheduler keeps room for it until then. */
+  nominatedNodeName: string | undefined;
+  preemptionPolicy: string | undefined;
   phase: string;
   ready: boolean;
   /** It has scheduling gates, so neither the scheduler nor CA looks at it. */

@@ -1,7 +1,7 @@
 // Given several empty nodes, kube-scheduler spreads small pods over all of them, and large pods find
 // no room. So a pool that packs tightly opens its new nodes one at a time.
 import { isStarting, JOINED_ANNOTATION, type Member } from "../fleet/member.js";
-import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
+import { groupOfInstance, groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
 import type { Workloads } from "../kubernetes/workloads.js";
 import { CA_DELETING_TAINT, STARTUP_TAINT } from "../model/names.js";
 import { barsPods, hasTaint, type Node, type NodeShape } from "../model/node.js";
@@ -26,11 +26,16 @@ export function waitingToOpen(snapshot: Snapshot, now: number, workloads?: Workl
   );
 }
 
-/** Whether the Pending pods can decide which node opens next. */
+/** Whether the Pending pods can decide which node opens next, and for which of them. */
 export function hasNodesToOpen({ groups }: Snapshot): boolean {
-  return (
-    [...groups.values()].filter((it) => it.choosesType && it.members.some(isClosed)).length > 1
-  );
+  const choosing = [...groups.values()].filter(({ choosesType }) => choosesType);
+  return choosing.flatMap(({ members }) => members.filter(isClosed)).length > 1;
+}
+
+/** Whether only our start-up taint keeps the pods from a node of such a pool. */
+export function isReadyToOpen(snapshot: Snapshot, member: Member): boolean {
+  const group = isClosed(member) && groupOfInstance(snapshot, member.instance);
+  return !!group && !!group.choosesType && isReady(member, group.template);
 }
 
 /** Whether someone else has yet to lift a taint that the node started with. */
@@ -47,7 +52,7 @@ function waitingAmong(groups: readonly Group[], now: number, workloads?: Workloa
         member,
         template,
         size: Number(member.instance.footprint.maxMemory),
-        ready: member.node?.ready === true && !awaitsOthers(member.node, template),
+        ready: isReady(member, template),
       })),
     )
     .toSorted((a, b) => a.size - b.size || Number(b.ready) - Number(a.ready));
@@ -70,6 +75,10 @@ function waitingAmong(groups: readonly Group[], now: number, workloads?: Workloa
 function isClosed(member: Member): boolean {
   const { instance, node } = member;
   return isStarting(member) && !instance.joined && (!node || hasTaint(node, STARTUP_TAINT));
+}
+
+function isReady({ node }: Member, template: NodeShape | undefined): boolean {
+  return node?.ready === true && !awaitsOthers(node, template);
 }
 
 function isOverdue({ ready, readyChangedAt, createdAt }: Node, now: number): boolean {

@@ -16,7 +16,8 @@ import { recordKey, type StateStore } from "../state/store.js";
 import { backoffMs, MINUTE, SECOND } from "../units/duration.js";
 import { groupBy } from "../units/group-by.js";
 import { appliedTo, changeOf, isHeld, keysOf, type Keys } from "./change.js";
-import { hasNodesToOpen, waitingToOpen } from "./opening.js";
+import { Nominator } from "./nominator.js";
+import { hasNodesToOpen, isReadyToOpen, waitingToOpen } from "./opening.js";
 import { complianceChanges, homelessAfter } from "./placement-warnings.js";
 
 const SWEEP_EVERY_MS = 10 * MINUTE;
@@ -38,6 +39,7 @@ export function startNodeSync(
   /** Nodes that are right, and whether they were held then. A changed Node is a new object. */
   let checked = new WeakMap<Node, boolean>();
   const repeats = new RepeatedWrites();
+  const nominator = new Nominator(context);
 
   async function pass(): Promise<void> {
     const read = hasNodesToOpen(fleet.snapshot()) && (await context.workloads.read());
@@ -53,15 +55,20 @@ export function startNodeSync(
     const members = snapshot.members
       .filter(hasNode)
       .filter((it) => isStaying(it) && concerns(it.instance));
-    const waiting = waitingToOpen(snapshot, context.clock.now(), workloads);
+    const now = context.clock.now();
+    const waiting = waitingToOpen(snapshot, now, workloads);
     if (waiting.size > 0) loop.wakeAfter(OPENING_POLL_MS);
+    if (workloads) {
+      const opening = members.filter((it) => !waiting.has(it) && isReadyToOpen(snapshot, it));
+      await nominator.nominate(opening, snapshot, workloads);
+    }
     const writes: Promise<void>[] = [];
     let right = 0;
     const isFull = (): boolean => writes.length === WRITES_PER_PASS || right === CHECKS_PER_PASS;
     for (const member of [...members.filter(isStarting), ...members.filter((m) => m.joined)]) {
       const hold = isHeld(snapshot, member);
       if (checked.get(member.node) === hold || !member.instance.server) continue;
-      const [closed, now] = [waiting.has(member), context.clock.now()];
+      const closed = waiting.has(member);
       const registered = registeredKeysOf(context.store, member);
       const change = changeOf(snapshot, member, { now, registered, hold, closed });
       if (change && !repeats.isResting(member, change, now)) writes.push(send(member, change));

@@ -8,7 +8,7 @@ import { linesOf, queuesOf, schedule, seededRandom } from "./search/stranding.js
 import type { Simulator } from "./simulator.js";
 
 /** Pods times nodes. In a larger burst a few stranded pods add little to the bill. */
-const MOST_TRIES = 5000;
+export const MOST_TRIES = 5000;
 
 /**
  * Which of some new nodes to open next, so that the scheduler is least likely to strand one of the

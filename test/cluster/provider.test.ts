@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { leaseHolder } from "../../src/kubernetes/lease.js";
 import { STARTUP_TAINT } from "../../src/model/names.js";
 import { systemClock } from "../../src/runtime/clock.js";
+import { create, pod } from "../support/cluster.js";
 import { anyPool, expectTemplateToMatch } from "../support/pools.js";
 import { eventually, hasStage, startStage } from "../support/stage.js";
 import { pool } from "../support/world.js";
@@ -47,6 +48,21 @@ describe.skipIf(!hasStage)("on a real control plane", { timeout: 240_000 }, () =
       ]),
     ).toEqual(pools.map(() => ["de", []]));
     expect(stage.project.requests("POST /servers")).toHaveLength(pools.length);
+  });
+
+  it("the scheduler strands no pod on new nodes that have no room to spare", async () => {
+    const pools = [{ name: "tight", serverTypes: ["cx33"], location: "fsn1", max: 3 }];
+    const stage = await startStage({ pools }, { staticNodes: 1, bootMs: 0 });
+    // Each node has to take one large pod and three small ones, and the small ones are first in the queue.
+    const cpus = [...Array(9).fill("300m"), "3", "3", "3"];
+    await create(stage.api, ...cpus.map((cpu, at) => pod(`pod-${at}`, { cpu })));
+    const serve = await stage.serve();
+    await serve.ready();
+    await serve.client.increaseSize("tight/cx33/fsn1", 3);
+
+    await eventually(() => states(serve, "tight/cx33/fsn1")).toEqual(Array(3).fill("running"));
+    const waiting = async () => (await stage.cluster.unscheduledPods()).map(({ name }) => name);
+    await expect.poll(waiting, { timeout: 30_000 }).toEqual([]);
   });
 
   it("kill -9 in a burst, with a second copy waiting, leaks nothing and crosses no ceiling", async () => {

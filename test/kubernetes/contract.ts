@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { find, pagesOf, type KubeApi } from "../../src/kubernetes/api.js";
 import { createCluster } from "../../src/kubernetes/client.js";
 import { acquireLease, leaseHolder } from "../../src/kubernetes/lease.js";
+import { podOf } from "../../src/kubernetes/pods.js";
 import * as names from "../../src/model/names.js";
 import { systemClock as clock } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
@@ -183,6 +184,27 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
       .not.toContain(victim.uid);
     await readyPodsOf("web", 2);
     expect(await cluster.evict(victim)).toEqual({ evicted: true });
+  });
+
+  it("nominates only a pod that is as it was read", async () => {
+    // No scheduler looks at it, so none clears the field.
+    const waiting = pod("nominee", {
+      spec: { schedulerName: "none", nodeSelector: { no: "node" } },
+    });
+    const read = async () => podOf(await api.request("GET", pathOf(waiting)));
+    const before = podOf(await create(api, waiting));
+    await cluster.nominate({ ...before, uid: "another" }, "elsewhere");
+    await cluster.nominate({ ...before, name: "gone" }, "elsewhere");
+    await cluster.nominate(before, "first");
+    await cluster.nominate(before, "second");
+    expect((await read()).nominatedNodeName).toBe("first");
+    await cluster.nominate(await read(), undefined);
+    expect((await read()).nominatedNodeName).toBeUndefined();
+    await api.request("DELETE", pathOf(waiting));
+
+    const bound = pod("bound-nominee", { spec: { nodeName: "worker" } });
+    await cluster.nominate(podOf(await create(api, bound)), "elsewhere");
+    expect((await api.request("GET", pathOf(bound))).status.nominatedNodeName).toBeUndefined();
   });
 
   it("refuses to evict a pod that two budgets select", async () => {

@@ -47,6 +47,12 @@ rules:
     resources: [daemonsets]
     verbs: [list]
   {{- end }}
+  {{- if include "hetzner-autoscaler.config.inAnyPool" (list $config "servertypes" "locations") }}
+  # To nominate Pending pods to the new nodes that were bought for them.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  {{- end }}
   {{- if eq (include "hetzner-autoscaler.config.toggle" $geass.enabled) "true" }}
   - apiGroups: [geass.geass.dev]
     resources: [geassapps, geassdatabases, geassprojects, geassclusters, geassorganizations]

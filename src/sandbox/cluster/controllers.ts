@@ -21,21 +21,23 @@ const STATE_TAINT = /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable
 /** Stands in for the controller manager and the scheduler. They act right after each write. */
 export function startControllers(store: Store): void {
   let due = false;
+  let mayHaveRoom = false;
   const deployed = new Set<string>();
   store.onWrite(({ resource, before, after }) => {
     if (resource === "nodes" && before && !after) store.delete("csinodes", before);
     if (resource === "deployments" && after) deployed.add(after.metadata.uid);
+    mayHaveRoom ||= resource === "nodes" || (resource === "pods" && !after);
     if (due || !INPUTS.has(resource)) return;
     due = true;
     queueMicrotask(() => {
       for (const node of store.all<NodeObject>("nodes")) taintByState(store, node);
       for (const pod of store.all<PodObject>("pods")) followNode(store, pod);
       for (const uid of deployed) keepReplicas(store, uid);
-      schedulePods(store);
+      schedulePods(store, mayHaveRoom);
       for (const budget of store.all<BudgetObject>("poddisruptionbudgets")) {
         store.patch("poddisruptionbudgets", budget, { status: budgetStatus(store, budget) });
       }
-      due = false;
+      due = mayHaveRoom = false;
     });
   });
 }

@@ -16,8 +16,11 @@ const readNode = memoize(nodeOf);
 /**
  * Binds each waiting pod to the Ready node that kube-scheduler would prefer, of those on which it
  * fits. A pod's own affinities to pods, spread constraints, volumes and priority are not looked at.
+ *
+ * A nominated pod has its room kept, and tries that node first. If it fits nowhere it loses the
+ * nomination, but only on a `retry`: the real scheduler waits for a change that could help the pod.
  */
-export function schedulePods(store: Store): void {
+export function schedulePods(store: Store, retry: boolean): void {
   const pods = store.all<PodObject>("pods").filter((pod) => !hasEnded(pod));
   const waiting = pods.filter((pod) => !pod.spec.nodeName);
   if (waiting.length === 0) return;
@@ -30,12 +33,18 @@ export function schedulePods(store: Store): void {
     const node = nodes.get(pod.spec.nodeName ?? "");
     if (node) bind(readPod(pod), node);
   }
+  const nominatedFor = (pod: Pod): Occupied | undefined => nodes.get(pod.nominatedNodeName ?? "");
+  for (const pod of waiting.map(readPod)) reserve(pod, nominatedFor(pod), 1);
   for (const object of waiting) {
     const pod = readPod(object);
+    if (pod.nominatedNodeName && !retry) continue;
+    const nominated = nominatedFor(pod);
+    reserve(pod, nominated, -1);
     const fitting = [...nodes.values()].filter(
       ({ left }) => left.allocatable.pods > 0 && whyNotOn(pod, left) === undefined,
     );
-    const best = bestOf(fitting, pod);
+    const best = fitting.find((it) => it === nominated) ?? bestOf(fitting, pod);
+    if (pod.nominatedNodeName) store.patch("pods", object, { status: { nominatedNodeName: null } });
     if (!best) continue;
     bind(pod, best);
     store.patch("pods", object, { spec: { nodeName: best.node.name } });
@@ -46,9 +55,13 @@ function emptyOf(node: Node): Occupied {
   return { node, left: { ...node }, pods: [] };
 }
 
-function bind(pod: Pod, { left, pods }: Occupied): void {
-  left.allocatable = addResources(left.allocatable, pod.requests, -1);
-  pods.push(pod);
+function bind(pod: Pod, node: Occupied): void {
+  reserve(pod, node, 1);
+  node.pods.push(pod);
+}
+
+function reserve({ requests }: Pod, node: Occupied | undefined, count: number): void {
+  if (node) node.left.allocatable = addResources(node.left.allocatable, requests, -count);
 }
 
 // How kube-scheduler 1.34 ranks nodes in its default profile. Each plugin gives from 0 to 1 here.

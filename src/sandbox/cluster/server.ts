@@ -3,7 +3,7 @@ import { KubeError, type Method, type Page } from "../../kubernetes/api.js";
 import type { Metadata, NodeObject } from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
 import { checkBudgets, deletePod } from "./disruption.js";
-import { mergePatch } from "./json.js";
+import { mergePatch, valueAt } from "./json.js";
 import type { Store, StoredObject } from "./store.js";
 import { targetOf, type Target } from "./target.js";
 
@@ -47,7 +47,11 @@ export class Server {
       case "PUT":
         return this.#update(target, object, body as StoredObject);
       case "PATCH":
-        return this.#update(target, object, mergePatch(object, body));
+        return this.#update(
+          target,
+          object,
+          Array.isArray(body) ? jsonPatch(object, body) : mergePatch(object, body),
+        );
       case "DELETE":
         return this.#delete(resource, object, body);
       case "POST":
@@ -120,6 +124,24 @@ export class Server {
     else this.store.delete(resource, object);
     return { kind: "Status", status: "Success" };
   }
+}
+
+/** Of RFC 6902, only `test` and `add` on the keys of objects. As in Kubernetes, null stands for no value. */
+function jsonPatch(
+  object: StoredObject,
+  patch: { op: string; path: string; value: unknown }[],
+): StoredObject {
+  return patch.reduce((patched, { op, path, value }) => {
+    const keys = path.split("/").slice(1);
+    if (op === "add")
+      return mergePatch(
+        patched,
+        keys.reduceRight((inner, key) => ({ [key]: inner }), value),
+      );
+    if (op !== "test" || (valueAt(patched, ...keys) ?? null) !== value)
+      invalid(`${op} of ${path} failed`);
+    return patched;
+  }, object);
 }
 
 function checkPreconditions({ metadata }: StoredObject, expected: Partial<Metadata> = {}): void {
