@@ -54,3 +54,12 @@ it("only warns when the Lease in kube-system is all that a release elsewhere lac
     { level: "warning", message: expect.stringContaining("a provider in another namespace") },
   ]);
 });
+
+it("only warns when the provider may not nominate pods", () => {
+  const pools = [{ name: "any", serverTypes: ["cx*"], location: "fsn1", max: 2 }];
+  const needed = neededPermissions("kube-system", configOf({ pools }));
+  const denied = needed.filter(({ resource }) => resource === "pods/status");
+  expect(checkRbac({ access: { serviceAccount: "kube-system/ours", denied } })).toMatchObject([
+    { level: "warning", message: expect.stringContaining("may not: patch pods/status") },
+  ]);
+});
