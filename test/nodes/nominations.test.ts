@@ -20,7 +20,7 @@ const openedAt = (world) =>
     .toSorted((a, b) => a - b);
 
 /** `intercept` sees the provider's requests, and may answer in the API server's place. */
-async function start({ cpus = CPUS, spec = {}, pools = [TIGHT], intercept = () => {} } = {}) {
+async function start({ cpus = CPUS, spec = {}, pools = [TIGHT], intercept = async () => {} } = {}) {
   const world = await startWorld({ pools });
   await create(world.api, ...cpus.map((cpu, at) => pod(`pod-${at}`, { cpu, spec })));
   await world.pass(5 * SECOND);
