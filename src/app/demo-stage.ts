@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { connectProvider, type ProviderClient } from "../autoscaler/grpc/client.js";
 import { createCluster } from "../kubernetes/client.js";
 import type { Cluster } from "../kubernetes/cluster.js";
 import { sleep } from "../runtime/clock.js";
+import { packagePath } from "../runtime/files.js";
 import { silentLog as log } from "../runtime/log.js";
 import { startLoop } from "../runtime/loop.js";
 import { MINUTE, SECOND } from "../units/duration.js";
@@ -11,7 +11,7 @@ import { startSandbox, type Sandbox } from "./sandbox.js";
 import { startService } from "./service.js";
 import { SkippingClock } from "./skipping-clock.js";
 
-const EXAMPLE = fileURLToPath(new URL("../../examples/config.yaml", import.meta.url));
+const EXAMPLE = packagePath("examples/config.yaml");
 const OVERLAY = "demo.yaml";
 const STATIC_NODES = ["control-1", "control-2", "control-3", "worker-1", "worker-2", "worker-3"];
 const PATIENCE_MS = 5 * MINUTE;

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { packagePath } from "../runtime/files.js";
 import {
   addDoctorCommand,
   addGeassCommand,
@@ -19,7 +20,7 @@ import {
 } from "./provider-commands.js";
 
 export const VERSION = (
-  JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
+  JSON.parse(readFileSync(packagePath("package.json"), "utf8")) as {
     version: string;
   }
 ).version;

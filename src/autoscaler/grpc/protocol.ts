@@ -1,11 +1,11 @@
 // The services of proto/. `npm run generate` writes their types.
-import { fileURLToPath } from "node:url";
 import { loadSync, type Deserialize } from "@grpc/proto-loader";
 import type { ProtoGrpcType as Expander } from "../../../proto/generated/expander.js";
 import type { ProtoGrpcType as ExternalGrpc } from "../../../proto/generated/externalgrpc.js";
 import type { ProtoGrpcType as Health } from "../../../proto/generated/health.js";
 import type { ProtoGrpcType as Kubernetes } from "../../../proto/generated/kubernetes.js";
 import { Refusal } from "../../model/refusal.js";
+import { packagePath } from "../../runtime/files.js";
 import { messageOf } from "../../runtime/log.js";
 
 type Provider = ExternalGrpc["clusterautoscaler"]["cloudprovider"]["v1"]["externalgrpc"];
@@ -25,7 +25,7 @@ export type Methods<Service> = {
 
 const definitions = loadSync(
   ["externalgrpc", "expander", "health", "kubernetes"].map((name) =>
-    fileURLToPath(new URL(`../../../proto/${name}.proto`, import.meta.url)),
+    packagePath(`proto/${name}.proto`),
   ),
   { longs: Number, enums: String, defaults: true },
 );

@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { openCluster, openProjectReadOnly } from "../../app/clients.js";
 import { adviceOn } from "../../config/advice.js";
 import { chartValuesOf, valuesText } from "../../config/chart/write-values.js";
@@ -12,6 +11,7 @@ import { draftConfig, WORKER_FILE } from "../../operations/init/draft.js";
 import { questionsOf, type Answers } from "../../operations/init/questions.js";
 import { survey, type Survey } from "../../operations/init/survey.js";
 import { systemClock as clock } from "../../runtime/clock.js";
+import { packagePath } from "../../runtime/files.js";
 import { progress } from "../../runtime/log.js";
 import { printableLines, shellWord } from "../../units/printable.js";
 import { answer } from "./ask.js";
@@ -24,8 +24,8 @@ export interface InitOptions extends Answers {
 
 const CONFIG_FILE = "config.yaml";
 const VALUES_FILE = "values.yaml";
-const CHART = fileURLToPath(new URL("../../../deploy/chart", import.meta.url));
-const SAMPLE_WORKER = new URL("../../../examples/worker.yaml", import.meta.url);
+const CHART = packagePath("deploy/chart");
+const SAMPLE_WORKER = packagePath("examples/worker.yaml");
 
 export async function init(options: InitOptions): Promise<void> {
   const { outputDir, kubeconfig, sandbox } = options;
