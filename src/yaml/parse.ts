@@ -8,7 +8,6 @@ import {
   Lexer,
   LineCounter,
   Parser,
-  visit,
   type Alias,
   type CST,
   type Document,
@@ -113,6 +112,7 @@ function explain(errors: readonly YAMLError[], text: string): [offset: number, a
 
 class TreeBuilder {
   readonly #targets = new Map<Alias, Node | undefined>();
+  readonly #anchors = new Map<string, Node>();
   readonly #aliased = { depth: 0, values: 0, characters: 0 };
 
   constructor(
@@ -123,13 +123,7 @@ class TreeBuilder {
 
   build(document: Document): Tree {
     this.#targets.clear();
-    const anchors = new Map<string, Node>();
-    visit(document, {
-      Node: (_, node) => {
-        if (isAlias(node)) this.#targets.set(node, anchors.get(node.source));
-        else if (node.anchor) anchors.set(node.anchor, node);
-      },
-    });
+    this.#anchors.clear();
     return this.#tree(document.contents, this.#origin(document.contents, ""), 0);
   }
 
@@ -139,6 +133,11 @@ class TreeBuilder {
 
   #tree(node: unknown, at: Origin, depth: number): Tree {
     this.#checkSize(node, depth);
+    // Outside of aliases, this walk goes in the order of the text.
+    if (this.#aliased.depth === 0 && isNode(node)) {
+      if (isAlias(node)) this.#targets.set(node, this.#anchors.get(node.source));
+      else if (node.anchor) this.#anchors.set(node.anchor, node);
+    }
     if (isAlias(node)) {
       const target = this.#targets.get(node);
       if (!target)
