@@ -469,6 +469,29 @@ describe("where moved pods go", () => {
     expect(rehearsal.podsOn(member).map(({ name }) => name)).toEqual(["a-0", "b-0"]);
   });
 
+  it("does not swing between two moves, each of which the other's steering allows", async () => {
+    const pods = (names) =>
+      ["aaaaaabbbbbb", "aaabbbaaabba", "aaaabb"].flatMap((apps, at) =>
+        apps.split("").map((app, index) =>
+          pod(`${app}-${at}-${index}`, {
+            cpu: app === "a" ? "1500m" : "1",
+            memory: app === "a" ? "2Gi" : "1Gi",
+            owner: ownedBy("ReplicaSet", app),
+            spec: { nodeName: names[at] },
+          }),
+        ),
+      );
+    const { world, status } = await fleetOf(Array(3).fill("cx53"), pods, {
+      settings: ANY_TYPE,
+      savings: { after: "1h" },
+    });
+    await world.pass(MINUTE);
+    const { open } = status();
+    await world.pass(3 * MINUTE);
+    expect(open).toMatchObject([{ waitsFor: expect.stringContaining("has to stand until") }]);
+    expect(status().open).toEqual(open);
+  });
+
   it("leaves room for the DaemonSets of a new server", async () => {
     const agent = daemonSet("agent", { cpu: "3" });
     const fleet = await fleetOf(

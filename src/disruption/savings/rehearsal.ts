@@ -3,8 +3,16 @@ import { isPromised, isStarting, isStaying, isTrial, type NodeMember } from "../
 import { groupOfInstance, type Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
 import { CA_DELETING_TAINT, HOSTNAME_LABEL } from "../../model/names.js";
-import { CORDON, hasTaint, isHealthy, type Node } from "../../model/node.js";
+import {
+  CORDON,
+  hasTaint,
+  isHealthy,
+  type Node,
+  type NodeShape,
+  type Taint,
+} from "../../model/node.js";
 import { awaitsNode, isWorkload, type Pod } from "../../model/pod.js";
+import { memoize } from "../../runtime/memoize.js";
 import { batchesOf, type Batch } from "../../scheduling/batches.js";
 import type { SimulatedNode } from "../../scheduling/filters.js";
 import { tolerates, untoleratedTaint, whyNotAdmitted } from "../../scheduling/fit.js";
@@ -51,6 +59,7 @@ export class Rehearsal {
   private constructor(
     readonly snapshot: Snapshot,
     { daemons, budgets }: Workloads,
+    private readonly taintsOf: (shape: NodeShape) => readonly Taint[],
   ) {
     this.simulator = new Simulator({ daemons, preferencesRequired: true });
     this.#spare = new SpareRoom(snapshot.pools.values());
@@ -59,8 +68,8 @@ export class Rehearsal {
   }
 
   /** It yields often, as does everything here that can take long. */
-  static *of(snapshot: Snapshot, workloads: Workloads): Steps<Rehearsal> {
-    const rehearsal = new Rehearsal(snapshot, workloads);
+  static *of(snapshot: Snapshot, workloads: Workloads, taintsOf = softTaintsOf): Steps<Rehearsal> {
+    const rehearsal = new Rehearsal(snapshot, workloads, memoize(taintsOf));
     const byNode = podsByNode(workloads.pods);
     for (const node of snapshot.nodes.values()) {
       rehearsal.#addNode(node, byNode.get(node.name) ?? []);
@@ -171,7 +180,7 @@ export class Rehearsal {
           pod,
           targets,
           (node) =>
-            softTaintsOn(node, pod) +
+            this.#softTaintsOn(node, pod) +
             penalty * ((homes.get(node) ?? 0) + (arrivals.get(node) ?? 0)),
         );
         if (!to) return undefined;
@@ -183,6 +192,11 @@ export class Rehearsal {
     const gone = nodes.map((member) => this.nodeOf(member));
     const spareAfter = this.#spare.count({ pool: poolOf(move), gone, added });
     return spareAfter.some((count, at) => count < (spareBefore[at] ?? 0)) ? undefined : seats;
+  }
+
+  /** Each of them outweighs all that the scheduler gives a node for its free room. */
+  #softTaintsOn({ shape }: SimulatedNode, { tolerations }: Pod): number {
+    return this.taintsOf(shape).reduce((sum, it) => sum + Number(!tolerates(tolerations, it)), 0);
   }
 
   /** The empty node still counts for a spread, and a terminating pod for an anti-affinity. */
@@ -300,10 +314,8 @@ interface Seat {
   to: SimulatedNode;
 }
 
-/** Each of them outweighs all that the scheduler gives a node for its free room. */
-function softTaintsOn({ shape }: SimulatedNode, { tolerations }: Pod): number {
-  const soft = shape.taints.filter(({ effect }) => effect === "PreferNoSchedule");
-  return soft.filter((taint) => !tolerates(tolerations, taint)).length;
+export function softTaintsOf({ taints }: NodeShape): Taint[] {
+  return taints.filter(({ effect }) => effect === "PreferNoSchedule");
 }
 
 function isMovable(pod: AnyPod): pod is Pod {

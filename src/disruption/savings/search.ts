@@ -2,17 +2,19 @@
 import { isPromised, isSurge, type NodeMember } from "../../fleet/member.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
+import type { NodeShape, Taint } from "../../model/node.js";
 import { requestsOfAll } from "../../scheduling/fit.js";
 import { subsetsOf } from "../../units/combinations.js";
 import { groupBy } from "../../units/group-by.js";
 import { moneyToNumber } from "../../units/money.js";
 import type { Steps } from "../../units/steps.js";
+import { STEERING_TAINTS } from "../command.js";
 import { joinedMembers } from "../replacement.js";
 import { Baskets, type Basket } from "./baskets.js";
 import { Floors } from "./floors.js";
 import { capEarnedBy, leftToPayFor } from "./money.js";
 import type { Hold, Move } from "./move.js";
-import { isLasting, Rehearsal, STEPS_A_POD } from "./rehearsal.js";
+import { isLasting, Rehearsal, softTaintsOf, STEPS_A_POD } from "./rehearsal.js";
 import { movesUnderWay } from "./review.js";
 import { Selection, type Source } from "./selection.js";
 
@@ -48,9 +50,16 @@ export function* findMoves(
   workloads: Workloads,
   memory: Memory = {},
 ): Steps<Move[]> {
-  const rehearsal = yield* Rehearsal.of(snapshot, workloads);
+  const rehearsal = yield* Rehearsal.of(snapshot, workloads, lastingTaintsOf);
   for (const { move, arrived } of movesUnderWay(snapshot)) rehearsal.accept(move, arrived);
   return yield* new Search(rehearsal, memory).run();
+}
+
+/** A move that counted on the steering of the last search's moves would end that steering, and so itself. */
+function lastingTaintsOf(shape: NodeShape): Taint[] {
+  const all = softTaintsOf(shape);
+  const others = all.filter((taint) => STEERING_TAINTS.every(({ key }) => key !== taint.key));
+  return all.length - others.length === STEERING_TAINTS.length ? others : all;
 }
 
 class Search {
