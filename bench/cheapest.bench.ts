@@ -113,7 +113,7 @@ function nextInTurn(closed, pending) {
   return [closed[templates.indexOf(first)]];
 }
 
-/** The nominated node by place in the queue. The last of each size are taken, which is the worst case. */
+/** The nominated node by place in the queue. The last of each size are taken, so that their room has to be kept. */
 function nominate(closed, pending, [node]) {
   const upcoming = new Map();
   for (const { group } of closed) addCount(upcoming, group, 1);

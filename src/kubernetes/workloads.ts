@@ -67,10 +67,16 @@ export class WorkloadCache {
       if (!isDeepStrictEqual(value, this.#listed?.value)) this.#workloads = undefined;
       this.#listed = { at: clock.now(), value };
     }
-    return (
-      this.#problem ??
-      (this.#workloads ??= workloadsOf([...this.#pods.values()], this.#listed.value))
-    );
+    return this.#problem ?? this.#build(this.#listed.value);
+  }
+
+  /** For a caller that cannot wait. Undefined unless somebody else keeps reading, and with success. */
+  peek(): Workloads | undefined {
+    return this.#listed && !this.#problem ? this.#build(this.#listed.value) : undefined;
+  }
+
+  #build(listed: Listed): Workloads {
+    return (this.#workloads ??= workloadsOf([...this.#pods.values()], listed));
   }
 
   #lacksClaim(): boolean {

@@ -23,21 +23,26 @@ export function nominationsFor(
   snapshot: Snapshot,
   workloads: Workloads,
 ): Nomination[] {
+  const waiting = workloads.pods.filter(awaitsNode);
   // A pod that is nominated already has its room, from us or by a preemption.
-  const pending = workloads.pods.filter((pod) => awaitsNode(pod) && !pod.nominatedNodeName);
+  const pending = waiting.filter((pod) => !pod.nominatedNodeName);
   const batches = alikePods(pending, workloads.pods).map((pods) => ({
     name: pods[0].name,
     pod: pods[0],
     count: pods.length,
     pods,
   }));
+  const upcoming = startingIn(snapshot);
+  // With one node or one kind of pod every order comes to the same, unless a nominated pod strays.
+  if (Math.min(total(upcoming), batches.length) < 2 && pending.length === waiting.length) return [];
+
   const looksAround = batches.some(({ pod }) => dependsOnOthers(pod) || pod.antiAffinity[0]);
   const open = [...snapshot.nodes.values()].filter((it) => snapshot.behind(it)?.joined ?? true);
   const simulator = looksAround
     ? Simulator.of(open, workloads.pods, workloads)
     : new Simulator(workloads);
   const groups = opening.map(({ instance }) => groupOfInstance(snapshot, instance));
-  const nominees = nomineesOf(simulator, batches, startingIn(snapshot), groups);
+  const nominees = nomineesOf(simulator, batches, upcoming, groups);
   return opening
     .flatMap(({ node }, at) =>
       batches
@@ -62,9 +67,7 @@ export function nomineesOf(
   upcoming: Counts<NodeGroup>,
   opening: readonly (NodeGroup | undefined)[],
 ): Counts<Batch>[] {
-  const nodes = total(upcoming);
-  // With one node or one kind of pod, every order comes to the same.
-  if (nodes < 2 || batches.length < 2 || podsIn(batches) * nodes > MOST_TRIES) return [];
+  if (podsIn(batches) * total(upcoming) > MOST_TRIES) return [];
   const templates = [...upcoming.keys()].flatMap(({ template }) => template ?? []);
   const placeable = batches.filter(({ pod }) =>
     templates.some((it) => simulator.trial(() => simulator.fits(pod, simulator.addNode(it)))),

@@ -26,10 +26,9 @@ export function waitingToOpen(snapshot: Snapshot, now: number, workloads?: Workl
   );
 }
 
-/** Whether the Pending pods can decide which node opens next, and for which of them. */
+/** Only then does node sync need to know the Pending pods. */
 export function hasNodesToOpen({ groups }: Snapshot): boolean {
-  const choosing = [...groups.values()].filter(({ choosesType }) => choosesType);
-  return choosing.flatMap(({ members }) => members.filter(isClosed)).length > 1;
+  return [...groups.values()].some((it) => it.choosesType && it.members.some(isClosed));
 }
 
 /** Whether only our start-up taint keeps the pods from a node of such a pool. */

@@ -42,9 +42,8 @@ export function startNodeSync(
   const nominator = new Nominator(context);
 
   async function pass(): Promise<void> {
-    const read = hasNodesToOpen(fleet.snapshot()) && (await context.workloads.read());
-    const workloads = typeof read === "object" ? read : undefined;
     const snapshot = fleet.snapshot();
+    const workloads = hasNodesToOpen(snapshot) ? context.workloads.peek() : undefined;
     const { offerings } = snapshot;
     if (offerings !== sweep.offerings || snapshot.at - sweep.at >= SWEEP_EVERY_MS) {
       sweep = { at: snapshot.at, offerings };

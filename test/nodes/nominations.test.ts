@@ -58,6 +58,25 @@ describe("a tightly packed burst", () => {
   });
 });
 
+it("keeps the last node's room while pods that are nominated elsewhere may still stray", async () => {
+  const { world, nominations } = await start({ cpus: ["300m", "3"] });
+  const status = { nominatedNodeName: "static-1" };
+  // A scheduler that lags has yet to try it.
+  world.api.onWrite(({ resource, after }) => {
+    if (resource === "pods" && after.metadata.name === "pod-0" && !after.spec.nodeName)
+      void world.api.request("PATCH", "/api/v1/namespaces/default/pods/pod-0/status", { status });
+  });
+  await world.api.request("PATCH", "/api/v1/namespaces/default/pods/pod-0/status", { status });
+  await world.grow(GROUP, 1);
+  expect(nominations).toEqual([expect.stringContaining("pod-1")]);
+});
+
+it("makes no nomination to a single new node", async () => {
+  const { world, nominations } = await start({ cpus: ["300m", "3"] });
+  await world.grow(GROUP, 1);
+  expect(nominations).toEqual([]);
+});
+
 it.each([
   ["the pods are all alike", { cpus: Array(9).fill("1") }, GROUP],
   ["there is not room for all", { cpus: [...CPUS, "3"] }, GROUP],
