@@ -37,6 +37,9 @@ export const EXPANDER = service<Expander["grpcplugin"]["Expander"]>("grpcplugin.
 export const HEALTH = service<Health["grpc"]["health"]["v1"]["Health"]>("grpc.health.v1.Health");
 export const OPTION = definitions["grpcplugin.Option"] as Messages["Option"];
 export const UNREAD_OPTIONS = definitions["grpcplugin.UnreadOptions"] as Messages["UnreadOptions"];
+export const NODE_IDENTITY = definitions[
+  `${EXTERNAL_GRPC}.NodeIdentityRequest`
+] as Messages["NodeIdentityRequest"];
 export const NODE = definitions["kubernetes.Node"] as Messages["Node"];
 export const POD = definitions["kubernetes.Pod"] as Messages["Pod"];
 export const POD_IDENTITY = definitions["kubernetes.PodIdentity"] as Messages["PodIdentity"];

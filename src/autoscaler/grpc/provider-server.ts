@@ -10,7 +10,7 @@ import { isLoopback, parseAddress } from "./address.js";
 import type { TlsFiles } from "./certificates.js";
 import { decodePod, encodeTemplate } from "./kubernetes.js";
 import { readOptions, STOCK_OPTIONS, writeOptions } from "./options.js";
-import { CLOUD_PROVIDER, type Sent } from "./protocol.js";
+import { CLOUD_PROVIDER, decode, NODE_IDENTITY, type Received, type Sent } from "./protocol.js";
 import {
   leading,
   startServer,
@@ -38,11 +38,32 @@ export async function startProviderServer(options: ProviderServerOptions): Promi
         "or pass --allow-plaintext",
     );
   }
+  const { methods } = CLOUD_PROVIDER;
+  const NodeGroupForNode = { ...methods.NodeGroupForNode, requestDeserialize: readNodeLazily };
   return startServer(options, {
-    service: CLOUD_PROVIDER,
+    service: { ...CLOUD_PROVIDER, methods: { ...methods, NodeGroupForNode } },
     handlers: providerHandlers(provider),
     maxRequestBytes: MAX_REQUEST_BYTES,
   });
+}
+
+/** CA asks about every node in every loop, and the answer seldom needs more than its name and id. */
+function readNodeLazily(bytes: Buffer): Received<"NodeGroupForNodeRequest"> {
+  const { node } = NODE_IDENTITY.deserialize(bytes);
+  const whole = () =>
+    decode(CLOUD_PROVIDER.methods.NodeGroupForNode.requestDeserialize, bytes).node;
+  return {
+    node: node && {
+      name: node.name,
+      providerID: node.providerID,
+      get labels() {
+        return whole()?.labels ?? {};
+      },
+      get annotations() {
+        return whole()?.annotations ?? {};
+      },
+    },
+  };
 }
 
 export const INSTANCE_STATES = {

@@ -1,0 +1,12 @@
+// Original file: proto/externalgrpc.proto
+
+
+export interface NodeIdentity {
+  'providerID'?: (string);
+  'name'?: (string);
+}
+
+export interface NodeIdentity__Output {
+  'providerID': (string);
+  'name': (string);
+}
