@@ -51,18 +51,22 @@ export function usageOf(instances: readonly Instance[], neighbours: Neighbours):
   // Most servers are alike, and counting them is far cheaper than adding each to every total.
   const kinds = new Map<string, { like: Instance; count: number }[]>();
   for (const instance of instances) {
-    const ofPool = kinds.get(instance.pool);
-    const kind = ofPool?.find(
+    const ofPool = kinds.get(instance.pool) ?? [];
+    const kind = ofPool.find(
       ({ like }) => like.footprint === instance.footprint && like.networkId === instance.networkId,
     );
     if (kind) kind.count++;
-    else kinds.set(instance.pool, [...(ofPool ?? []), { like: instance, count: 1 }]);
+    else if (ofPool.push({ like: instance, count: 1 }) === 1) kinds.set(instance.pool, ofPool);
   }
-  for (const { like, count } of [...kinds.values()].flat()) {
-    footprint = addFootprint(footprint, like.footprint, count);
-    addCount(byPool, like.pool, count);
-    if (like.networkId !== undefined) addCount(byNetwork, like.networkId, count);
+  const byFootprint = new Map<Footprint, number>();
+  for (const [pool, ofPool] of kinds) {
+    for (const { like, count } of ofPool) {
+      addCount(byFootprint, like.footprint, count);
+      addCount(byPool, pool, count);
+      if (like.networkId !== undefined) addCount(byNetwork, like.networkId, count);
+    }
   }
+  for (const [each, count] of byFootprint) footprint = addFootprint(footprint, each, count);
   for (const server of servers) for (const id of server.networkIds) addCount(byNetwork, id, 1);
   return { footprint, byPool, byNetwork };
 }
