@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { SECOND } from "../src/units/duration.js";
 import { pool, startWorld } from "../test/support/world.js";
-import { ms, report, timed } from "./support/figures.js";
+import { median, ms, report, timed } from "./support/figures.js";
 
 const TYPES = ["cx23", "cx33", "cx43", "cx53", "cpx22", "cpx32", "cpx42"];
 const [FIRST, ...FALLBACKS] = TYPES.flatMap((serverType) =>
@@ -12,7 +12,11 @@ it("the longest call with a min on many pools", async () => {
   const sizes = [50, 100, 200];
   await longestCallMs(sizes[0]);
   const times = [];
-  for (const size of sizes) times.push(await longestCallMs(size));
+  for (const size of sizes) {
+    const runs = [];
+    for (let run = 0; run < 3; run++) runs.push(await longestCallMs(size));
+    times.push(median(runs));
+  }
   report({
     measure: "CA's longest call, with `min: 1` on 50, 100 and 200 pools of 20 fallbacks",
     target: "≤ 1 s, and per pool ≤ 1.5× that of 50",
