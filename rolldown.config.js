@@ -16,7 +16,13 @@ export default defineConfig({
   platform: "node",
   external: (id) => !id.startsWith(".") && !isAbsolute(id) && !BUNDLED.includes(id),
   // `packagePath` counts on this depth.
-  output: { dir: "dist", chunkFileNames: "chunks/[name].js", cleanDir: true },
+  output: {
+    dir: "dist",
+    chunkFileNames: "chunks/[name].js",
+    cleanDir: true,
+    sourcemap: true,
+    sourcemapExcludeSources: true,
+  },
   plugins: [
     {
       name: "licences",
