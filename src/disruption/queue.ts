@@ -174,7 +174,10 @@ export class Queue {
     const { clock, signal } = this.fleet.context;
     const { name } = member.instance;
     if (this.#rebuilds.has(name)) return this.#rebuilds.get(name);
-    this.#rebuilds.set(name, undefined);
+    // The last error stands during a retry, or the status would lose and regain it every minute.
+    const last = this.#results.get(name);
+    const wait = last?.kind === "rebuild" ? last.wait : undefined;
+    this.#rebuilds.set(name, wait);
     if (why) this.#tell(member, "Recycled", `Rebuilding ${name}, because ${why}`);
     void reinstall(this.fleet, name)
       .catch((error: unknown) => {
@@ -183,7 +186,7 @@ export class Queue {
         return sleep(clock, LATE_CREATE_MS, signal).catch(() => undefined);
       })
       .finally(() => this.#rebuilds.delete(name));
-    return undefined;
+    return wait;
   }
 
   /** For a drained node, or a server that has none. */

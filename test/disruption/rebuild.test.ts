@@ -92,6 +92,20 @@ it("does not reinstall twice when the answer is lost", async () => {
   expect(rebuilds()).toBe(1);
 });
 
+it("keeps saying what holds a rebuild up while it tries again", async () => {
+  const { world, change } = await rebuildWorld({ size: 1 });
+  world.project.stallActions({ command: "start_server" });
+  change(NEW);
+  await world.until(() => world.project.requests("POST /servers/{id}/actions/poweron")[0]);
+  await world.crashAndRestart();
+  const detail = () => world.rollout().nodes[0]?.detail;
+  await world.until(() => detail()?.includes("held up"), HOUR);
+  for (let step = 0; step < 20; step++) {
+    await world.pass(10 * SECOND);
+    expect(detail()).toContain("its rebuild is held up");
+  }
+});
+
 it("powers nothing off under a pod that came while Hetzner held the request up", async () => {
   const { world, names, change, isDone, forcedOut } = await rebuildWorld({ size: 1 });
   const route = "POST /servers/{id}/actions/poweroff";

@@ -22,7 +22,9 @@ export function requestChecksOf(run: Run) {
       if (!server) return;
       run.require(truth.poolBoughtFor(server), `3: ${method} on ${server.name}, which is not ours`);
       const isFirstDelete = method === "DELETE" && !deletesSent.has(server.id);
-      if (!isFirstDelete && !/poweroff|rebuild/.test(url)) return;
+      // A restored etcd may show pods on a server that was drained and then powered off.
+      const stopsIt = /poweroff|rebuild/.test(url) && server.status !== "off";
+      if (!isFirstDelete && !stopsIt) return;
       if (isFirstDelete) deletesSent.add(server.id);
       const { length } = truth.nodesOf(server).flatMap(podsOn);
       run.require(length === 0, `4: ${server.name} is taken from under ${length} pod(s)`);
