@@ -1,15 +1,10 @@
 import type { InstanceStatus, SizedGroup } from "../model/node-group.js";
-import type { Labels } from "../model/node.js";
+import type { Node } from "../model/node.js";
 import type { PodTemplate } from "../model/pod.js";
 import type { Steps } from "../units/steps.js";
 
 /** A node as CA names it, which may be one that CA made up for an instance. */
-export interface NodeRef {
-  name: string;
-  providerID: string;
-  labels: Labels;
-  annotations: Labels;
-}
+export type NodeRef = Pick<Node, "name" | "providerID" | "labels" | "annotations">;
 
 export interface PendingPod extends PodTemplate {
   uid: string;

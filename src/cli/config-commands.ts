@@ -89,23 +89,20 @@ export function addRenderCommand(program: Command): void {
 }
 
 export function addPlanCommand(program: Command): void {
+  const forPods = ["filename", "pending", "sandbox"];
   const command = program
     .command("plan")
     .description("estimate what would be bought for some pods; without any, list the prices")
     .option(FILES, FILES_HELP)
     .option("--pending", "plan for the cluster's Pending pods")
     .addOption(
-      new Option("--changes", "say what this config would do to the running fleet").conflicts([
-        "filename",
-        "pending",
-        "sandbox",
-      ]),
+      new Option("--changes", "say what this config would do to the running fleet").conflicts(
+        forPods,
+      ),
     )
     .addOption(
       new Option("--savings", "say what savings would do to the running fleet now").conflicts([
-        "filename",
-        "pending",
-        "sandbox",
+        ...forPods,
         "changes",
       ]),
     );

@@ -3,6 +3,7 @@ import type { ClusterOptions } from "../app/clients.js";
 import { parseAddress } from "../autoscaler/grpc/address.js";
 import type { ConfigInput } from "../config/input.js";
 import { formatDuration, parseDuration } from "../units/duration.js";
+import { orUndefined } from "../units/or-undefined.js";
 import { UsageError } from "./exit.js";
 import { outputOption, type OutputOptions } from "./output.js";
 
@@ -76,14 +77,10 @@ export function addPlanningOptions(command: Command): Command {
 }
 
 /** An address to listen on. The option's value stays the text that was typed. */
-export function addressOption(flags: string, description: string): Option {
-  return new Option(flags, description).argParser((text) => {
-    try {
-      parseAddress(text);
-      return text;
-    } catch {
-      throw new InvalidArgumentError("Write host:port, such as 127.0.0.1:9000.");
-    }
+export function addressOption(flags: string, description: string, byDefault?: string): Option {
+  return new Option(flags, description).default(byDefault).argParser((text) => {
+    if (orUndefined(() => parseAddress(text))) return text;
+    throw new InvalidArgumentError("Write host:port, such as 127.0.0.1:9000.");
   });
 }
 

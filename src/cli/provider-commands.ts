@@ -20,17 +20,17 @@ export function addServeCommand(program: Command): void {
   addClusterOptions(addConfigOptions(program.command("serve")))
     .description("run the provider")
     .addOption(
-      addressOption("--listen <host:port>", "for the cluster-autoscaler").default("127.0.0.1:8086"),
+      addressOption("--listen <host:port>", "for the cluster-autoscaler", "127.0.0.1:8086"),
     )
     .addOption(
-      addressOption("--http-listen <host:port>", "for health, metrics and status").default(
+      addressOption(
+        "--http-listen <host:port>",
+        "for health, metrics and status",
         "127.0.0.1:8087",
       ),
     )
     .addOption(
-      addressOption("--expander-listen <host:port>", "for the gRPC expander").default(
-        "127.0.0.1:8088",
-      ),
+      addressOption("--expander-listen <host:port>", "for the gRPC expander", "127.0.0.1:8088"),
     )
     .option("--expander-cert <file>", "with --expander-key, turns the expander on")
     .option("--expander-key <file>", "the expander's private key")

@@ -34,13 +34,10 @@ export interface Loading {
   read(path: string, namedAt: Origin): Uint8Array | undefined;
   /** The same for a file of worker configs, which may be skipped. */
   readSecret(path: string, namedAt: Origin): Uint8Array | undefined;
-  files: Set<string>;
 }
 
 export function startLoading(input: ConfigInput, findings: Findings): Loading {
-  const files = new Set<string>();
   function read(path: string, namedAt: Origin): Uint8Array | undefined {
-    files.add(path);
     try {
       const bytes = (input.readFile ?? readFileStart)(path);
       if (bytes.length <= MAX_FILE_BYTES) return bytes;
@@ -55,7 +52,7 @@ export function startLoading(input: ConfigInput, findings: Findings): Loading {
     findings.warn({ file: path, key: "" }, "is not read, so no worker config in it is checked");
     return undefined;
   }
-  return { input, findings, read, readSecret, files };
+  return { input, findings, read, readSecret };
 }
 
 /** A path in a config is relative to the file that states it. */

@@ -12,8 +12,6 @@ import { checkRules } from "./rules.js";
 import { configSchema, MAX_POOLS } from "./schema.js";
 import { defined, readSources, type Resolving, type Sources } from "./sources.js";
 
-export type { ConfigInput };
-
 export class ConfigError extends Error {
   constructor(
     /** Each reads `file:line:column: key: what is wrong and what to do`. */
@@ -27,8 +25,6 @@ export class ConfigError extends Error {
 export interface LoadedConfig {
   config: Config;
   warnings: string[];
-  /** Every file that was read. */
-  files: string[];
   sources: Sources;
 }
 
@@ -40,7 +36,7 @@ export function loadConfig(input: ConfigInput): LoadedConfig {
   const config = sources && !findings.full && resolve(sources, loading);
   const warnings = [...findings.warnings];
   if (!config || findings.faults.size > 0) throw new ConfigError([...findings.faults], warnings);
-  return { config, warnings, files: [...loading.files], sources };
+  return { config, warnings, sources };
 }
 
 function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | undefined {

@@ -1,10 +1,12 @@
 import type { Budget } from "../cost/budget.js";
 import type { Identity, Placement } from "../model/identity.js";
+import type { OfferingKey } from "../model/ids.js";
 import type { Limits } from "../model/limits.js";
 import type { ExpanderName, ScaleDown } from "../model/node-group.js";
 import type { NodeResources } from "../model/node.js";
 import type { MachineConfig } from "../talos/machine-config.js";
 import type { SnapshotSpec } from "../talos/snapshots.js";
+import type { StatedConfig } from "./schema.js";
 
 /** The effective config: every source merged, every default filled in, every rule checked. */
 export interface Config {
@@ -19,7 +21,7 @@ export interface Config {
   notReadyTimeoutMs: number;
   recycle: RecycleSettings;
   savings: SavingsSettings;
-  geass: GeassSettings;
+  geass: Required<NonNullable<StatedConfig["geass"]>>;
   pools: readonly Pool[];
 }
 
@@ -70,13 +72,6 @@ interface SavingsSettings {
   evictSingleReplicas: boolean;
 }
 
-interface GeassSettings {
-  enabled: boolean;
-  /** Whether we may write a workload's status to make Geass try again. */
-  retry: boolean;
-  namespace: string;
-}
-
 /** Its labels and taints include those moved out of its machine config. */
 export interface Pool extends Identity {
   name: string;
@@ -99,9 +94,7 @@ export interface Pool extends Identity {
   hetzner: HetznerSettings;
 }
 
-export interface OfferingSpec {
-  serverType: string;
-  location: string;
+export interface OfferingSpec extends OfferingKey {
   placement?: Placement;
 }
 

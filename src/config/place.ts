@@ -32,6 +32,13 @@ export class Place {
     this.findings.fault(this.origin, message);
   }
 
+  /** For a list. One that is inherited has been checked where it is stated. */
+  refuseRepeats(names: readonly string[]): void {
+    for (const [index, name] of this.stated ? names.entries() : []) {
+      if (names.indexOf(name) < index) this.at(index).fault(`${name} is listed twice; keep one`);
+    }
+  }
+
   warn(message: string): void {
     this.findings.warn(this.origin, message);
   }

@@ -222,15 +222,9 @@ function specOf(
 }
 
 function tagsOf({ tags = [] }: StatedPlacement, place: Place): Tag[] {
-  const seen = new Set<string>();
-  return tags.map((tag, index) => {
-    const {
-      name,
-      reserved = false,
-      compliance = false,
-    } = typeof tag === "string" ? { name: tag } : tag;
-    if (seen.has(name) && place.stated) place.at(index).fault(`${name} is listed twice; keep one`);
-    seen.add(name);
+  const named = tags.map((tag) => (typeof tag === "string" ? { name: tag } : tag));
+  place.refuseRepeats(named.map(({ name }) => name));
+  return named.map(({ name, reserved = false, compliance = false }) => {
     return { name, reserved: reserved || compliance, compliance };
   });
 }

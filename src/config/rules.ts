@@ -16,10 +16,7 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
       `the cluster has no name; set ${ksail ? "metadata.name" : "cluster"} or pass --cluster`,
     );
   }
-  for (const [index, name] of expander.entries()) {
-    if (expander.indexOf(name) < index)
-      root.at("expander", index).fault(`${name} is listed twice; keep one`);
-  }
+  root.at("expander").refuseRepeats(expander);
   if (root.at("budget", "reserve").stated && !root.at("budget", "monthly").stated) {
     root.at("budget").fault("needs the key monthly");
   }
@@ -31,25 +28,24 @@ export function checkRules(config: Config, ksail: KsailFacts | undefined, root: 
       .at("enabled")
       .warn(`autoscaling is off, so nothing is created, deleted or recycled${remedy}`);
   }
+  const inPools = root.at("pools");
   if (pools.length === 0) {
-    root
-      .at("pools")
-      .warn("there are no pools, so nothing is bought and servers of earlier pools are drained");
+    inPools.warn(
+      "there are no pools, so nothing is bought and servers of earlier pools are drained",
+    );
   } else if (pools.every((pool) => isTainted(cluster, pool))) {
-    root
-      .at("pools")
-      .warn(
-        "every pool is tainted, so pods without a toleration, such as DNS, can never get a new node",
-      );
+    inPools.warn(
+      "every pool is tainted, so pods without a toleration, such as DNS, can never get a new node",
+    );
   }
-  checkArchitectures(config, root.at("pools"));
+  checkArchitectures(config, inPools);
   checkCeilings(config, ksail, root.at("limits"));
   checkBinary(config.limits.maxMemoryBytes, root.at("limits", "maxMemory"));
   checkBinary(config.limits.maxDiskBytes, root.at("limits", "maxDisk"));
   for (const [index, pool] of pools.entries()) {
-    const pin = root.at("pools", index, "talos", "version").or(root.at("talos", "version"));
+    const pin = inPools.at(index, "talos", "version").or(root.at("talos", "version"));
     checkVersions(pool, pin);
-    checkScheduledMins(pool, config, root.at("pools", index, "schedules"));
+    checkScheduledMins(pool, config, inPools.at(index, "schedules"));
   }
 }
 

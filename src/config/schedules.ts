@@ -2,6 +2,7 @@ import { Cron } from "croner";
 import { monthStart } from "../cost/billing.js";
 import type { Minimum } from "../cost/budget.js";
 import { memoize } from "../runtime/memoize.js";
+import { cached } from "../units/cached.js";
 import { DAY, MINUTE } from "../units/duration.js";
 import type { Pool, Schedule, Spare, Window } from "./model.js";
 import type { Place } from "./place.js";
@@ -108,9 +109,3 @@ const calendarOf = memoize(({ schedule, timeZone }: Window) => ({
 }));
 
 const stepsByMonth = memoize<Pool, Map<number, Minimum["steps"]>>(() => new Map());
-
-function cached<T>(cache: Map<number, T>, key: number, compute: () => T): T {
-  const value = cache.get(key) ?? compute();
-  cache.set(key, value);
-  return value;
-}

@@ -53,10 +53,7 @@ export function checkChoices(pool: StatedPool, place: Place): void {
   }
   for (const [key, names] of Object.entries({ serverTypes, locations })) {
     if (names && !place.at(key, 0).stated) place.at(key).fault("needs at least one valid entry");
-    for (const [index, name] of names?.entries() ?? []) {
-      if (names?.indexOf(name) !== index)
-        place.at(key, index).fault(`${name} is listed twice; keep one`);
-    }
+    place.at(key).refuseRepeats(names ?? []);
   }
   for (const key of ["cpu", "memory"].map((it) => place.at("allocatable", it))) {
     if (key.stated)

@@ -5,6 +5,7 @@ import { isLabelKey, isLabelValue } from "../talos/labels.js";
 import { isImageReference } from "../talos/snapshots.js";
 import { DAY, formatDuration, HOUR, parseDuration } from "../units/duration.js";
 import { parseMoney } from "../units/money.js";
+import { orUndefined } from "../units/or-undefined.js";
 import { formatBytes, GIB, MIB, parseBytes, parseMillicores } from "../units/quantity.js";
 import { parseVersion } from "../units/version.js";
 import { closest, fold } from "./suggest.js";
@@ -232,21 +233,13 @@ export const hourlySchedule = value(
 function cronRunsOf(text: string, count: number): Date[] {
   // Croner would take text with a colon for a single date.
   if (!/^[^:]{1,200}$/.test(text)) return [];
-  return attempt(() => new Cron(text, { utcOffset: 0 }).nextRuns(count, new Date(0))) ?? [];
+  return orUndefined(() => new Cron(text, { utcOffset: 0 }).nextRuns(count, new Date(0))) ?? [];
 }
 
 export const timeZone = value("a time zone such as Europe/Berlin or UTC", (text) => {
   // The first DateTimeFormat takes 25 ms to make, which a name in its usual spelling is spared.
   if (Intl.supportedValuesOf("timeZone").includes(text)) return text;
-  return attempt(
+  return orUndefined(
     () => new Intl.DateTimeFormat("en", { timeZone: text }).resolvedOptions().timeZone,
   );
 });
-
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}

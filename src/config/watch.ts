@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { messageOf } from "../runtime/log.js";
 import { startLoop, type Scope } from "../runtime/loop.js";
 import { SECOND } from "../units/duration.js";
+import { orUndefined } from "../units/or-undefined.js";
 import { autoscalerFlags } from "./autoscaler-flags.js";
 import { readFileStart, type ConfigInput } from "./input.js";
 import { loadConfig, type LoadedConfig } from "./load.js";
@@ -109,11 +110,7 @@ export function watchConfig(
   }
 
   function look(path: string): string {
-    try {
-      return fingerprint(readFile(path));
-    } catch {
-      return UNREADABLE;
-    }
+    return orUndefined(() => fingerprint(readFile(path))) ?? UNREADABLE;
   }
 
   startLoop(scope, {

@@ -2,13 +2,13 @@ import { statedRecordOf } from "../disruption/methods/drift.js";
 import { UNINITIALIZED_TAINT } from "../model/names.js";
 import { hasTaint } from "../model/node.js";
 import { autoscalerFaultOf, lastCallOf } from "../monitoring/wording.js";
-import { counted } from "../units/count.js";
+import { counted, fewNames } from "../units/count.js";
 import { MINUTE } from "../units/duration.js";
 import { minorsAhead } from "../units/version.js";
 import type { Permission } from "./access.js";
 import { amountOf, flagDifferences, isOurAutoscaler } from "./controllers.js";
 import type { Facts } from "./facts.js";
-import { failure, shortList, ok, onAny, orOk, warning, type Verdict } from "./verdict.js";
+import { failure, failureOn, ok, orOk, warning, warningOn, type Verdict } from "./verdict.js";
 
 /** Kubernetes supports a kubelet this many minor releases behind the API server. */
 const OLDEST_KUBELET = 3;
@@ -78,13 +78,15 @@ export function checkCcm(
   );
   const remedy =
     ccms.length > 0
-      ? `Read the log of ${shortList(ccms.map(({ name }) => name))}; check its token and network`
+      ? `Read the log of ${fewNames(ccms)}; check its token and network`
       : "Install Hetzner's CCM, or turn the external cloud provider off in the machine config";
   const problems = [
-    ...onAny(ready.length > 0 ? [] : waiting, (names) =>
-      failure(`No CCM is ready, and the nodes of these pools wait for one: ${names}`, remedy),
+    ...failureOn(
+      ready.length > 0 ? [] : waiting,
+      "No CCM is ready, and the nodes of these pools wait for one",
+      remedy,
     ),
-    ...onAny(stuck, (names) => failure(`Nodes that no CCM has initialised: ${names}`, remedy)),
+    ...failureOn(stuck, "Nodes that no CCM has initialised", remedy),
   ];
   const [first] = ready;
   return orOk(problems, first ? `A CCM is ready: ${first.name}` : "No pool waits for a CCM");
@@ -95,11 +97,10 @@ export function checkDescheduler({
   controllers,
 }: Pick<Facts, "config" | "controllers">): Verdict[] {
   const deschedulers = controllers.filter(({ kind }) => kind === "descheduler");
-  const problems = onAny(config.savings.enabled ? deschedulers : [], (names) =>
-    warning(
-      `A descheduler runs beside savings, and the two may undo each other's moves: ${names}`,
-      "Take HighNodeUtilization and LowNodeUtilization out of its policy, if they are in it",
-    ),
+  const problems = warningOn(
+    config.savings.enabled ? deschedulers : [],
+    "A descheduler runs beside savings, and the two may undo each other's moves",
+    "Take HighNodeUtilization and LowNodeUtilization out of its policy, if they are in it",
   );
   return orOk(problems, "No descheduler runs beside savings");
 }
@@ -112,17 +113,15 @@ export function checkSecondAutoscaler({ controllers }: Pick<Facts, "controllers"
   // Copies in one namespace share a Lease, and take turns.
   const apart = [ours, providers].filter((all) => new Set(all.map((it) => it.namespace)).size > 1);
   const problems = [
-    ...onAny(rivals, (names) =>
-      failure(
-        `A cluster-autoscaler runs with another provider: ${names}`,
-        "Uninstall it, since two would buy servers for the same pods; then run adopt",
-      ),
+    ...failureOn(
+      rivals,
+      "A cluster-autoscaler runs with another provider",
+      "Uninstall it, since two would buy servers for the same pods; then run adopt",
     ),
-    ...onAny(apart.flat(), (names) =>
-      failure(
-        `Copies run in several namespaces, where each holds a Lease of its own: ${names}`,
-        "Uninstall all but one",
-      ),
+    ...failureOn(
+      apart.flat(),
+      "Copies run in several namespaces, where each holds a Lease of its own",
+      "Uninstall all but one",
     ),
   ];
   return orOk(problems, "No second autoscaler runs");
@@ -133,7 +132,7 @@ export function checkCalls(
 ): Verdict[] {
   const { status, controllers, pendingPods } = facts;
   const namesOf = (wanted: string): string =>
-    shortList(controllers.filter(({ kind }) => kind === wanted).map(({ name }) => name));
+    fewNames(controllers.filter(({ kind }) => kind === wanted));
   if (status?.leading) {
     const fault = autoscalerFaultOf(status);
     if (!fault) return [ok(`The cluster-autoscaler ${lastCallOf(status)}`)];

@@ -1,3 +1,4 @@
+import { basename } from "node:path/posix";
 import { flagIn, flagValuesOf } from "../config/autoscaler-flags.js";
 import type { Config } from "../config/model.js";
 import { listAll, type KubeApi } from "../kubernetes/api.js";
@@ -40,8 +41,8 @@ function controllersIn({ metadata, spec, status }: PodObject): Controller[] {
   if (deletionTimestamp || status?.phase === "Succeeded" || status?.phase === "Failed") return [];
   const ready = readyCondition(status)?.status === "True";
   return spec.containers.flatMap(({ image = "", command = [], args = [] }) => {
-    const [imageName = "", tag] = baseName(image).replace(/@.*/, "").split(":");
-    const names = [imageName, baseName(command[0] ?? "")];
+    const [imageName = "", tag] = basename(image).replace(/@.*/, "").split(":");
+    const names = [imageName, basename(command[0] ?? "")];
     const [kind] = KINDS.find(([, pattern]) => names.some((it) => pattern.test(it))) ?? [];
     const words = [...command, ...args];
     // The provider's image also runs its other commands, this one among them.
@@ -49,10 +50,6 @@ function controllersIn({ metadata, spec, status }: PodObject): Controller[] {
     const cloudProvider = flagIn(words, "cloud-provider").at(-1);
     return { kind, namespace, name: `${namespace}/${name}`, ready, tag, words, cloudProvider };
   });
-}
-
-function baseName(path: string): string {
-  return path.slice(path.lastIndexOf("/") + 1);
 }
 
 // The flags that a cluster-autoscaler runs with, beside those of a config.

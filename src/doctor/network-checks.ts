@@ -7,7 +7,7 @@ import { CLUSTER_LABEL, POOL_LABEL } from "../model/names.js";
 import { resolveAttachments, type Attachments } from "../offerings/attachments.js";
 import type { Catalog } from "../offerings/catalog.js";
 import type { Facts } from "./facts.js";
-import { failure, onAny, orOk, warning, type Verdict } from "./verdict.js";
+import { failure, orOk, warning, warningOn, type Verdict } from "./verdict.js";
 
 /** A subnet's first and last address, and one for the gateway. */
 const RESERVED_ADDRESSES = 3;
@@ -15,12 +15,9 @@ const RESERVED_ADDRESSES = 3;
 type Project = Pick<Facts, "config" | "catalog">;
 type Part = Partial<Pick<HetznerSettings, "network" | "subnet" | "firewalls" | "sshKeys">>;
 
-export function checkNetworks({ config, catalog }: Project): Verdict[] {
-  const problems = config.pools.flatMap((pool) => {
-    const { network, subnet } = pool.hetzner;
-    const fix = "Correct hetzner.network and hetzner.subnet, or create them in the project";
-    return problemsOf(pool, { network, subnet }, catalog).map((it) => failure(it, fix));
-  });
+export function checkNetworks(project: Project): Verdict[] {
+  const fix = "Correct hetzner.network and hetzner.subnet, or create them in the project";
+  const problems = unresolved(project, ({ network, subnet }) => ({ network, subnet }), fix);
   return orOk(problems, "Every network and subnet that a pool names exists, and reaches it");
 }
 
@@ -65,17 +62,15 @@ function subnetRoom({ subnets }: Network, pools: readonly Pool[]): Verdict[] {
 }
 
 export function checkFirewalls({ config, catalog }: Project): Verdict[] {
-  const missing = config.pools
-    .flatMap((pool) => problemsOf(pool, { firewalls: pool.hetzner.firewalls }, catalog))
-    .map((it) => failure(it, "Create the firewall, or correct hetzner.firewalls"));
+  const fix = "Create the firewall, or correct hetzner.firewalls";
+  const missing = unresolved({ config, catalog }, ({ firewalls }) => ({ firewalls }), fix);
   const exposed = config.pools.filter(
     ({ hetzner }) => hetzner.firewalls.length === 0 && (hetzner.publicIPv4 || hetzner.publicIPv6),
   );
-  const open = onAny(exposed, (names) =>
-    warning(
-      `Pools with public addresses and no firewall: ${names}`,
-      "Set hetzner.firewalls, unless a firewall already selects these servers by label",
-    ),
+  const open = warningOn(
+    exposed,
+    "Pools with public addresses and no firewall",
+    "Set hetzner.firewalls, unless a firewall already selects these servers by label",
   );
   const verdicts = [...missing, ...open, ...builderShutIn({ config, catalog })];
   return orOk(verdicts, "Every pool with a public address has its firewalls");
@@ -88,10 +83,9 @@ function builderShutIn({ config, catalog }: Project): Verdict[] {
   return [warning(`No snapshot can be built: ${obstacle.problem}`, obstacle.fix)];
 }
 
-export function checkSshKeys({ config, catalog }: Project): Verdict[] {
-  const missing = config.pools
-    .flatMap((pool) => problemsOf(pool, { sshKeys: pool.hetzner.sshKeys }, catalog))
-    .map((it) => failure(it, "Add the key to the project, or correct hetzner.sshKeys"));
+export function checkSshKeys(project: Project): Verdict[] {
+  const fix = "Add the key to the project, or correct hetzner.sshKeys";
+  const missing = unresolved(project, ({ sshKeys }) => ({ sshKeys }), fix);
   return orOk(missing, "Every SSH key that a pool names exists");
 }
 
@@ -102,9 +96,12 @@ function resolve(pool: Pool, part: Part, catalog: Catalog): (Attachments | { pro
   return pool.offerings.map(({ location }) => resolveAttachments(settings, location, catalog));
 }
 
-function problemsOf(pool: Pool, part: Part, catalog: Catalog): string[] {
-  const resolved = resolve(pool, part, catalog);
-  return resolved.flatMap((it) => ("problem" in it ? `${pool.name}: ${it.problem}` : []));
+function unresolved(project: Project, partOf: (all: Part) => Part, fix: string): Verdict[] {
+  return project.config.pools.flatMap((pool) =>
+    resolve(pool, partOf(pool.hetzner), project.catalog).flatMap((it) =>
+      "problem" in it ? failure(`${pool.name}: ${it.problem}`, fix) : [],
+    ),
+  );
 }
 
 function networkOf(pool: Pool, catalog: Catalog): Network | undefined {

@@ -4,8 +4,9 @@ import type { Server } from "../hetzner/resources.js";
 import { providerIdOf, serverIdOf } from "../model/ids.js";
 import { CLUSTER_LABEL, CLUSTER_UID_LABEL, NODE_GROUP_LABEL, POOL_LABEL } from "../model/names.js";
 import { barsPods, isHealthy, type Node } from "../model/node.js";
+import { fewNames } from "../units/count.js";
 import type { Facts } from "./facts.js";
-import { failure, ok, onAny, orOk, shortList, warning, type Verdict } from "./verdict.js";
+import { failureOn, ok, orOk, warning, warningOn, type Verdict } from "./verdict.js";
 
 type Both = Pick<Facts, "nodes" | "servers" | "owner">;
 
@@ -25,34 +26,31 @@ export function checkProviderIds({ nodes, servers, owner }: Both): Verdict[] {
   });
   const unset = nodes.filter(({ providerID }) => providerID === "");
   const problems = [
-    ...onAny(lost, (names) =>
-      lost.length === onHetzner.length
-        ? failure(
-            `The token's project has none of the cluster's servers: ${names}`,
-            "Use a token of the project that the cluster runs in",
-          )
-        : warning(
-            `Nodes whose providerID names no server of this project: ${names}`,
-            "If their servers are gone, remove them with kubectl delete node",
-          ),
+    ...(lost.length === onHetzner.length
+      ? failureOn(
+          lost,
+          "The token's project has none of the cluster's servers",
+          "Use a token of the project that the cluster runs in",
+        )
+      : warningOn(
+          lost,
+          "Nodes whose providerID names no server of this project",
+          "If their servers are gone, remove them with kubectl delete node",
+        )),
+    ...failureOn(
+      twins,
+      "Nodes that share a providerID",
+      "Remove the fixed provider-id from their kubelet settings, and register them again",
     ),
-    ...onAny(twins, (names) =>
-      failure(
-        `Nodes that share a providerID: ${names}`,
-        "Remove the fixed provider-id from their kubelet settings, and register them again",
-      ),
+    ...warningOn(
+      mismatched,
+      "Autoscaled Nodes whose providerID is not their server's",
+      "Remove whatever sets that id from the machine config, and recycle them",
     ),
-    ...onAny(mismatched, (names) =>
-      warning(
-        `Autoscaled Nodes whose providerID is not their server's: ${names}`,
-        "Remove whatever sets that id from the machine config, and recycle them",
-      ),
-    ),
-    ...onAny(unset, (names) =>
-      warning(
-        `Nodes without a providerID: ${names}`,
-        "Run Hetzner's CCM, or set spec.providerID to hcloud://<server id>",
-      ),
+    ...warningOn(
+      unset,
+      "Nodes without a providerID",
+      "Run Hetzner's CCM, or set spec.providerID to hcloud://<server id>",
     ),
   ];
   return orOk(problems, "Every Node has a providerID of its own");
@@ -64,8 +62,8 @@ export function checkUntaintedHome({ nodes, config }: Pick<Facts, "nodes" | "con
   const pools = config.pools.filter(
     (pool) => pool.max > 0 && pool.offerings.some((it) => !isTainted(config.cluster, pool, it)),
   );
-  const names = [...pools.map(({ name }) => `pool ${name}`), ...homes.map(({ name }) => name)];
-  if (names.length > 0) return [ok(`The cluster's services can run on ${shortList(names)}`)];
+  const all = [...pools.map(({ name }) => ({ name: `pool ${name}` })), ...homes];
+  if (all.length > 0) return [ok(`The cluster's services can run on ${fewNames(all)}`)];
   return [
     warning(
       "Every working Node and every pool is tainted, so pods without tolerations have no home",
@@ -88,29 +86,25 @@ export function checkStrayServers(facts: Both & Pick<Facts, "config" | "now">): 
   const renamed = servers.filter((server) => isOfEarlierName(owner, server));
   const expired = servers.filter((it) => (serverFactsOf(owner, it)?.expiresAt ?? Infinity) <= now);
   const problems = [
-    ...onAny(expired, (names) =>
-      warning(
-        `Trial servers that are past their expiry, and still billed: ${names}`,
-        "Start the provider, or run doctor --launch again; either deletes them",
-      ),
+    ...warningOn(
+      expired,
+      "Trial servers that are past their expiry, and still billed",
+      "Start the provider, or run doctor --launch again; either deletes them",
     ),
-    ...onAny(strays, (names) =>
-      warning(
-        `Servers of another cluster named ${owner.cluster}, which are still billed: ${names}`,
-        `If that cluster is gone, run teardown --earlier with their ${CLUSTER_UID_LABEL} label`,
-      ),
+    ...warningOn(
+      strays,
+      `Servers of another cluster named ${owner.cluster}, which are still billed`,
+      `If that cluster is gone, run teardown --earlier with their ${CLUSTER_UID_LABEL} label`,
     ),
-    ...onAny(renamed, (names) =>
-      warning(
-        `Servers that this cluster got under another name, which no pool counts or removes: ${names}`,
-        `Set cluster back to their ${CLUSTER_LABEL} label, or drain and delete them`,
-      ),
+    ...warningOn(
+      renamed,
+      "Servers that this cluster got under another name, which no pool counts or removes",
+      `Set cluster back to their ${CLUSTER_LABEL} label, or drain and delete them`,
     ),
-    ...onAny(unadopted, (names) =>
-      warning(
-        `Servers of another autoscaler, which no pool counts or removes: ${names}`,
-        "Take them over with the adopt command, or drain and delete them",
-      ),
+    ...warningOn(
+      unadopted,
+      "Servers of another autoscaler, which no pool counts or removes",
+      "Take them over with the adopt command, or drain and delete them",
     ),
   ];
   return orOk(problems, "No server is left from an earlier cluster or autoscaler");
@@ -125,11 +119,10 @@ export function checkLonghorn(facts: Pick<Facts, "replicas" | "nodes" | "config"
   const exposed = replicas
     .filter(({ node }) => ours.has(node))
     .map(({ node, volume }) => ({ name: `${volume} on ${node}` }));
-  const problems = onAny(exposed, (names) =>
-    failure(
-      `Longhorn keeps replicas on autoscaled nodes, whose disks go with them: ${names}`,
-      "Evict the replicas in Longhorn, and turn on its createDefaultDiskLabeledNodes setting",
-    ),
+  const problems = failureOn(
+    exposed,
+    "Longhorn keeps replicas on autoscaled nodes, whose disks go with them",
+    "Evict the replicas in Longhorn, and turn on its createDefaultDiskLabeledNodes setting",
   );
   return orOk(problems, "Longhorn keeps no replica on an autoscaled node");
 }

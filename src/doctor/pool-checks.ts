@@ -4,8 +4,9 @@ import { isSold } from "../offerings/catalog.js";
 import { messageOf } from "../runtime/log.js";
 import { chooseImage, imageFacts } from "../talos/snapshots.js";
 import { MAX_USER_DATA_BYTES } from "../talos/user-data.js";
+import { firstFew } from "../units/count.js";
 import type { Facts } from "./facts.js";
-import { failure, ok, orOk, shortList, warning, type Verdict } from "./verdict.js";
+import { failure, ok, orOk, warning, type Verdict } from "./verdict.js";
 
 const NEARLY_FULL = 0.9;
 const SHRINK = "Move large files and manifests out of the machine config";
@@ -39,7 +40,7 @@ export function checkStock({ offerings }: Pick<Facts, "offerings">): Verdict[] {
     const usable = others.filter(({ launchSpec }) => launchSpec).map((it) => it.id);
     const message = `${id}: Hetzner flags ${serverType} as unavailable in ${location}`;
     return usable.length > 0
-      ? ok(`${message}; ${shortList(usable)} can stand in`)
+      ? ok(`${message}; ${firstFew(usable, 5)} can stand in`)
       : warning(message, `Give pool ${pool} a fallback of another type or location`);
   });
   return orOk(problems, "Hetzner flags no pool's type as unavailable");

@@ -1,6 +1,4 @@
-import { firstFew } from "../units/count.js";
-
-const NAMES_SHOWN = 5;
+import { fewNames } from "../units/count.js";
 
 /** What a check has to say. Whatever is wrong comes with its fix. */
 export type Verdict =
@@ -25,14 +23,11 @@ export function orOk(problems: Verdict[], message: string): Verdict[] {
   return problems.length > 0 ? problems : [ok(message)];
 }
 
-/** One verdict on all the things that share a problem, if there are any. */
-export function onAny(
-  things: readonly { name: string }[],
-  verdictOf: (names: string) => Verdict,
-): Verdict[] {
-  return things.length > 0 ? [verdictOf(shortList(things.map(({ name }) => name)))] : [];
+/** Gives one verdict on all the things that share a problem, if there are any, with their names. */
+function onAny(verdictOf: typeof warning) {
+  return (things: readonly { name: string }[], problem: string, fix: string): Verdict[] =>
+    things.length > 0 ? [verdictOf(`${problem}: ${fewNames(things)}`, fix)] : [];
 }
 
-export function shortList(all: readonly string[]): string {
-  return firstFew([...new Set(all)], NAMES_SHOWN);
-}
+export const warningOn = onAny(warning);
+export const failureOn = onAny(failure);

@@ -6,6 +6,7 @@ import type { InstanceStatus, Price } from "../model/node-group.js";
 import { isSold, priceOf, type Catalog } from "../offerings/catalog.js";
 import type { Launchable } from "../offerings/offering.js";
 import { recordKey } from "../state/store.js";
+import { cached } from "../units/cached.js";
 import type { ServerFacts } from "./server-labels.js";
 
 /**
@@ -132,7 +133,5 @@ const FOOTPRINTS = new Map<string, Footprint>();
 function costOf(type: ServerType, price: Price | undefined): Pick<Details, "price" | "footprint"> {
   const monthly = price?.monthly ?? 0n;
   const key = [type.cores, type.memoryGb, type.diskGb, monthly].join();
-  const footprint = FOOTPRINTS.get(key) ?? footprintOf(type, monthly);
-  FOOTPRINTS.set(key, footprint);
-  return { price, footprint };
+  return { price, footprint: cached(FOOTPRINTS, key, () => footprintOf(type, monthly)) };
 }

@@ -54,7 +54,7 @@ function sharesOfMinimums(groups: readonly Group[], facts: Facts): Map<Group, nu
       left -= share;
     }
     const [first] = own;
-    if (first) shares.set(first, Math.min(first.maxSize, (shares.get(first) ?? 0) + left));
+    shares.set(first, Math.min(first.maxSize, (shares.get(first) ?? 0) + left));
   }
   return shares;
 }

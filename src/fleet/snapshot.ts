@@ -238,7 +238,7 @@ function buildGroups(
 
   const listed = new Set(offerings.map(({ id }) => id));
   const leftovers = [...byGroup].flatMap(([id, [first]]) =>
-    first && !listed.has(id) ? buildGroup(id, first.instance) : [],
+    listed.has(id) ? [] : buildGroup(id, first.instance),
   );
   return [...offerings.map((it) => buildGroup(it.id, it, it)), ...leftovers];
 }

@@ -1,3 +1,4 @@
+import type { Labels } from "../model/node.js";
 import type {
   Action,
   Firewall,
@@ -10,8 +11,6 @@ import type {
   ServerRequest,
   ServerType,
 } from "./resources.js";
-
-type Labels = Labelled["labels"];
 
 /**
  * The Hetzner Cloud API (https://docs.hetzner.cloud/reference/cloud). Every call has a deadline,

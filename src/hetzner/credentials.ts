@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
+import { orUndefined } from "../units/or-undefined.js";
 import { parseBaseUrl } from "../units/url.js";
 import { HetznerError } from "./errors.js";
 
@@ -27,11 +28,8 @@ export function credentialsFromEnv(env: Readonly<Record<string, string | undefin
   return {
     endpoint,
     token() {
-      try {
-        token = readToken(path);
-      } catch {
-        // The file is missing or empty for a moment while it is replaced, so the last token stays.
-      }
+      // The file is missing or empty for a moment while it is replaced, so the last token stays.
+      token = orUndefined(() => readToken(path)) ?? token;
       return token;
     },
   };

@@ -2,6 +2,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { gunzipSync } from "node:zlib";
 import { SECOND } from "../units/duration.js";
+import { orUndefined } from "../units/or-undefined.js";
 
 /** Header names are in lower case, and a body is parsed JSON. */
 export interface HttpRequest {
@@ -47,9 +48,5 @@ export const httpExchange: HttpExchange = async ({ method, url, headers, body },
 };
 
 export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return orUndefined((): unknown => JSON.parse(text));
 }

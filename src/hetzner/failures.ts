@@ -50,18 +50,13 @@ export function failureOfResponse({ status, body }: HttpResponse): Failure {
   const specifics = [...(error?.details.fields ?? []), ...(error?.details.limits ?? [])].map(
     ({ name, messages }) => [name, ...messages].join(": "),
   );
-  const reason = [
-    error ? error.message || `HTTP status ${status}` : foreign(status),
-    ...specifics,
-  ].join("; ");
+  const foreign = `HTTP status ${status}, in an answer that did not come from Hetzner's API`;
+  const summary = error ? error.message || `HTTP status ${status}` : foreign;
+  const reason = [summary, ...specifics].join("; ");
   const errorClass = NOT_OFFERED.test(reason)
     ? "out-of-stock"
     : (CLASS_BY_CODE.get(code) ?? classOfStatus(status));
   return { errorClass, code, reason, outcomeUnknown: status >= 500 && code !== "unavailable" };
-}
-
-function foreign(status: number): string {
-  return `HTTP status ${status}, in an answer that did not come from Hetzner's API`;
 }
 
 function classOfStatus(status: number): ErrorClass {

@@ -1,4 +1,5 @@
-import type { Money } from "../units/money.js";
+import type { Size } from "../model/allocatable.js";
+import type { Price } from "../model/node-group.js";
 
 // Hetzner's objects, as far as the program reads them. Times are milliseconds since the epoch.
 
@@ -11,17 +12,12 @@ export interface Labelled {
 }
 
 /** Net, for one location. */
-export interface LocationPrice {
+export interface LocationPrice extends Price {
   location: string;
-  hourly: Money;
-  monthly: Money;
 }
 
-export interface ServerType {
+export interface ServerType extends Size {
   name: string;
-  cores: number;
-  memoryGb: number;
-  diskGb: number;
   architecture: Architecture;
   prices: readonly LocationPrice[];
   /** `unavailableAfter` is set where the type is deprecated. */

@@ -50,6 +50,12 @@ export function matchesSelector(selector: Selector, labels: Labelled["labels"]):
   });
 }
 
+/** Text that is no selector matches nothing. */
+export function matchesAny(selectors: readonly string[], labels: Labelled["labels"]): boolean {
+  const parsed = selectors.map(parseSelector);
+  return parsed.some((it) => "selector" in it && matchesSelector(it.selector, labels));
+}
+
 /** The labels that a selector asks for. None for text that is no selector. */
 export function labelsMatching(text: string): Labelled["labels"] {
   const parsed = parseSelector(text);

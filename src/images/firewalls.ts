@@ -1,6 +1,6 @@
 // The builder asks for no firewall, but one that selects servers by label applies itself to it.
 import type { Firewall, FirewallRule } from "../hetzner/resources.js";
-import { matchesSelector, parseSelector } from "../hetzner/selector.js";
+import { matchesAny } from "../hetzner/selector.js";
 import type { Owner } from "../model/server.js";
 import { BUILDER_LABEL, builderLabels } from "./leftovers.js";
 
@@ -16,11 +16,7 @@ interface Obstacle {
 
 /** The rules of a server's firewalls add up. Nothing else comes in, and with a rule for it, goes out. */
 export function firewallObstacleOf(all: readonly Firewall[], owner: Owner): Obstacle | undefined {
-  const firewalls = all.filter(({ selectors }) =>
-    selectors
-      .map(parseSelector)
-      .some((it) => "selector" in it && matchesSelector(it.selector, builderLabels(owner))),
-  );
+  const firewalls = all.filter(({ selectors }) => matchesAny(selectors, builderLabels(owner)));
   if (firewalls.length === 0) return undefined;
   const names = firewalls.map(({ name }) => `"${name}"`).join(" with ");
   const obstacle = (certain: boolean, effect: string): Obstacle => ({

@@ -6,15 +6,13 @@ import type { KubeApi } from "./api.js";
 import { HttpApi } from "./http.js";
 import { credentialsFor, readKubeconfig } from "./kubeconfig.js";
 
-type Environment = Readonly<Record<string, string | undefined>>;
-
 /**
  * Finds the cluster: the flag, then KUBECONFIG, then the pod's service account, then the default
  * file. A source that is named but unusable is an error, never a reason to try another cluster.
  */
 export async function connect(
   kubeconfig: string | undefined,
-  env: Environment,
+  env: NodeJS.ProcessEnv,
   serviceAccountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount",
 ): Promise<KubeApi> {
   const files = kubeconfigFiles(kubeconfig, env);
@@ -28,13 +26,13 @@ export async function connect(
 /** In a kubeconfig from `talosctl`, this is the name that Talos has for the cluster. */
 export async function clusterNameIn(
   kubeconfig: string | undefined,
-  env: Environment,
+  env: NodeJS.ProcessEnv,
 ): Promise<string | undefined> {
   const files = kubeconfigFiles(kubeconfig, env);
   return files.length > 0 ? (await readKubeconfig(files)).name : undefined;
 }
 
-function kubeconfigFiles(kubeconfig: string | undefined, env: Environment): string[] {
+function kubeconfigFiles(kubeconfig: string | undefined, env: NodeJS.ProcessEnv): string[] {
   if (kubeconfig !== undefined) return [kubeconfig];
   const listed = (env.KUBECONFIG ?? "").split(delimiter).filter((file) => file !== "");
   const present = listed.filter((file) => existsSync(file));

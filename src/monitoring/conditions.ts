@@ -5,18 +5,16 @@ import type { Instance } from "../fleet/instance.js";
 import { isStaying, type Member } from "../fleet/member.js";
 import { isOfEarlierName, isStray, ownerLabels } from "../fleet/server-labels.js";
 import { groupsOfPool, type Group, type Snapshot } from "../fleet/snapshot.js";
-import type { Server } from "../hetzner/resources.js";
 import { providerIdOf } from "../model/ids.js";
 import { isCeiling } from "../model/limits.js";
 import { CA_DELETING_TAINT, CLUSTER_LABEL, CLUSTER_UID_LABEL, POOL_LABEL } from "../model/names.js";
 import type { Owner } from "../model/server.js";
 import { startLoop } from "../runtime/loop.js";
 import { nodeRef, type DatedEvent, type Event } from "../state/event-recorder.js";
-import { counted, firstFew } from "../units/count.js";
+import { counted, fewNames } from "../units/count.js";
 import { MINUTE, SECOND } from "../units/duration.js";
 import { budgetConditionsOf } from "./month.js";
 
-const NAMES_SHOWN = 5;
 /** CA 1.36 gives up after 12 minutes, by max-pod-eviction-time and max-graceful-termination-sec. */
 const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
 
@@ -153,7 +151,7 @@ function strayConditionsOf({ neighbours }: Snapshot, owner: Owner): Event[] {
   const uids = new Set(strays.flatMap(({ labels }) => labels[CLUSTER_UID_LABEL] ?? []));
   const message =
     `An earlier cluster named ${owner.cluster} has left ${counted(strays.length, "server")}: ` +
-    `${namesOf(strays)}. They are billed and count under serverLimit; to remove them, run ` +
+    `${fewNames(strays)}. They are billed and count under serverLimit; to remove them, run ` +
     `\`hetzner-autoscaler teardown --cluster ${owner.cluster} --earlier ${[...uids].join(" ")}\``;
   return [{ reason: "StrayServers", message }];
 }
@@ -164,16 +162,9 @@ function renamedConditionsOf({ neighbours }: Snapshot, owner: Owner): Event[] {
   const earlier = left[0]?.labels[CLUSTER_LABEL];
   const message =
     `This cluster was named ${earlier} when it got ${counted(left.length, "server")}: ` +
-    `${namesOf(left)}. They are billed, but are in no pool and under no cost ceiling; ` +
+    `${fewNames(left)}. They are billed, but are in no pool and under no cost ceiling; ` +
     `set cluster back to ${earlier}, or drain and delete them`;
   return [{ reason: "StrayServers", message }];
-}
-
-function namesOf(servers: readonly Server[]): string {
-  return firstFew(
-    servers.map(({ name }) => name),
-    NAMES_SHOWN,
-  );
 }
 
 function unlabelledConditionOf({ name, pool }: Instance, owner: Owner): Event {

@@ -9,7 +9,7 @@ type Sample = [value: number | string | boolean, ...labels: string[]];
 interface Reading {
   name: string;
   help: string;
-  labels: readonly string[];
+  labels?: readonly string[];
   samples: (status: Status) => Sample[];
 }
 
@@ -26,13 +26,11 @@ export const READINGS: readonly Reading[] = [
   {
     name: "leader",
     help: "1 while this process holds the Lease and has loaded the servers.",
-    labels: [],
     samples: ({ leading }) => [[leading]],
   },
   {
     name: "config_faulty",
     help: "1 while the config file has a fault, and an earlier one is in force.",
-    labels: [],
     samples: ({ configFaulty }) => [[configFaulty]],
   },
   {
@@ -125,7 +123,6 @@ export const READINGS: readonly Reading[] = [
   {
     name: "month_lower_bound",
     help: "1 if this month's spend was rebuilt, and may lack servers that were deleted.",
-    labels: [],
     samples: ofFleet(({ month }) => [[month.lowerBound]]),
   },
   {
@@ -188,7 +185,6 @@ export const READINGS: readonly Reading[] = [
   {
     name: "rollout_remaining_servers",
     help: "The servers that recycling has yet to replace or remove.",
-    labels: [],
     samples: ofFleet(({ rollout }) => [[rollout.remaining]]),
   },
   {

@@ -219,7 +219,7 @@ class RepeatedWrites {
       if (now - at > FORGET_AFTER_MS) this.#streaks.delete(name);
     const lasting = [...this.#streaks.values()].filter(({ tries }) => tries > TRIES_BY_CHANCE);
     const byPool = groupBy(lasting, ({ member }) => member.instance.pool);
-    return [...byPool.values()].flatMap((own) => own.slice(0, 1).map(warningOf));
+    return [...byPool.values()].map(([first]) => warningOf(first));
   }
 
   #streakOf({ instance }: NodeMember, change: NodeChange): Streak | undefined {

@@ -155,15 +155,13 @@ export function releasesOf(readings: Readings): Handover[] {
     if (pool === undefined) return [];
     const about = { id: server.id, name: server.name, pool };
     const node = nodeOfServer(server, nodes);
-    const remedy = "run the provider until that is over";
-    if (!node || !hasJoined(node)) {
-      return { ...about, outcome: `left alone: it has not joined; ${remedy}` };
-    }
+    const leave = (why: string): Handover => ({
+      ...about,
+      outcome: `left alone: ${why}; run the provider until that is over`,
+    });
+    if (!node || !hasJoined(node)) return leave("it has not joined");
     if (isUnderWay(node) || names.HOLD_ANNOTATION in node.annotations) {
-      return {
-        ...about,
-        outcome: `left alone: it is being replaced, or is held back from scale-down; ${remedy}`,
-      };
+      return leave("it is being replaced, or is held back from scale-down");
     }
     return { ...about, labels: { [names.NODE_GROUP_LABEL]: pool }, outcome: "handed back" };
   });

@@ -128,7 +128,8 @@ export function changesOf(running: RunningCluster): Changes {
 /** Servers for a pool's min give spare room too, so the larger of the two purchases covers both. */
 function launchesOf(running: RunningCluster): Launch[] {
   const { snapshot } = running;
-  const byPool = groupBy(planMinimums(snapshot, running), ({ group }) => group.pool);
+  const forMins = planMinimums(snapshot, running);
+  const byPool: Map<string, Launch[]> = groupBy(forMins, ({ group }) => group.pool);
   const sizeOf = (all: readonly Launch[] = []): number =>
     all.reduce((sum, { count }) => sum + count, 0);
   for (const { pool, launches } of planSpare(snapshot, running)) {

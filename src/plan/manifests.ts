@@ -50,7 +50,7 @@ const PODLESS_KINDS = new Set([
 
 /** As with `kubectl apply`, an object replaces an earlier one of its kind, namespace and name. */
 export function readManifests(files: readonly ManifestFile[], findings: Findings): Manifests {
-  const readers = new Map<string, (object: ObjectName, tree: Tree) => void>();
+  const readers = new Map<string, OnObject>();
   function collect<T>(schemas: Iterable<[type: string, z.ZodType<T>]>): Map<unknown, Read<T>> {
     const all = new Map<unknown, Read<T>>();
     for (const [type, schema] of schemas) {

@@ -1,7 +1,7 @@
 import type { NodeGroup } from "../model/node-group.js";
 import type { Option } from "../scheduling/expanders.js";
 import { counted } from "../units/count.js";
-import { formatMoney } from "../units/money.js";
+import { formatMoney, sumOf } from "../units/money.js";
 
 /** Exact decimals as text. Null when Hetzner names no price. */
 export interface Cost {
@@ -29,14 +29,11 @@ export function nameOf({
 export function costOf(
   options: readonly { group: Pick<NodeGroup, "price">; nodeCount: number }[],
 ): Cost {
-  const total = (period: keyof Cost): string | null => {
-    let sum = 0n;
-    for (const { group, nodeCount } of options) {
-      if (!group.price) return null;
-      sum += group.price[period] * BigInt(nodeCount);
-    }
-    return formatMoney(sum);
-  };
+  if (options.some(({ group }) => !group.price)) return { hourly: null, monthly: null };
+  const total = (period: keyof Cost): string =>
+    formatMoney(
+      sumOf(options.map((it) => (it.group.price?.[period] ?? 0n) * BigInt(it.nodeCount))),
+    );
   return { hourly: total("hourly"), monthly: total("monthly") };
 }
 

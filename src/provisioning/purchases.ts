@@ -56,7 +56,7 @@ export function startPurchases(fleet: Fleet): void {
     const keyOf = (it: Instance): string =>
       [it.pool, it.serverType, it.location, purposeOf(it)].join();
     for (const instances of groupBy(fresh, keyOf).values()) {
-      const [first] = instances as [Instance];
+      const [first] = instances;
       const purpose = purposeOf(first);
       const { template } = (!purpose && groupOfInstance(snapshot, first)) || {};
       const pods = unserved(pending.filter((pod) => template && !whyNotOn(pod, template)));

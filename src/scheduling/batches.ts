@@ -1,4 +1,5 @@
 import type { NodeShape } from "../model/node.js";
+import { groupBy } from "../units/group-by.js";
 import type { AnyPod } from "./topology.js";
 
 /** Pods that are all alike. */
@@ -22,17 +23,14 @@ export function alikePods<T extends AnyPod>(
       for (const { key } of selector) read.add(key);
     }
   }
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const pod of pods) {
-    const key = JSON.stringify([
+  const keyOf = (pod: T): string =>
+    JSON.stringify([
       [pod.namespace, Object.entries(pod.labels).filter(([label]) => read.has(label))],
       [pod.requests, pod.nodeSelector, pod.affinity, pod.tolerations, pod.hostPorts],
       [pod.podAffinity, pod.antiAffinity, pod.spread, pod.unmodelled],
       [pod.claims.length, pod.volumes.map(({ affinity, limit }) => [affinity, limit])],
     ]);
-    if (!groups.get(key)?.push(pod)) groups.set(key, [pod]);
-  }
-  return [...groups.values()];
+  return [...groupBy(pods, keyOf).values()];
 }
 
 export function batchesOf(pods: readonly AnyPod[]): Batch[] {

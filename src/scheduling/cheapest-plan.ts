@@ -1,7 +1,7 @@
 import type { NodeGroup } from "../model/node-group.js";
 import type { NodeShape } from "../model/node.js";
 import { addCount, joinedWithAnd, total, type Counts } from "../units/count.js";
-import { formatMoney, moneyToNumber, type Money } from "../units/money.js";
+import { formatMoney, moneyToNumber, sumOf, type Money } from "../units/money.js";
 import { finish, type Steps } from "../units/steps.js";
 import { podsIn, type Batch } from "./batches.js";
 import { remainderOf } from "./binpacking.js";
@@ -95,10 +95,7 @@ export function* planInSteps<Group extends NodeGroup>(
 }
 
 export function monthlyPriceOf(purchases: Counts<NodeGroup>): Money {
-  return [...purchases].reduce(
-    (sum, [{ price }, count]) => sum + (price?.monthly ?? 0n) * BigInt(count),
-    0n,
-  );
+  return sumOf([...purchases].map(([{ price }, count]) => (price?.monthly ?? 0n) * BigInt(count)));
 }
 
 /** Such as "1 × cx33 and 2 × cx53 for 68.97 a month". */

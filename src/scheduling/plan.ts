@@ -1,6 +1,7 @@
 import type { Room } from "../model/limits.js";
 import type { NodeGroup } from "../model/node-group.js";
 import type { NodeShape } from "../model/node.js";
+import { cached } from "../units/cached.js";
 import { addCount } from "../units/count.js";
 import { finish } from "../units/steps.js";
 import { dependsOnOthers, largestFirst, podsIn, type Batch } from "./batches.js";
@@ -96,9 +97,7 @@ function ordersOf(batches: readonly Batch[]): Order {
   const orders = new Map<string, Batch[]>();
   return (template) => {
     const key = `${template.allocatable.millicores} ${template.allocatable.memoryBytes}`;
-    const order = orders.get(key) ?? largestFirst(batches, template);
-    orders.set(key, order);
-    return order;
+    return cached(orders, key, () => largestFirst(batches, template));
   };
 }
 

@@ -11,6 +11,7 @@ import {
   type Requirement,
   type SpreadConstraint,
 } from "../model/pod.js";
+import { cached } from "../units/cached.js";
 import { addCount } from "../units/count.js";
 import { untoleratedTaint, whyNotSelected } from "./fit.js";
 
@@ -250,10 +251,7 @@ export class Topology {
   }
 
   #bucketOf(key: string, value: string): Bucket {
-    const label = `${key}=${value}`;
-    let bucket = this.#buckets.get(label);
-    if (!bucket) this.#buckets.set(label, (bucket = { pods: [], tallies: [] }));
-    return bucket;
+    return cached(this.#buckets, `${key}=${value}`, () => ({ pods: [], tallies: [] }));
   }
 
   #domainsOf(id: string, key: string, includes: Domains["includes"]): Domains {

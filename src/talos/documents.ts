@@ -1,3 +1,4 @@
+import type { Origin } from "../yaml/findings.js";
 import {
   child,
   entriesOf,
@@ -43,6 +44,12 @@ const SETTINGS = {
 
 type Setting = keyof typeof SETTINGS;
 
+/** A label, a taint or an amount, as another tool's config states it. */
+export interface Stated {
+  text: string;
+  at: Origin;
+}
+
 export function kindOf(document: Tree): string | undefined {
   return textOf(child(document, "kind"));
 }
@@ -76,7 +83,7 @@ export class Documents {
   }
 
   /** The comma-separated parts of a kubelet flag, which may also be given as a list. */
-  flag(name: string): { text: string; at: Tree["at"] }[] {
+  flag(name: string): Stated[] {
     const flag = this.get("args", name);
     return (flag?.kind === "scalar" ? [flag] : itemsOf(flag))
       .flatMap((item) =>

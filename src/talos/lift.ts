@@ -3,14 +3,8 @@ import { STARTUP_TAINT_PREFIX, UNINITIALIZED_TAINT } from "../model/names.js";
 import { taintId, type Labels, type Taint } from "../model/node.js";
 import type { Findings, Origin } from "../yaml/findings.js";
 import { entriesOf, itemsOf, looseChild, textOf, type Tree } from "../yaml/tree.js";
-import type { Documents } from "./documents.js";
+import type { Documents, Stated } from "./documents.js";
 import * as syntax from "./labels.js";
-
-/** A label or a taint as another tool's config states it. */
-interface Stated {
-  text: string;
-  at: Origin;
-}
 
 /** Something lifts these once the node is up, so they must never be put back or planned with. */
 export function isStartupTaint({ key }: Taint): boolean {

@@ -1,9 +1,9 @@
 import { hugePageBytes, type KubeletReserves, type Threshold } from "../model/allocatable.js";
 import { extendedResources, type Resources } from "../model/node.js";
 import { formatBytes, KIB, MIB, parseBytes, parseMillicores } from "../units/quantity.js";
-import type { Findings, Origin } from "../yaml/findings.js";
+import type { Findings } from "../yaml/findings.js";
 import { entriesOf, textOf, type Tree } from "../yaml/tree.js";
-import type { Documents } from "./documents.js";
+import type { Documents, Stated } from "./documents.js";
 
 /** A worker's system reservation in Talos 1.8 to 1.14, and the kubelet's own defaults. */
 export const DEFAULT_RESERVES: KubeletReserves = {
@@ -13,15 +13,10 @@ export const DEFAULT_RESERVES: KubeletReserves = {
   podsPerCore: 0,
 };
 
-interface Value {
-  text: string;
-  at: Origin;
-}
-
 /** A flag beats the kubelet's config, and a map that is stated replaces its whole default. */
 export function reservesOf(documents: Documents, findings: Findings): KubeletReserves {
   function read<T>(
-    value: Value | undefined,
+    value: Stated | undefined,
     parse: (text: string) => T | undefined,
   ): T | undefined {
     const parsed = value && parse(value.text.trim());
@@ -33,9 +28,9 @@ export function reservesOf(documents: Documents, findings: Findings): KubeletRes
     }
     return parsed;
   }
-  const single = (flag: string, key: string): Value | undefined =>
+  const single = (flag: string, key: string): Stated | undefined =>
     valueOf(documents.get("args", flag) ?? documents.get("config", key));
-  const resources = (values: Map<string, Value>): Resources => ({
+  const resources = (values: Map<string, Stated>): Resources => ({
     millicores: read(values.get("cpu"), parseMillicores) ?? 0,
     memoryBytes: read(values.get("memory"), parseBytes) ?? 0,
     storageBytes: read(values.get("ephemeral-storage"), parseBytes) ?? 0,
@@ -74,18 +69,18 @@ export function reservesOf(documents: Documents, findings: Findings): KubeletRes
   };
 }
 
-function valueOf(tree: Tree | undefined): Value | undefined {
+function valueOf(tree: Tree | undefined): Stated | undefined {
   const text = textOf(tree);
   return tree && text ? { text, at: tree.at } : undefined;
 }
 
-function mapOf(documents: Documents, flag: string, key: string): Map<string, Value> {
-  const fromFlag = documents.flag(flag).map(({ text, at }): [string, Value] => {
+function mapOf(documents: Documents, flag: string, key: string): Map<string, Stated> {
+  const fromFlag = documents.flag(flag).map(({ text, at }): [string, Stated] => {
     const [name = "", amount = ""] = text.split(/[=<]/);
     return [name.trim(), { text: amount, at }];
   });
   const fromConfig = entriesOf(documents.get("config", key)).map(
-    ([name, tree]): [string, Value] => [name, { text: textOf(tree) ?? "", at: tree.at }],
+    ([name, tree]): [string, Stated] => [name, { text: textOf(tree) ?? "", at: tree.at }],
   );
   return new Map(fromFlag.length > 0 ? fromFlag : fromConfig);
 }

@@ -1,4 +1,5 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import { orUndefined } from "../units/or-undefined.js";
 import { MIB } from "../units/quantity.js";
 import { decodeBase64, decodeText } from "../yaml/text.js";
 
@@ -19,11 +20,7 @@ export function packUserData(yaml: string): string {
 export function unpackUserData(bytes: Uint8Array): string | undefined {
   const body = decodeBase64(decodeText(bytes)) ?? bytes;
   if (body[0] !== 0x1f || body[1] !== 0x8b) return decodeText(body);
-  try {
-    return decodeText(gunzipSync(body, { maxOutputLength: MIB }));
-  } catch {
-    return undefined;
-  }
+  return orUndefined(() => decodeText(gunzipSync(body, { maxOutputLength: MIB })));
 }
 
 /** Judged by the text, so that a Talos config with a slip in it is refused and not passed on. */

@@ -4,9 +4,14 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 }
 
 /** Such as `a, b and 7 more`. */
-export function firstFew(names: readonly string[], shown: number): string {
+export function firstFew(names: readonly string[], shown = 3): string {
   const more = names.length - shown;
   return names.slice(0, shown).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** Up to five, each once. */
+export function fewNames(things: readonly { name: string }[]): string {
+  return firstFew([...new Set(things.map(({ name }) => name))], 5);
 }
 
 /** Keeps no count of zero. */

@@ -75,9 +75,10 @@ export function streamYaml(
     return { file, line, column: col, key };
   };
   const builder = new TreeBuilder(originAt, findings, limits);
+  const composer = new Composer({ schema: "failsafe", uniqueKeys: false });
   const errors: YAMLError[] = [];
   try {
-    for (const document of composeDocuments(text, lineCounter, limits)) {
+    for (const document of composer.compose(partsOf(text, lineCounter, limits))) {
       if (errors.push(...document.errors.slice(0, MAX_SYNTAX_FAULTS)) >= MAX_SYNTAX_FAULTS) break;
       const tree = errors.length === 0 && builder.build(document);
       if (tree && !isNull(tree)) onDocument(tree);
@@ -211,18 +212,9 @@ class TreeBuilder {
 }
 
 /**
- * What the library's `parseAllDocuments` does, one document at a time, with limits that hold before
- * it recurses: running out of stack inside it can end the whole process.
+ * The first half of the library's `parseAllDocuments`, one document at a time, with limits that hold
+ * before it recurses: running out of stack inside it can end the whole process.
  */
-function composeDocuments(
-  text: string,
-  lineCounter: LineCounter,
-  limits: YamlLimits,
-): Iterable<Document.Parsed> {
-  const composer = new Composer({ schema: "failsafe", uniqueKeys: false });
-  return composer.compose(partsOf(text, lineCounter, limits));
-}
-
 function* partsOf(text: string, lineCounter: LineCounter, limits: YamlLimits): Iterable<CST.Token> {
   const parser = new Parser(lineCounter.addNewLine);
   lineCounter.addNewLine(0);

@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+
 /** A file's text, however an editor saved it: UTF-8, UTF-16 or Latin-1, with any line ends. */
 export function decodeText(bytes: Uint8Array): string {
   return decode(bytes).replace(/\r\n?/g, "\n");
@@ -12,11 +14,7 @@ function decode(bytes: Uint8Array): string {
   if ((first === 0xff && second === 0xfe) || second === 0) {
     return new TextDecoder("utf-16le").decode(bytes);
   }
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return Buffer.from(bytes).toString("latin1");
-  }
+  return isUtf8(bytes) ? new TextDecoder().decode(bytes) : Buffer.from(bytes).toString("latin1");
 }
 
 /** Standard, padded base64, which may be broken into lines. Undefined for anything else. */

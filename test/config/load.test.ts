@@ -1,10 +1,9 @@
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { loadConfig } from "../../src/config/load.js";
 import { HOUR, MINUTE } from "../../src/units/duration.js";
 import { GIB, MIB } from "../../src/units/quantity.js";
 import { configOf, workerConfig, writeConfig } from "../support/config.js";
-import { faultsOf, load, POOL, poolOf, withPool } from "./loading.js";
+import { faultsOf, load, loadNotingFiles, POOL, poolOf, withPool } from "./loading.js";
 
 describe("the effective config", () => {
   it("fills in every default", () => {
@@ -194,7 +193,7 @@ describe("several files", () => {
       "site/other.yaml": workerConfig(),
     });
     const site = join(dirname(path), "site");
-    const { files } = loadConfig({ files: [path, join(site, "overlay.yaml")], env: {} });
+    const { files } = loadNotingFiles({ files: [path, join(site, "overlay.yaml")], env: {} });
     expect(files.at(-1)).toBe(join(site, "other.yaml"));
   });
 

@@ -1,3 +1,4 @@
+import { readFileStart } from "../../src/config/input.js";
 import { ConfigError, loadConfig } from "../../src/config/load.js";
 import { configText, inputOf } from "../support/config.js";
 
@@ -7,7 +8,17 @@ export const POOL = { name: "workers", serverType: "cx43", location: "fsn1", max
 export function load(document, files = {}, rest = {}) {
   const isRaw = typeof document === "string" || document instanceof Uint8Array;
   const text = isRaw ? document : configText(document);
-  return loadConfig(inputOf({ "config.yaml": text, ...files }, rest));
+  return loadNotingFiles(inputOf({ "config.yaml": text, ...files }, rest));
+}
+
+/** With the paths that it read, in order. */
+export function loadNotingFiles(input) {
+  const files = [];
+  function readFile(path) {
+    files.push(path);
+    return (input.readFile ?? readFileStart)(path);
+  }
+  return { ...loadConfig({ ...input, readFile }), files };
 }
 
 export function faultsOf(document, files = {}, rest = {}): readonly string[] {

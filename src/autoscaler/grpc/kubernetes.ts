@@ -2,6 +2,7 @@ import { podTemplateOf } from "../../kubernetes/pods.js";
 import { resourcesOf } from "../../kubernetes/resources.js";
 import { HOSTNAME_LABEL } from "../../model/names.js";
 import type { NodeResources, NodeShape, Resources, TaintEffect } from "../../model/node.js";
+import { cached } from "../../units/cached.js";
 import { formatBytes, formatMillicores } from "../../units/quantity.js";
 import type { PendingPod } from "../provider.js";
 import { decode, NODE, POD, POD_IDENTITY, type Received } from "./protocol.js";
@@ -32,11 +33,7 @@ export function decodeTemplate(bytes: Uint8Array): NodeShape {
   });
   return {
     labels: metadata?.labels ?? {},
-    taints: (spec?.taints ?? []).map(({ key, value, effect }) => ({
-      key,
-      value,
-      effect: effect as TaintEffect,
-    })),
+    taints: (spec?.taints ?? []).map((it) => ({ ...it, effect: it.effect as TaintEffect })),
     capacity: read(status?.capacity),
     allocatable: read(status?.allocatable),
   };
@@ -85,9 +82,7 @@ export function podReader(): (bytes: Uint8Array) => PendingPod {
     const key =
       decode(POD_IDENTITY.deserialize, bytes).metadata?.uid ||
       Buffer.from(bytes).toString("latin1");
-    const read = known.get(key) ?? { bytes, pod: decodePod(bytes) };
-    known.set(key, read);
-    return read;
+    return cached(known, key, () => ({ bytes, pod: decodePod(bytes) }));
   }
   return (bytes) => {
     const read =

@@ -30,15 +30,11 @@ export async function launch(name: string, options: DoctorOptions): Promise<void
   }
 
   const reached = await reachCluster(options);
-  const { kube, cluster, clock, namespace, holder } = reached;
   const hetzner = credentialsFromEnv(process.env);
-  const kubernetes = await cluster.version();
+  const kubernetes = await reached.cluster.version();
   const lead = (): Leadership =>
     new Leadership({
-      kube,
-      clock,
-      namespace,
-      holder,
+      ...reached,
       hetzner,
       log: silentLog,
       random: Math.random,

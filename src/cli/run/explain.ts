@@ -25,8 +25,6 @@ export interface ExplainOptions extends ConfigOptions, ClusterOptions, OutputOpt
   url?: URL;
 }
 
-const NAMES_SHOWN = 3;
-
 export async function explain(name: string | undefined, options: ExplainOptions): Promise<void> {
   const { scene, market } = await readScene(options);
   const { at, nodes } = scene.snapshot;
@@ -118,7 +116,7 @@ function describePods({ pods, message, pools, event }: PodExplanation, now: numb
     it.message,
   ]);
   return printableLines([
-    `${firstFew(pods, NAMES_SHOWN)}: ${message}`,
+    `${firstFew(pods)}: ${message}`,
     ...(rows.length > 0 ? table(rows).split("\n") : []).map((line) => `  ${line}`),
     ...eventLines(event, now),
   ]);

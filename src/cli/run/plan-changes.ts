@@ -12,8 +12,6 @@ import type { PlanningOptions } from "../options.js";
 import { paragraphs, report } from "../output.js";
 import { openConfig } from "./open-config.js";
 
-const NAMES_SHOWN = 3;
-
 export async function planChanges(options: PlanningOptions): Promise<void> {
   const config = openConfig(options);
   // It throws without a token, since the sandbox's empty project would show no change at all.
@@ -88,7 +86,7 @@ function section<T extends { node: string }>(
   if (all.length === 0) return [];
   const lines = [...groupBy(all, reasonOf)].map(([reason, same]) => {
     const names = same.map(({ node }) => node);
-    return `  ${firstFew(names, NAMES_SHOWN)}: ${reason}`;
+    return `  ${firstFew(names)}: ${reason}`;
   });
   return [`${counted(all.length, "node")} would be ${fate}:`, ...lines];
 }

@@ -10,7 +10,7 @@ import {
   type GroupName,
   type PurchaseReport,
 } from "../../plan/purchases.js";
-import type { Batch } from "../../scheduling/batches.js";
+import { podsIn, type Batch } from "../../scheduling/batches.js";
 import { wasteOf } from "../../scheduling/expanders.js";
 import type { Estimate, Plan } from "../../scheduling/plan.js";
 import { counted } from "../../units/count.js";
@@ -69,7 +69,7 @@ export function planReportOf(
     estimate: true,
     sandbox: reading.sandbox,
     currency: reading.catalog.pricing.currency,
-    pods: batches.reduce((sum, { count }) => sum + count, 0),
+    pods: podsIn(batches),
     onExistingNodes: readCluster || onExistingNodes > 0 ? onExistingNodes : null,
     groups: estimates.map((it) => groupReportOf(it, minimums.get(it.group.id) ?? 0)),
     purchases: purchases.map(purchaseOf),

@@ -27,7 +27,6 @@ export type BuildOptions = ListOptions &
   ClusterOptions & { wait: number; withoutCluster?: boolean };
 export type PruneOptions = ListOptions & ConfirmOptions & { keep: number };
 
-const NAMES_SHOWN = 3;
 const WITHOUT_WORKER = { machineConfigOptional: true, quiet: true };
 
 export async function list(options: ListOptions): Promise<void> {
@@ -94,7 +93,7 @@ function tableOf(snapshots: readonly SnapshotUse[]): string {
     it.status === "available" ? it.createdAt.slice(0, 10) : it.status,
     it.ours ? "yes" : "no",
     it.pools.join(",") || "-",
-    firstFew(it.servers, NAMES_SHOWN) || "-",
+    firstFew(it.servers) || "-",
   ]);
   const header = ["ID", "TALOS", "SCHEMATIC", "ARCH", "CREATED", "OURS", "POOLS", "SERVERS"];
   return table([header, ...rows]);

@@ -18,14 +18,12 @@ export const WORKER_VARIABLES = [
   "HCLOUD_CLOUD_INIT",
 ];
 
-type Environment = ConfigInput["env"];
-
 /**
  * What the chart's provider would load under these values files, of which later ones win as in Helm.
  * The folder of the file that states `config` stands in for the pod's, so Secrets' files are looked
  * for there. A variable that comes from a Secret is taken from `env`.
  */
-export function inputOfValues(files: readonly string[], env: Environment): ConfigInput {
+export function inputOfValues(files: readonly string[], env: NodeJS.ProcessEnv): ConfigInput {
   const findings = new Findings();
   const loading = startLoading({ files, env }, findings);
   const read = files.flatMap((file) => readDocuments(file, "--values", loading) ?? []);
@@ -36,11 +34,11 @@ export function inputOfValues(files: readonly string[], env: Environment): Confi
   const folder = dirname((child(values, "config") ?? values).at.file);
   const here = (path: string): string =>
     path.startsWith(`${CONFIG_FOLDER}/`) ? join(folder, path.slice(CONFIG_FOLDER.length)) : path;
-  const { config = [], ...flags } = configFlagsOf(child(values, "provider", "extraArgs"));
+  const { files: more = [], ...flags } = configFlagsOf(child(values, "provider", "extraArgs"));
   const variables = variablesOf(child(values, "provider", "extraEnv"), env);
   return {
     ...flags,
-    files: [CONFIG_FILE, ...config].map((path) => (path === CONFIG_FILE ? path : here(path))),
+    files: [CONFIG_FILE, ...more].map((path) => (path === CONFIG_FILE ? path : here(path))),
     parsed: new Map([[CONFIG_FILE, documents]]),
     env: variables,
     machineConfigOptional: WORKER_VARIABLES.some((name) => name in variables),
@@ -70,27 +68,21 @@ function configDocumentsOf(values: Tree, findings: Findings): Tree[] {
   return [...(own ?? []), ...(fragment ? [fragment] : [])];
 }
 
-function configFlagsOf(extraArgs: Tree | undefined): {
-  config?: string[];
-  cluster?: string;
-  nodes?: string[];
-} {
+function configFlagsOf(extraArgs: Tree | undefined): Partial<ConfigInput> {
   const { values } = parseArgs({
     args: itemsOf(extraArgs).flatMap((arg) => textOf(arg) ?? []),
     options: {
       config: { type: "string", short: "c", multiple: true },
-      cluster: { type: "string", multiple: true },
+      cluster: { type: "string" },
       nodes: { type: "string", multiple: true },
     },
     strict: false,
   });
-  const [config, cluster, nodes] = [values.config, values.cluster, values.nodes].map((list) =>
-    list?.map(String),
-  );
-  return { config, cluster: cluster?.at(-1), nodes };
+  const { config, cluster, nodes } = values;
+  return { files: config?.map(String), cluster: cluster?.toString(), nodes: nodes?.map(String) };
 }
 
-function variablesOf(extraEnv: Tree | undefined, env: Environment): Environment {
+function variablesOf(extraEnv: Tree | undefined, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(
     itemsOf(extraEnv).map((variable) => {
       const name = textOf(child(variable, "name")) ?? "";

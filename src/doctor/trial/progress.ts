@@ -158,11 +158,7 @@ export function compareWithTemplate(node: NodeShape, template: NodeShape): Compa
     .filter(({ short }) => short)
     .map((it) => `allocatable ${it.resource} is ${it.node}, below the template's ${it.template}`);
   return {
-    allocatable: rows.map((it) => ({
-      resource: it.resource,
-      template: it.template,
-      node: it.node,
-    })),
+    allocatable: rows.map(({ short: _short, ...row }) => row),
     differences: [...labels, ...taints, ...sizes],
   };
 }

@@ -1,5 +1,6 @@
 // These texts are Geass's interface: people search for them, and no reason code says the same.
 import type { Resources } from "../../model/node.js";
+import { joinedWithAnd } from "../../units/count.js";
 import { formatBytes, formatMillicores } from "../../units/quantity.js";
 import { isPlaced, tagsOf } from "./platform.js";
 import type { WorkloadPlacement } from "./workload.js";
@@ -61,8 +62,7 @@ export function isWithheld(message: string): boolean {
 
 export function whereOf(placement: WorkloadPlacement): string {
   const { region } = placement;
-  const all = tagsOf(placement);
-  const tags = [all.slice(0, -1).join(", "), all.at(-1)].filter(Boolean).join(" and ");
+  const tags = joinedWithAnd(tagsOf(placement));
   if (region === undefined) return tags ? `nodes tagged ${tags}` : "the cluster";
   return tags ? `${tags} nodes in the ${region} region` : `the ${region} region`;
 }

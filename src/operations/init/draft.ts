@@ -152,13 +152,12 @@ function lossesOf(pools: readonly Pool[]): string[] {
       ? []
       : `a pool cannot state ${lost.join(", ")}; put it into the worker config of ${name}`;
   });
-  const differ = new Set(pools.map(({ talos }) => talos.machineConfig.digest)).size > 1;
-  return differ
-    ? [
-        ...losses,
-        "the old pools have different worker configs; give each its own in talos.machineConfig",
-      ]
-    : losses;
+  if (new Set(pools.map(({ talos }) => talos.machineConfig.digest)).size > 1) {
+    losses.push(
+      "the old pools have different worker configs; give each its own in talos.machineConfig",
+    );
+  }
+  return losses;
 }
 
 function mayState(key: string): boolean {

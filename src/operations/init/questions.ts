@@ -1,6 +1,6 @@
 import * as v from "../../config/values.js";
 import type { Labelled } from "../../hetzner/resources.js";
-import { matchesSelector, parseSelector } from "../../hetzner/selector.js";
+import { matchesAny } from "../../hetzner/selector.js";
 import { KNOWN_LOCATIONS, networkZoneOf } from "../../model/locations.js";
 import { CLUSTER_LABEL } from "../../model/names.js";
 import { priceOf } from "../../offerings/catalog.js";
@@ -51,8 +51,7 @@ export function questionsOf(survey: Survey, kubeconfigCluster: string | undefine
   const guarding = catalog.firewalls.filter(({ serverIds, selectors }) =>
     models.some(
       ({ server }) =>
-        server &&
-        (serverIds.includes(server.id) || selectors.some((text) => selects(text, server))),
+        server && (serverIds.includes(server.id) || matchesAny(selectors, server.labels)),
     ),
   );
   // Talos uses no key, so any will do that outlives a snapshot build.
@@ -163,11 +162,6 @@ function onlyOne(candidates: readonly Labelled[]): string | undefined {
 
 function listed(items: readonly string[] = []): string | undefined {
   return items.join(",") || undefined;
-}
-
-function selects(text: string, { labels }: Labelled): boolean {
-  const parsed = parseSelector(text);
-  return "selector" in parsed && matchesSelector(parsed.selector, labels);
 }
 
 /** So that a switch takes away none of the room that the old pools had. Rounded up to tens. */

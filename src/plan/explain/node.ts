@@ -8,6 +8,7 @@ import {
   qualifiedName,
   SAFE_TO_EVICT,
 } from "../../disruption/evictable.js";
+import { CA_UNNEEDED_TAINT } from "../../disruption/savings/holds.js";
 import { healthyNodesOf } from "../../fleet/member.js";
 import type { SeenEvent } from "../../kubernetes/events.js";
 import {
@@ -23,9 +24,6 @@ import { largestFirst } from "../../scheduling/batches.js";
 import { Simulator } from "../../scheduling/simulator.js";
 import { formatDuration, SECOND } from "../../units/duration.js";
 import { outageOf, serversOf, type Reason, type Scene } from "./scene.js";
-
-/** On an unneeded node, with the time in seconds as its value (CA 1.36: utils/taints/taints.go). */
-const CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler";
 
 export interface NodeExplanation {
   node: string;
@@ -67,7 +65,8 @@ export function explainNode(scene: Scene, node: Node): NodeExplanation {
   const reasons = [...fleetReasonsOf(scene, node, pool), ...podReasonsOf(scene, node, pool)];
   if (reasons.length > 0) return { ...known, stays: true, reasons };
   const { unneededMs } = scaleDownOf(scene, pool);
-  const since = Number(node.taints.find(({ key }) => key === CANDIDATE_TAINT)?.value) * SECOND;
+  // The taint's value is when CA set it, in seconds (CA 1.36: utils/taints/taints.go).
+  const since = Number(node.taints.find(({ key }) => key === CA_UNNEEDED_TAINT)?.value) * SECOND;
   const message = `Nothing keeps it. It goes once it has been unneeded for ${formatDuration(unneededMs)}, unless there has just been a scale-up.`;
   const until = (since || snapshot.at) + unneededMs;
   return { ...known, stays: true, reasons: [{ cause: "unneeded", message }], until };
@@ -203,9 +202,5 @@ function scaleDownOf(
   { snapshot: { config, pools } }: Scene,
   pool: string,
 ): typeof STOCK_SCALE_DOWN {
-  const own = pools.get(pool)?.scaleDown ?? config.scaleDown;
-  return {
-    unneededMs: own.unneededMs ?? STOCK_SCALE_DOWN.unneededMs,
-    utilizationThreshold: own.utilizationThreshold ?? STOCK_SCALE_DOWN.utilizationThreshold,
-  };
+  return { ...STOCK_SCALE_DOWN, ...(pools.get(pool) ?? config).scaleDown };
 }

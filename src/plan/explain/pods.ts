@@ -2,6 +2,7 @@
 import { qualifiedName } from "../../disruption/evictable.js";
 import { isTrial } from "../../fleet/member.js";
 import type { SeenEvent } from "../../kubernetes/events.js";
+import { sameOffering } from "../../model/ids.js";
 import { isCeiling, noRoom, type Room } from "../../model/limits.js";
 import type { NodeGroup } from "../../model/node-group.js";
 import { awaitsNode, staysWithNode, type Pod } from "../../model/pod.js";
@@ -70,12 +71,10 @@ export function explainPods(
   const alike = groupBy(judged, ({ pod, verdict }) =>
     JSON.stringify([pod.controller?.uid ?? pod.uid, verdict]),
   );
-  return [...alike.values()].flatMap((all) => {
+  return [...alike.values()].map((all) => {
     const events = all.flatMap(({ pod }) => scene.events.get(pod.uid) ?? []);
     const [event] = events.toSorted((a, b) => b.at - a.at);
-    return all[0]
-      ? { pods: all.map(({ pod }) => qualifiedName(pod)), ...all[0].verdict, event }
-      : [];
+    return { pods: all.map(({ pod }) => qualifiedName(pod)), ...all[0].verdict, event };
   });
 }
 
@@ -162,13 +161,12 @@ function homesOf(scene: Scene): { simulator: Simulator; homes: Map<SimulatedNode
       ),
     );
   }
-  for (const { name, pool, serverType, location } of coming) {
+  for (const server of coming) {
+    const { name, pool, serverType, location } = server;
     const member = snapshot.member(name);
     if (member && isTrial(member.instance)) continue;
-    const { template } =
-      snapshot.offerings.find(
-        (it) => it.pool === pool && it.serverType === serverType && it.location === location,
-      ) ?? {};
+    const offering = snapshot.offerings.find((it) => it.pool === pool && sameOffering(it, server));
+    const template = offering?.template;
     const message = `Server ${name} (${serverType} in ${location}) is on its way, and has room for it.`;
     if (template) homes.set(simulator.addNode(template), verdict(true, "starting", message));
   }
@@ -231,7 +229,7 @@ function poolReasonsOf(
     const most = Math.max(...reasons.map(({ cause }) => nearnessOf(cause)));
     const nearest = reasons.filter(({ cause }) => nearnessOf(cause) === most);
     return [...groupBy(nearest, ({ cause }) => cause)].map(([cause, same]) => {
-      return { pool, groups: same.map(({ id }) => id), cause, message: same[0]?.message ?? "" };
+      return { pool, groups: same.map(({ id }) => id), cause, message: same[0].message };
     });
   });
 }

@@ -3,6 +3,7 @@ import { isStaying } from "../../fleet/member.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
 import type { DisruptionBudget } from "../../kubernetes/cluster.js";
 import type { SeenEvent } from "../../kubernetes/events.js";
+import type { OfferingKey } from "../../model/ids.js";
 import type { Limit, Room } from "../../model/limits.js";
 import type { Daemon, Pod } from "../../model/pod.js";
 import type { LeaderStatus } from "../../monitoring/status.js";
@@ -32,11 +33,9 @@ export interface Reason {
 }
 
 /** One of our servers that is not being deleted. */
-interface OwnServer {
+interface OwnServer extends OfferingKey {
   name: string;
   pool: string;
-  serverType: string;
-  location: string;
   createdAt: number | undefined;
   joined: boolean;
 }

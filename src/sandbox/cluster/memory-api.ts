@@ -27,15 +27,13 @@ type Fault = "unreachable" | "silent" | "lost-replies" | "dead";
 export class MemoryClient implements KubeApi {
   /** Requests and watches so far. */
   calls = 0;
-  readonly #server: Server;
-  readonly #clock: Clock;
   readonly #watches = new Set<WatchStream>();
   #fault: Fault | undefined;
 
-  constructor(server: Server, clock: Clock) {
-    this.#server = server;
-    this.#clock = clock;
-  }
+  constructor(
+    protected readonly server: Server,
+    protected readonly clock: Clock,
+  ) {}
 
   /** Undefined ends the fault. */
   setFault(fault: Fault | undefined): void {
@@ -49,7 +47,7 @@ export class MemoryClient implements KubeApi {
 
   async request<T>(method: Method, path: string, body?: unknown): Promise<T> {
     await this.#reachServer();
-    const answer = this.#server.answer(method, path, copy(body) as object | undefined);
+    const answer = this.server.answer(method, path, copy(body) as object | undefined);
     // A hook on that very write may have set the fault.
     if (this.#fault === "dead") return never();
     if (this.#fault && method !== "GET") throw noAnswer("the reply was lost");
@@ -59,7 +57,7 @@ export class MemoryClient implements KubeApi {
   async watch<T>(path: string, options: WatchOptions): Promise<AsyncIterable<WatchEvent<T>>> {
     await this.#reachServer();
     const { signal } = options;
-    const watch = new WatchStream(this.#server.store, this.#clock, targetOf(path), options);
+    const watch = new WatchStream(this.server.store, this.clock, targetOf(path), options);
     const cancel = (): void => watch.close(noAnswer("the watch was cancelled"));
     if (signal.aborted) cancel();
     signal.addEventListener("abort", cancel);
@@ -75,7 +73,7 @@ export class MemoryClient implements KubeApi {
     if (this.#fault === "dead") return never();
     if (this.#fault === "unreachable") throw noAnswer("connection refused");
     if (this.#fault !== "silent") return;
-    await sleep(this.#clock, DEADLINE_MS);
+    await sleep(this.clock, DEADLINE_MS);
     throw noAnswer("no answer in time");
   }
 }
@@ -92,16 +90,10 @@ interface MemoryApiOptions {
 
 /** A Kubernetes control plane in memory, and the administrator's connection to it. */
 export class MemoryApi extends MemoryClient {
-  readonly #server: Server;
-  readonly #clock: Clock;
-
   constructor(options: MemoryApiOptions) {
     const { clock, version = "v1.35.2", identity = randomUUID(), controllers = true } = options;
     const store = new Store(clock);
-    const server = new Server(store, version);
-    super(server, clock);
-    this.#server = server;
-    this.#clock = clock;
+    super(new Server(store, version), clock);
     store.create("namespaces", { metadata: { name: "kube-system", uid: identity } });
     store.create("namespaces", { metadata: { name: "default" } });
     if (controllers) startControllers(store);
@@ -109,34 +101,34 @@ export class MemoryApi extends MemoryClient {
 
   /** A connection with faults of its own. */
   client(): MemoryClient {
-    return new MemoryClient(this.#server, this.#clock);
+    return new MemoryClient(this.server, this.clock);
   }
 
   /** Called within every write, before its reply. Returns a function that unsubscribes. */
   onWrite(listener: (write: Write) => void): () => void {
-    return this.#server.store.onWrite(listener);
+    return this.server.store.onWrite(listener);
   }
 
   /** Every object of a resource, such as `nodes`, without a request. They must not be changed. */
   objects<T extends StoredObject>(resource: string): T[] {
-    return this.#server.store.all<T>(resource);
+    return this.server.store.all<T>(resource);
   }
 
   /** Stores an object as it is given, with its UID and its status. */
   seed(resource: string, object: { metadata: Partial<Metadata> }): void {
-    this.#server.store.create(resource, object);
+    this.server.store.create(resource, object);
   }
 
   /** Backs etcd up. The function that it returns restores the backup, which breaks every watch. */
   backup(): () => void {
-    const { store } = this.#server;
+    const { store } = this.server;
     const backup = store.backup();
     return () => store.restore(backup);
   }
 
   /** Forgets past writes, so that a watch from before now gets a 410. */
   compact(): void {
-    this.#server.store.compact();
+    this.server.store.compact();
   }
 }
 
@@ -171,9 +163,7 @@ export class WatchStream {
     this.#clock = clock;
     this.#endsAt = clock.now() + timeoutSeconds * SECOND;
     const stopWrites = store.onWrite(deliver);
-    const stopRestores = store.onRestore(() =>
-      this.close(new KubeError(0, "cannot reach Kubernetes: connection reset")),
-    );
+    const stopRestores = store.onRestore(() => this.close(noAnswer("connection reset")));
     this.#stopEvents = () => {
       stopWrites();
       stopRestores();
@@ -220,7 +210,7 @@ export class WatchStream {
   silence(): void {
     this.freeze();
     this.#stopTimer = this.#clock.after(this.#endsAt + DEADLINE_MS - this.#clock.now(), () =>
-      this.close(new KubeError(0, "cannot reach Kubernetes: the watch fell silent")),
+      this.close(noAnswer("the watch fell silent")),
     );
   }
 }

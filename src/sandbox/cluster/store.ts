@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject, Metadata } from "../../kubernetes/objects.js";
 import type { Clock } from "../../runtime/clock.js";
+import { cached } from "../../units/cached.js";
 import { mergePatch } from "./json.js";
 
 export interface StoredObject extends KubeObject {
@@ -30,7 +31,6 @@ export interface Backup {
 /** What etcd is to a real API server. A write replaces an object; none is ever changed in place. */
 export class Store {
   version = 1;
-  readonly #clock: Clock;
   readonly #collections = new Map<string, Map<string, StoredObject>>();
   readonly #listeners = new Set<(write: Write) => void>();
   readonly #restoreListeners = new Set<() => void>();
@@ -38,13 +38,11 @@ export class Store {
   /** Writes that restores have undone. No UID of theirs is given out again. */
   #undone = 0;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
+  constructor(private readonly clock: Clock) {}
 
   /** Kubernetes keeps times to the second. */
   timestamp(inSeconds = 0): string {
-    return new Date(this.#clock.now() + inSeconds * 1000).toISOString().replace(/\.\d+/, "");
+    return new Date(this.clock.now() + inSeconds * 1000).toISOString().replace(/\.\d+/, "");
   }
 
   all<T extends StoredObject>(resource: string): T[] {
@@ -133,9 +131,7 @@ export class Store {
   }
 
   #collection(resource: string): Map<string, StoredObject> {
-    const collection = this.#collections.get(resource) ?? new Map<string, StoredObject>();
-    this.#collections.set(resource, collection);
-    return collection;
+    return cached(this.#collections, resource, () => new Map<string, StoredObject>());
   }
 }
 

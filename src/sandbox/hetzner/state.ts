@@ -104,8 +104,6 @@ type ServerChange = "created" | "booted" | "stopped" | "deleted";
 
 /** All that one project holds. */
 export class ProjectState {
-  readonly clock: Clock;
-  readonly random: () => number;
   readonly settings: Settings = {
     bootMs: 30_000,
     latencyMs: 0,
@@ -133,10 +131,10 @@ export class ProjectState {
   /** Past 32 bits, as Hetzner's ids may be. */
   #lastId = 5_000_000_000;
 
-  constructor(clock: Clock, random: () => number) {
-    this.clock = clock;
-    this.random = random;
-  }
+  constructor(
+    readonly clock: Clock,
+    readonly random: () => number,
+  ) {}
 
   nextId(): number {
     return ++this.#lastId;

@@ -20,14 +20,10 @@ export interface Effort {
 export type Values = Map<Item, number>;
 
 /** What each pod would cost on nodes that hold only its like. */
-export function valuesOf(
-  items: Counts<Item>,
-  types: readonly BinType[],
-  priceOf = listPrice,
-): Values {
+export function valuesOf(items: Counts<Item>, types: readonly BinType[]): Values {
   const bought = types.filter(({ price }) => price > 0);
   const valueOf = (item: Item): number => {
-    const least = Math.min(...bought.map((type) => priceOf(type) / (type.most.get(item) ?? 0)));
+    const least = Math.min(...bought.map((type) => type.price / (type.most.get(item) ?? 0)));
     return least === Infinity ? 1 : least;
   };
   return new Map([...items.keys()].map((item) => [item, valueOf(item)]));

@@ -1,4 +1,5 @@
 // The price to be expected of a fleet, which includes the nodes that stranded pods would need.
+import { cached } from "../../units/cached.js";
 import { total, type Counts } from "../../units/count.js";
 import { finish } from "../../units/steps.js";
 import { keyOf, type BinType, type Item } from "./bins.js";
@@ -45,12 +46,9 @@ export function weigher(
   const kinds = [...items.keys()];
   const extras = new Map<string, number>();
   function priceToAdd(left: Counts<Item>): number {
-    const key = keyOf(left, kinds);
-    const price =
-      extras.get(key) ??
-      total(finish(packGreedily(left, unlimited, { values, effort })).fleet, listPrice);
-    extras.set(key, price);
-    return price;
+    return cached(extras, keyOf(left, kinds), () =>
+      total(finish(packGreedily(left, unlimited, { values, effort })).fleet, listPrice),
+    );
   }
 
   /** The mean price, with each bill for stranded pods weighted. It stops once it is at `toBeat`. */
