@@ -3,7 +3,7 @@ import type { Node } from "../model/node.js";
 import type { PodTemplate } from "../model/pod.js";
 import type { Steps } from "../units/steps.js";
 
-/** A node as CA names it, which may be one that CA made up for an instance. */
+/** A node as CA names it, which may be one that CA 1.31 to 1.36 made up for an instance. */
 export type NodeRef = Pick<Node, "name" | "providerID" | "labels" | "annotations">;
 
 export interface PendingPod extends PodTemplate {
@@ -35,7 +35,7 @@ export interface Provider {
   /** Undefined for a node that is not ours. */
   groupOf(node: NodeRef): SizedGroup | undefined;
   instances(groupId: string): readonly InstanceStatus[];
-  /** Adds no more than `bestOption` has planned. CA reads the size again, and asks for the rest. */
+  /** Adds no more than `bestOption` has planned. CA 1.31 to 1.36 reads the size again, and asks for the rest. */
   increaseSize(groupId: string, delta: number): void;
   /** `delta` is negative. Only creates that have not been sent are cancelled. */
   decreaseTargetSize(groupId: string, delta: number): void;

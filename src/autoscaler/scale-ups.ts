@@ -45,7 +45,7 @@ export class ScaleUps {
   #planned: Choice | "nothing" | undefined;
   /** A stand-in has been ordered since that plan was begun, for the same pods. */
   #isOvertaken = false;
-  /** No room is shown until then, or CA would begin loop after loop for scale-ups that add nothing. */
+  /** No room is shown until then, or CA 1.31 would begin loop after loop for scale-ups that add nothing. */
   #restUntil = 0;
   /** The Pending pods that CA has sent in any loop, by uid. */
   #asked: ReadonlySet<string> = new Set();

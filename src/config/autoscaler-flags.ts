@@ -19,7 +19,7 @@ export const DEFAULT_WIRING: Wiring = {
 /** What CA 1.31 to 1.36 does without the flags. */
 export const STOCK_SCALE_DOWN = { unneededMs: 10 * MINUTE, utilizationThreshold: 0.5 };
 
-/** What CA goes on with when our expander does not answer. It has nothing like Spread. */
+/** What CA 1.31 to 1.36 goes on with when our expander does not answer. It has nothing like Spread. */
 const BUILT_IN: Record<ExpanderName, readonly string[]> = {
   LeastNodes: ["most-pods", "least-nodes"],
   LeastWaste: ["least-waste"],

@@ -15,8 +15,8 @@ export function nodePrice(price: Price, durationMs: number): Money {
 
 /**
  * What a pod would cost on servers that are perfectly full: its share of the node group that holds it
- * cheapest, with half of a server's price put on CPU and half on memory. CA's price expander
- * divides the price of the nodes by this. Undefined when no group has a price.
+ * cheapest, with half of a server's price put on CPU and half on memory. The price expander of
+ * CA 1.31 to 1.36 divides the price of the nodes by this. Undefined when no group has a price.
  */
 export function podPrice(
   groups: readonly NodeGroup[],

@@ -28,7 +28,7 @@ export async function deleteServer(
   const server = await hetzner.getServer(id);
   if (server && !serverFactsOf(owner, server)) return server;
   if (!server && instance.keepUntil !== undefined) {
-    // Hetzner may remove a server whose create fails, and a late try can then take its name again.
+    // We assume that Hetzner may remove a server whose create fails, and a late try then take its name.
     const successor = await hetzner.findServer(instance.name);
     if (successor && successor.id !== id && serverFactsOf(owner, successor)) return successor;
   }

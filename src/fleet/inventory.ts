@@ -15,7 +15,7 @@ import { isOwnedBy } from "./server-labels.js";
 
 const LIST_EVERY_MS = 2 * MINUTE;
 const STALE_AFTER_MS = 5 * MINUTE;
-/** For this long a list may lack a new server, or show a deleted one. */
+/** We assume that for this long a list may lack a new server, or show a deleted one. */
 export const LIST_LAG_MS = 5 * SECOND;
 /** Others create servers too, so under serverLimit a purchase starts from a list this recent. */
 export const RECENT_LIST_MS = 15 * SECOND;

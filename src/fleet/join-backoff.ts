@@ -42,7 +42,7 @@ export function recordJoinFailure(context: LeaderContext, instance: Instance): v
   if (!pool || !instance.server || instance.joined) return;
   const before = failuresOf(store, pool);
   if (before && instance.server.createdAt < before.lastAt) return;
-  // Hetzner dates servers to the second.
+  // Hetzner dates servers to the second (API of July 2026).
   const lastAt = Math.floor(clock.now() / SECOND) * SECOND;
   const now = { rounds: (before?.rounds ?? 0) + 1, lastAt, settings: digestOf(pool) };
   store.setEntry(JOIN_FAILURES, pool.name, now);

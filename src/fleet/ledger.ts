@@ -149,7 +149,7 @@ export class Ledger {
       const { name, server, serverType, location, price, footprint, networkId } = found;
       const known = this.named(name);
       if (!known) return this.#put(found);
-      // While it is being made, a server does not show its address and network yet.
+      // We assume that a server does not show its address and network while it is being made.
       const preliminary = !known.joined && server.status !== "running";
       // A list can be older than the server's rebuild.
       const record = (known.rebuiltAt === undefined ? found : known).record;

@@ -24,7 +24,7 @@ import { scaleDownForAutoscaler, SPARE, withMinSizes } from "./min-sizes.js";
 import { roomOf, usageOf, type Neighbours, type Usage } from "./room.js";
 import type { Purpose } from "./server-labels.js";
 
-/** CA takes sizes as 32-bit numbers. */
+/** CA 1.31 to 1.36 takes sizes as 32-bit numbers. */
 const MAX_SIZE = 2 ** 31 - 1;
 
 export interface Group extends Readonly<SizedGroup> {

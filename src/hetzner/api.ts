@@ -28,7 +28,7 @@ export interface HetznerApi {
   /** When the first request was sent that no answer has followed. A server error is no answer. */
   unansweredSince(): number | undefined;
 
-  /** A list can lag or tear, so confirm with getServer that a missing server is gone. */
+  /** We assume that a list can lag or tear, so confirm with getServer that a missing server is gone. */
   listServers(): Promise<Server[]>;
   getServer(id: number): Promise<Server | undefined>;
   findServer(name: string): Promise<Server | undefined>;

@@ -89,7 +89,7 @@ export class RequestBudget {
       this.#limit = countIn(response, "ratelimit-limit") || this.#limit;
       return;
     }
-    // The limit in a 429 may be that of another limiter, with a window shorter than an hour.
+    // We assume that the limit in a 429 may be another limiter's, with a window shorter than an hour.
     const retryAfter = countIn(response, "retry-after");
     if (!retryAfter) return;
     this.#pausedUntil = now + Math.min(retryAfter * SECOND, MAX_RETRY_AFTER_MS);

@@ -110,7 +110,7 @@ const MAX_LENGTH = 600;
 /** Long enough that ordinary words do not match by chance. */
 const WINDOW = 16;
 
-/** Shortens remote text and masks what it quotes of a secret: a 429 quotes half of the token. */
+/** Shortens remote text and masks any secret in it. Users report (2026) half of the token in a 429. */
 export function redact(text: string, secrets: readonly string[]): string {
   const hidden = new Set<number>();
   const length = Math.min(text.length, MAX_LENGTH);

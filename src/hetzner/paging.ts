@@ -35,8 +35,8 @@ export async function readAllPages<T extends { id: number }>(
     }
     pages = await Promise.all(numbers.map(collect));
   } while (pages.at(-1)?.hasNext);
-  // A delete during the walk moves a live item onto a page that was read already. Items only move
-  // towards the first page, so a walk in that direction cannot miss one.
+  // We assume that a delete during the walk moves a live item onto a page that was read already.
+  // Items only move towards the first page, so a walk in that direction cannot miss one.
   if (totals.size > 1 || found.size < Math.max(...totals)) {
     for (let number = last; number >= 1; number--) await collect(number);
   }

@@ -24,8 +24,8 @@ interface RetryScope extends Scope {
 
 function worthRetrying(error: unknown): boolean {
   if (!(error instanceof HetznerError)) return false;
-  // Attaching several servers at once can give this although the subnet has room. Hetzner's
-  // Terraform provider retries it too.
+  // We assume that attaching several servers at once can give this although the subnet has room,
+  // since Hetzner's Terraform provider retries it.
   if (error.code === "no_subnet_available") return true;
   return error.errorClass === "transient" && !LASTING.has(error.code);
 }
@@ -75,8 +75,8 @@ interface Creation<Found extends Labelled, Result> {
 }
 
 /**
- * Hetzner has no idempotency keys. So a create that may have worked is looked for before it is sent
- * again, and what is found counts as ours only if it carries our labels.
+ * Hetzner's API of July 2026 has no idempotency keys. So a create that may have worked is looked for
+ * before it is sent again, and what is found counts as ours only if it carries our labels.
  */
 export function createOnce<Found extends Labelled, Result>(
   scope: RetryScope,

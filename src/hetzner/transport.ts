@@ -131,7 +131,7 @@ export function createTransport(options: TransportOptions): Transport {
   return { send, clockOffsetMs: () => clockOffsetMs, unansweredSince: () => unansweredSince };
 }
 
-/** Hetzner answers with JSON, or with a 204 that only its headers tell from a proxy's. */
+/** Hetzner's API of July 2026 answers with JSON, or with a 204 that only its headers tell from a proxy's. */
 function mayBeHetzners({ status, headers, body }: HttpResponse): boolean {
   const signed = "x-correlation-id" in headers || "ratelimit-remaining" in headers;
   return body !== undefined || (status === 204 && signed);

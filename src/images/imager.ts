@@ -168,7 +168,7 @@ async function runInRescue(
   }
 }
 
-/** Resolves with the reason if there is no login. Hetzner does not tell the host key beforehand. */
+/** Resolves with the reason if there is no login. Hetzner's API of July 2026 tells no host key. */
 function connect(client: Client, login: Login): Promise<string | undefined> {
   return new Promise((resolve) => {
     client

@@ -52,8 +52,8 @@ export function identityOf({ cluster, pool, placement, requiredTags }: IdentityS
 }
 
 /**
- * What the kubelet registers with. It has the start-up taint if a CCM is about to overwrite its
- * region and zone, or if its pool opens nodes in turn.
+ * What the kubelet registers with. It has the start-up taint if a CCM such as Hetzner's 1.35 is
+ * about to overwrite its region and zone, or if its pool opens nodes in turn.
  */
 export function registrationOf(identity: Identity, opensInTurn = false): Identity {
   const placed = names.REGION_LABEL in identity.labels || names.ZONE_LABEL in identity.labels;

@@ -15,7 +15,7 @@ export function networkZoneOf(location: string): string | undefined {
   return LOCATIONS.get(location)?.networkZone;
 }
 
-/** The zone label that the Hetzner CCM gives a server in this location. */
+/** The zone label that Hetzner's CCM 1.35 gives a server in this location. */
 export function ccmZoneOf(location: string): string {
   return LOCATIONS.get(location)?.datacenter ?? location;
 }

@@ -44,7 +44,7 @@ function fill(
   );
 }
 
-/** The in-tree provider writes a number of 63 bits with no leading zero. */
+/** The in-tree provider (CA 1.36) writes a number of 63 bits with no leading zero. */
 function randomHex(random: () => number): string {
   const digit = (least: number, most: number): string =>
     (least + Math.floor(random() * (most - least + 1))).toString(16);

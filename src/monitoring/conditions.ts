@@ -20,7 +20,7 @@ const LONGEST_CA_DRAIN_MS = 30 * MINUTE;
 
 const SOURCE = "fleet";
 
-/** Says what holds the fleet back. CA passes over a group without room in silence. */
+/** Says what holds the fleet back. CA 1.31 to 1.36 passes over a group without room in silence. */
 export function startConditions(fleet: Fleet): void {
   const { context } = fleet;
   async function pass(): Promise<void> {

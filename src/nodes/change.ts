@@ -81,7 +81,7 @@ export function changeOf(
   if (!identity || !instance.server) return undefined;
   const applied = appliedTo(node);
   const ours = applied ? keysOf(applied) : registered;
-  // A CCM has yet to overwrite region and zone, and the start-up taint stays until it has.
+  // A CCM (Hetzner's 1.35) has yet to overwrite region and zone, and the start-up taint waits for it.
   const early = hasTaint(node, names.UNINITIALIZED_TAINT);
   const kept = Object.entries(node.labels).filter(([key]) => !ours.labels.includes(key));
   const provided = providedLabels(instance.serverType, instance.location);

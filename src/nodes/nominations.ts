@@ -52,7 +52,10 @@ export function nominationsFor(
     .filter(({ pod }) => !keepsNomination(pod));
 }
 
-/** The scheduler clears a failed nomination only as it tries to preempt, and until then CA buys nothing for the pod. */
+/**
+ * The scheduler clears a failed nomination only as it tries to preempt, and until then CA 1.31 to
+ * 1.36 buys nothing for the pod.
+ */
 function keepsNomination({ preemptionPolicy }: Pod): boolean {
   return preemptionPolicy === "Never";
 }

@@ -55,7 +55,7 @@ export class Nominator {
     }
   }
 
-  /** CA buys nothing for a nominated pod, and the scheduler may not try it again for five minutes. */
+  /** CA 1.31 to 1.36 buys nothing for a nominated pod, and the scheduler may not retry it for five minutes. */
   async #withdraw(nominations: readonly Nomination[]): Promise<void> {
     const workloads = await this.context.workloads.read();
     if (typeof workloads === "string") return;

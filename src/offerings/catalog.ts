@@ -62,7 +62,7 @@ export function priceOf(
   return { hourly: server.hourly + address.hourly, monthly: server.monthly + address.monthly };
 }
 
-/** A price proves nothing: retired types keep theirs. */
+/** A price proves nothing: users report (2026) that retired types keep theirs. */
 export function isSold(type: ServerType, location: string, now: number): boolean {
   const here = type.locations.find(({ name }) => name === location);
   return here !== undefined && now < (here.unavailableAfter ?? Infinity);

@@ -60,7 +60,10 @@ const REACTIONS: Record<ErrorClass, Reaction> = {
   },
 };
 
-/** How much a server takes of each quota, by the words of Hetzner's refusal. The first match counts. */
+/**
+ * How much a server takes of each quota, by the words of Hetzner's refusal. The first match counts.
+ * Users report (2026) those for shared cores and Primary IPs, and we assume the others.
+ */
 const QUOTAS: [RegExp, (offering: Offering) => number][] = [
   [/dedicated/i, (it) => (isDedicated(it) ? coresOf(it) : 0)],
   [/shared/i, (it) => (isDedicated(it) ? 0 : coresOf(it))],

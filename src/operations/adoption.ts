@@ -93,8 +93,8 @@ function adoptionOf(project: Project, candidate: Candidate): Pick<Handover, "lab
 }
 
 /**
- * The Node tells the versions. Hetzner does not return user data, so the rest is taken to be what the
- * pool has now: nothing is replaced on a guess, and the next change still shows as one.
+ * The Node tells the versions. Hetzner's API of July 2026 returns no user data, so the rest is taken
+ * to be what the pool has now: nothing is replaced on a guess, and the next change still shows as one.
  */
 function recordOf(
   { catalog }: Project,

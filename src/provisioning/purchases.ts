@@ -51,7 +51,7 @@ export function startPurchases(fleet: Fleet): void {
     const fresh = snapshot.members
       .map(({ instance }) => instance)
       .filter(({ name, orderedAt }) => orderedAt !== undefined && !orders.has(name));
-    // IncreaseSize names no pods, and CA asks our expander only if it is set up to.
+    // In CA 1.31 to 1.36 IncreaseSize names no pods, and our expander is asked only if it is set up.
     const pending = fresh.some((it) => !purposeOf(it)) ? await pendingPods() : [];
     const keyOf = (it: Instance): string =>
       [it.pool, it.serverType, it.location, purposeOf(it)].join();

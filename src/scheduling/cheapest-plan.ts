@@ -197,7 +197,7 @@ function purchasesOf<Group extends NodeGroup>(
   return smallestFirst(purchases);
 }
 
-/** CA offers a small type only while some of the pods that it has no place for are small. */
+/** CA 1.31 to 1.36 offers a small type only while some of the pods that it cannot place are small. */
 function smallestFirst<Group extends NodeGroup>(purchases: Counts<Group>): Counts<Group> {
   const sizeOf = ({ template }: Group): number => template?.allocatable.memoryBytes ?? 0;
   return new Map([...purchases].toSorted(([a], [b]) => sizeOf(a) - sizeOf(b)));

@@ -3,7 +3,7 @@ import { entriesOf, isNull, type Scalar, type Tree } from "../yaml/tree.js";
 
 // Servers record the digest, so any change to how it is made makes every node look outdated.
 
-/** Talos reads the values under these keys as text, with quotes or without. */
+/** Talos 1.12 reads the values under these keys as text, with quotes or without. */
 const TEXT_MAPS = new Set([
   "extraArgs",
   "sysctls",

@@ -54,7 +54,7 @@ export function kindOf(document: Tree): string | undefined {
   return textOf(child(document, "kind"));
 }
 
-/** As Talos's YAML library reads a boolean. */
+/** As the YAML library of Talos 1.12 reads a boolean. */
 export function isTrue(tree: Tree | undefined): boolean {
   return /^(true|yes|y|on)$/i.test(textOf(tree) ?? "");
 }
@@ -70,7 +70,7 @@ export class Documents {
     return found.find((tree) => tree !== undefined);
   }
 
-  /** The entries of a map that Talos merges from both of its places. A later one wins. */
+  /** The entries of a map that we assume Talos 1.14 merges from both of its places. A later one wins. */
   entries(setting: Setting): [string, Tree][] {
     return this.#addresses(setting)
       .toReversed()

@@ -76,7 +76,7 @@ export function checkJoins(documents: Documents, at: Origin, findings: Findings)
   checkOtherDocuments(documents, findings);
 }
 
-/** YAML reads what is left of a last key, or of a last `true`, as a value. Talos then refuses it. */
+/** YAML reads what is left of a last key, or of a last `true`, as a value. Talos 1.12 refuses it. */
 export function checkLastWord(text: string, trees: readonly Tree[], findings: Findings): void {
   let last = trees.at(-1);
   while (last && last.kind !== "scalar") last = itemsOf(last).at(-1) ?? entriesOf(last).at(-1)?.[1];

@@ -101,7 +101,7 @@ function onSystemDisk(document: Tree, findings: Findings): Tree | undefined {
   const match = textOf(selector) ?? "";
   if (!selector || (SYSTEM_DISK.test(match) && !NOT_SYSTEM_DISK.test(match))) return document;
   if (kind === "VolumeConfig") {
-    // Talos needs the volume itself, and the document may also encrypt it.
+    // We assume that Talos needs the volume itself, and the document may also encrypt it.
     findings.warn(selector.at, "is left out of the user data, so the volume is on the system disk");
     return withoutChild(document, ["provisioning", "diskSelector"]);
   }

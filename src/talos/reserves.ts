@@ -108,9 +108,9 @@ function countCpus(text: string): number | undefined {
   return count;
 }
 
-/** On x86, and on ARM with the 4 KiB pages of Talos's kernel. */
+/** On x86, and on ARM, where we assume that Talos's kernel has pages of 4 KiB. */
 const DEFAULT_PAGE_BYTES = 2 * MIB;
-/** Talos takes dots or slashes between the parts of a key. A cloud server has one NUMA node. */
+/** We assume that Talos takes dots or slashes in a key, and that a cloud server has one NUMA node. */
 const SYSCTL = /^vm[./]nr_hugepages(_mempolicy)?$/;
 const SYSFS =
   /^(?:kernel.mm|devices.system.node.node0).hugepages.hugepages-(\d{1,8})kB.nr_hugepages$/;

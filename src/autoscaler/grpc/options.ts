@@ -16,7 +16,7 @@ export interface GroupOptions {
   ignoreDaemonSetsUtilization: boolean;
 }
 
-/** Those of a CA without flags. They stand in for what a request leaves out, as zero would not do. */
+/** The defaults of CA 1.31 to 1.36, for what a request leaves out, where zero would not do. */
 export const STOCK_OPTIONS: GroupOptions = {
   ...STOCK_SCALE_DOWN,
   gpuUtilizationThreshold: 0.5,

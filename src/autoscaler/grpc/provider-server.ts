@@ -47,7 +47,7 @@ export async function startProviderServer(options: ProviderServerOptions): Promi
   });
 }
 
-/** CA asks about every node in every loop, and the answer seldom needs more than its name and id. */
+/** CA 1.31 to 1.36 asks about every node in every loop, and its name and id are mostly enough. */
 function readNodeLazily(bytes: Buffer): Received<"NodeGroupForNodeRequest"> {
   const { node } = NODE_IDENTITY.deserialize(bytes);
   const whole = () =>

@@ -66,7 +66,7 @@ export function draftConfig(
       network: listIn(answers.network)[0],
       firewalls: unlessEmpty(firewalls),
       sshKeys: unlessEmpty(sshKeys),
-      // The in-tree provider has one setting for all pools.
+      // The in-tree provider (August 2026) has one setting for all pools.
       publicIPv4: old?.hetzner.publicIPv4 === false ? false : undefined,
       publicIPv6: old?.hetzner.publicIPv6 === false ? false : undefined,
       serverName: old && IN_TREE_SERVER_NAME,

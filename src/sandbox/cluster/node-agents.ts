@@ -1,5 +1,5 @@
-// What a CCM, Talos and the CSI driver write to a Node. Each returns a merge patch, or undefined
-// if it has nothing to change.
+// What a CCM, Talos and the CSI driver write to a Node, as of Hetzner's CCM 1.35, Talos 1.12 to 1.14
+// and CSI driver 2.22. Each returns a merge patch, or undefined if it has nothing to change.
 import type { NodeObject } from "../../kubernetes/objects.js";
 import { ccmZoneOf } from "../../model/locations.js";
 import * as names from "../../model/names.js";

@@ -60,7 +60,7 @@ export function staticRegistrationOf(node: StaticNode, ccm: Ccm): Registration {
   // The measured memory of the default type does not hold for another size.
   const measuredAs = node.serverType ?? (node.memoryGb === undefined ? serverType : "");
   const size = { serverType: measuredAs, cores, memoryGb, diskGb };
-  // A site given by hand must survive the CCM, which would copy beta labels over it.
+  // A site given by hand must survive the CCM (Hetzner's 1.35), which would copy beta labels over it.
   const placed =
     names.REGION_LABEL in (node.labels ?? {}) || names.ZONE_LABEL in (node.labels ?? {});
   const labels = {

@@ -133,7 +133,7 @@ export class Gateway {
   }
 
   #refusal(code: ErrorCode, message?: string): Refusal {
-    // Hetzner quotes half of the token here.
+    // Users report (2026) that Hetzner quotes half of the token here.
     const quoting = `limit of requests per hour for token ${this.token.slice(0, 32)} reached`;
     return new Refusal(code, message ?? (code === "rate_limit_exceeded" ? quoting : undefined));
   }

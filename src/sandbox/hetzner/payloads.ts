@@ -10,7 +10,7 @@ import type {
   SandboxSshKey,
 } from "./state.js";
 
-// Hetzner's JSON, with the fields that other clients read too, and without those it has removed.
+// Hetzner's JSON of 2026, with the fields that other clients read too, and without those it removed.
 
 const VAT = 0.19;
 const INCLUDED_TRAFFIC_BYTES = 20 * 2 ** 40;
@@ -184,7 +184,7 @@ export function firewall(it: SandboxFirewall, state: ProjectState): object {
     ...servers.map(({ id }) => ({ type: "server", server: { id } })),
     ...selectors.map((selector) => ({ type: "label_selector", label_selector: { selector } })),
   ];
-  // Hetzner's schema makes a firewall's labels optional.
+  // Hetzner's schema of July 2026 makes a firewall's labels optional.
   const labels = Object.keys(it.labels).length > 0 ? it.labels : undefined;
   return { ...common(it), labels, rules, applied_to };
 }

@@ -63,7 +63,7 @@ const SERVER_ROUTES: Routes = {
       const request = bodies.read(bodies.rebuild, body);
       const image = imageFor(state, server.type, request.image);
       if (server.protected) throw new Refusal("protected");
-      // Hetzner does not say whether a server that was off is started. Here it is not.
+      // Hetzner's API of July 2026 does not say whether a server that was off is started. Here it is not.
       const wasRunning = server.status === "running";
       halt(state, server);
       function onSuccess(): void {

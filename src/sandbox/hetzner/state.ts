@@ -73,7 +73,7 @@ export interface ActionFault {
   command: string;
   /** Without one, the action never ends. */
   error?: { code: string; message: string };
-  /** Hetzner removes the server when the action fails. */
+  /** The server is removed when the action fails, as we assume that Hetzner may do. */
   removesServer?: boolean;
   times: number;
 }
@@ -128,7 +128,7 @@ export class ProjectState {
   /** For lists that lag. */
   recentlyDeleted: { server: SandboxServer; at: number }[] = [];
   readonly #timers = new Set<() => void>();
-  /** Past 32 bits, as Hetzner's ids may be. */
+  /** Past 32 bits, as ids may be in Hetzner's API of July 2026. */
   #lastId = 5_000_000_000;
 
   constructor(
