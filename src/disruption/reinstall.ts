@@ -35,12 +35,17 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     const on = await isOn();
     if (on && isOpen(now())) return fleet.relabel(instance, { rebuild: undefined });
     // Retries can take minutes, which is time enough for somebody to uncordon it.
+    let read: Member["node"];
+    const reread = async (): Promise<void> => {
+      read = await cluster.getNode(now()?.node?.name ?? name);
+    };
     const beforeAttempt = (): void => {
-      if (isOpen(now())) throw new Error("its Node has just opened to pods");
+      if (isOpen(now()) || isOpen({ node: read }))
+        throw new Error("its Node has just opened to pods");
     };
     // The Node goes while no kubelet runs. The old one could register it again, and the new one would
     // take it over with its cordon and all that we stored on it.
-    if (on) await run(hetzner.powerOff(id, { beforeAttempt }));
+    if (on) await run(hetzner.powerOff(id, { reread, beforeAttempt }));
     const { node, twins = [] } = now() ?? {};
     for (const old of node ? [node, ...twins] : []) await cluster.deleteNode(old);
     sent = launchSpec

@@ -32,10 +32,14 @@ export async function deleteServer(
     const successor = await hetzner.findServer(instance.name);
     if (successor && successor.id !== id && serverFactsOf(owner, successor)) return successor;
   }
-  const unseen = nodes().length > 0 ? undefined : await cluster.getNode(instance.name);
-  const all = (): readonly Node[] =>
-    unseen && indexServers([instance]).behind(unseen) ? [unseen, ...nodes()] : nodes();
-  const inUse = (): boolean => all().some((node) => mayRunPods(node, removal));
+  let read: Node[] = [];
+  async function reread(): Promise<void> {
+    const names = new Set([instance.name, ...nodes().map(({ name }) => name)]);
+    const found = await Promise.all([...names].map((name) => cluster.getNode(name)));
+    read = found.flatMap((node) => (node && indexServers([instance]).behind(node) ? node : []));
+  }
+  await reread();
+  const inUse = (): boolean => [...read, ...nodes()].some((node) => mayRunPods(node, removal));
   if (server && inUse()) return "in use";
 
   // The request budget and retries can take minutes, which is time enough for a server to join.
@@ -43,12 +47,13 @@ export async function deleteServer(
     checkToken();
     if (inUse()) throw new Error("its Node has just opened to pods");
   };
-  if (server) await hetzner.deleteServer(id, { beforeAttempt });
+  if (server) await hetzner.deleteServer(id, { reread, beforeAttempt });
   checkToken();
   log.info({ server: instance.name, id }, "deleted the server");
   // The Node goes second, or its kubelet could register it again. Should this fail, it is removed
   // as one whose server is gone.
-  for (const node of all()) await cluster.deleteNode(node).catch(() => undefined);
+  const all = new Map([...read, ...nodes()].map((node) => [node.name, node]));
+  for (const node of all.values()) await cluster.deleteNode(node).catch(() => undefined);
   return "gone";
 }
 

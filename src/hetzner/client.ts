@@ -91,8 +91,8 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
       for (const action of created.actions) userDataOf.set(action, request.userData);
       return created;
     },
-    deleteServer: (id, { beforeAttempt } = {}) =>
-      remove(`/servers/${id}`, { reply: replies.action, beforeSend: beforeAttempt }),
+    deleteServer: (id, { reread, beforeAttempt: beforeSend } = {}) =>
+      remove(`/servers/${id}`, { reply: replies.action, reread, beforeSend }),
     async relabelServer(id, labels) {
       await call({
         method: "PUT",
@@ -107,8 +107,12 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
         act(id, "attach_to_network", { network, ip_range: ipRange }),
       ),
     powerOn: (id) => act(id, "poweron"),
-    powerOff: (id, { beforeAttempt: beforeSend } = {}) =>
-      call({ ...post(`/servers/${id}/actions/poweroff`, undefined, replies.action), beforeSend }),
+    powerOff: (id, { reread, beforeAttempt: beforeSend } = {}) =>
+      call({
+        ...post(`/servers/${id}/actions/poweroff`, undefined, replies.action),
+        reread,
+        beforeSend,
+      }),
     async rebuildServer(id, imageId, userData) {
       const body = { image: String(imageId), user_data: userData };
       const action = await send({

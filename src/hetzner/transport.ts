@@ -22,6 +22,8 @@ export interface Call<T> {
   reply: z.ZodType<T>;
   /** A part of the body that no error may quote. */
   secret?: string;
+  /** Reads what `beforeSend` judges, once the wait for the request budget is over. */
+  reread?: () => Promise<void>;
   /** Runs when nothing else stands between the call and the wire, and may throw. */
   beforeSend?: () => void;
 }
@@ -68,6 +70,7 @@ export function createTransport(options: TransportOptions): Transport {
     await budget.take(`${method} ${route}`);
     try {
       // The wait for the budget can be long, so everything that can change is read after it.
+      if (call.reread) await call.reread();
       const token = options.token();
       checkAllowed(call);
       const startedAt = clock.now();

@@ -160,3 +160,20 @@ it("replaces a node that an operator has marked", async () => {
   await world.until(isDone);
   expect([seen.deleted, rebuilds()]).toEqual([names, 0]);
 });
+
+it.each([
+  ["rebuild", "POST /servers/{id}/actions/poweroff"],
+  ["replace", "DELETE /servers/{id}"],
+])("with %s, stops no server whose Node has opened unseen", async (strategy, route) => {
+  const { world, names, change } = await rolloutWorld({
+    size: 1,
+    document: { recycle: { strategy } },
+  });
+  world.project.failRequests({ route, status: 503, times: 1 });
+  change(NEW);
+  await world.until(() => world.project.requests(route).length > 0);
+  world.process.kube.setFault("silent");
+  await world.cluster.changeNode(world.node(names[0]), { cordoned: false });
+  await world.pass(5 * SECOND);
+  expect(world.project.requests(route)).toHaveLength(1);
+});
