@@ -4,8 +4,11 @@ import type { Member } from "../fleet/member.js";
 import type { Rebuild } from "../fleet/server-labels.js";
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action } from "../hetzner/resources.js";
+import { MINUTE } from "../units/duration.js";
 import { rebuildTarget } from "./rebuild.js";
+
 const REBUILD_COMMAND = "rebuild_server";
+const ACTION_WITHIN_MS = 10 * MINUTE;
 
 /**
  * Takes a drained server through Hetzner's rebuild, up to its new boot. Each step is read off its labels
@@ -19,8 +22,14 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
   const { id } = instance.server;
   const launchSpec = fleet.offerings.of(instance)?.launchSpec;
   const target = launchSpec && rebuildTarget(launchSpec);
-  const run = async (action: Promise<Action>): Promise<void> =>
-    hetzner.waitForActions([await action], signal);
+  async function run(started: Action | Promise<Action>): Promise<void> {
+    const action = await started;
+    const overdue = new AbortController();
+    const cancel = clock.after(ACTION_WITHIN_MS, () =>
+      overdue.abort(new Error(`Hetzner has not finished ${action.command} within 10 minutes`)),
+    );
+    await hetzner.waitForActions([action], AbortSignal.any([signal, overdue.signal])).finally(cancel);
+  }
   const isOn = async (): Promise<boolean> => (await hetzner.getServer(id))?.status !== "off";
 
   const actions = await hetzner.listServerActions(id);
@@ -54,9 +63,7 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
           .catch(refusal)
       : new Error("its pool has no image for it any more");
   }
-  const error =
-    sent instanceof Error ? sent : await run(Promise.resolve(sent)).catch((it: Error) => it);
-  signal.throwIfAborted();
+  const error = sent instanceof Error ? sent : await run(sent).catch(failure);
 
   // Hetzner's API of July 2026 does not say whether a rebuild starts a server that was off.
   if (!(await isOn())) await run(hetzner.powerOn(id));
@@ -82,5 +89,11 @@ function isOpen({ node, twins = [] }: Partial<Member> = {}): boolean {
 /** Hetzner's refusal ends the rebuild. Anything else is thrown on, to be tried again. */
 function refusal(error: unknown): Error {
   if (error instanceof HetznerError && !isOutage(error)) return error;
+  throw error;
+}
+
+/** An action that is only slow is waited for again. */
+function failure(error: unknown): Error {
+  if (error instanceof HetznerError) return error;
   throw error;
 }
