@@ -166,7 +166,7 @@ async function loadFleet(
     requestTimeoutMs,
     mayWrite: (durationMs) => lease.validFor(durationMs + marginMs),
   });
-  const read = { config: config.current, token: hetzner.tokenDigest() };
+  const read = { config: config.current, token: hetzner.tokenRevision() };
   const [catalog, servers] = await Promise.all([
     loadCatalog(hetzner, read.config),
     hetzner.listServers(),

@@ -42,7 +42,7 @@ export class Inventory {
   #listedAt = -Infinity;
   #error: string | undefined;
   /** The token of the last good list, and whether it has shown a server of this cluster. */
-  #token: { digest: string; proven: boolean } | undefined;
+  #token: { revision: number; proven: boolean } | undefined;
   #listing: Promise<void> | undefined;
 
   constructor(
@@ -66,7 +66,7 @@ export class Inventory {
 
   /** While it is false, nothing may be bought, and a 404 means nothing. */
   get isTokenChecked(): boolean {
-    return this.#token?.digest === this.context.hetzner.tokenDigest();
+    return this.#token?.revision === this.context.hetzner.tokenRevision();
   }
 
   get isTokenProven(): boolean {
@@ -92,24 +92,24 @@ export class Inventory {
   async #list(earlier?: FirstReading): Promise<void> {
     const { clock, hetzner } = this.context;
     const startedAt = clock.now();
-    const digest = hetzner.tokenDigest();
+    const revision = hetzner.tokenRevision();
     try {
       // Pages can shift and hide a server. Later lists are checked against the ledger; the first has
       // only a second one to check it.
-      const reusable = earlier?.token === digest ? earlier.servers : undefined;
+      const reusable = earlier?.token === revision ? earlier.servers : undefined;
       const first = this.#token ? [] : (reusable ?? (await hetzner.listServers()));
       const both = [...first, ...(await hetzner.listServers())];
       const listed = [...new Map(both.map((server) => [server.id, server])).values()];
-      const proven = this.#checkProject(listed, digest);
+      const proven = this.#checkProject(listed, revision);
       const listing = await this.#confirm(listed, startedAt - LIST_LAG_MS);
-      if (digest !== hetzner.tokenDigest()) throw new Error("the token is just being rotated");
-      [this.#listedAt, this.#error, this.#token] = [startedAt, undefined, { digest, proven }];
+      if (revision !== hetzner.tokenRevision()) throw new Error("the token is just being rotated");
+      [this.#listedAt, this.#error, this.#token] = [startedAt, undefined, { revision, proven }];
       this.onListed(listing);
       this.#storeWitnesses();
     } catch (error) {
       this.#error = messageOf(error);
-      if (error instanceof AnotherProject && digest === this.#token?.digest)
-        this.#token.digest = "";
+      if (error instanceof AnotherProject && revision === this.#token?.revision)
+        this.#token.revision = NaN;
       this.onListed(undefined);
       throw error;
     }
@@ -125,14 +125,15 @@ export class Inventory {
   }
 
   /** Returns whether the token is proven, and throws if it is disproven. */
-  #checkProject(listed: readonly Server[], digest: string): boolean {
+  #checkProject(listed: readonly Server[], revision: number): boolean {
     const { owner, nodes, store } = this.context;
     const { index, others, instances } = this.ledger;
-    if (this.#token?.digest === digest && this.#token.proven) return true;
+    if (this.#token?.revision === revision && this.#token.proven) return true;
     const knows = (id: number): boolean =>
       others.has(id) || index.withId(id) !== undefined || store.get(WITNESSES).includes(id);
     const verdict = checkProject(listed, { owner, nodes: [...nodes.nodes.values()], knows });
-    const unseen = !verdict && this.#token?.digest !== digest && instances.find((it) => it.server);
+    const unseen =
+      !verdict && this.#token?.revision !== revision && instances.find((it) => it.server);
     if (unseen && !listed.some(({ id }) => knows(id))) {
       throw new AnotherProject(`the token does not show server ${unseen.name}; ${REMEDY}`);
     }

@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
-import { digestOf } from "../runtime/digest.js";
 import { SECOND } from "../units/duration.js";
 import { ActionPoller } from "./action-poller.js";
 import type { HetznerApi } from "./api.js";
@@ -24,9 +23,16 @@ const PAGE_SIZE = 50;
 export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   const { clock, log, random = Math.random } = options;
   const scope = { clock, log, random, signal: stopSignalFor(options.signal) };
+  let known = { token: "", revision: 0 };
+  function current(): typeof known {
+    const token = options.token();
+    if (token !== known.token) known = { token, revision: known.revision + 1 };
+    return known;
+  }
   // `send` makes one attempt, for the poller and createOnce, which repeat in their own ways.
   const { send, ...observations } = createTransport({
     ...options,
+    token: () => current().token,
     signal: scope.signal,
     exchange: options.exchange ?? httpExchange,
     requestTimeoutMs: options.requestTimeoutMs ?? 30 * SECOND,
@@ -51,14 +57,6 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
     );
   }
 
-  let known = { token: "", digest: "" };
-  /** It is asked for at every decision, and a hash is slow. */
-  function tokenDigest(): string {
-    const token = options.token();
-    if (token !== known.token) known = { token, digest: digestOf(token) };
-    return known.digest;
-  }
-
   let serverCount = 0;
   /** A start and a purchase wait for this list, so it expects as many servers as last time. */
   async function listServers(): Promise<Server[]> {
@@ -69,7 +67,7 @@ export function createHetznerClient(options: HetznerClientOptions): HetznerApi {
   }
 
   return {
-    tokenDigest,
+    tokenRevision: () => current().revision,
     ...observations,
     listServers,
     getServer: (id) =>

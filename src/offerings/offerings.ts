@@ -14,12 +14,12 @@ const REFRESH_MS = 15 * MINUTE;
 /** Someone may be creating the missing snapshot or firewall right now. */
 const REFRESH_WHILE_UNRESOLVED_MS = 2 * MINUTE;
 
-/** What a new leader reads first, for which config, and with the token of which digest. */
+/** What a new leader reads first, for which config, and with which revision of the token. */
 export interface FirstReading {
   catalog: Catalog;
   servers: readonly Server[];
   config: Config;
-  token: string;
+  token: number;
 }
 
 /** Keeps the catalog fresh, and the pools' offerings in step with it and with the config. */
@@ -70,7 +70,7 @@ export class Offerings {
    */
   get upToDate(): boolean {
     const { config, hetzner } = this.context;
-    return this.#read.config === config.current && this.#read.token === hetzner.tokenDigest();
+    return this.#read.config === config.current && this.#read.token === hetzner.tokenRevision();
   }
 
   /** The same array until one of its inputs changes. */
@@ -122,7 +122,7 @@ export class Offerings {
 
   async #readCatalog(): Promise<void> {
     const { hetzner, clock, log } = this.context;
-    const [config, digest] = [this.context.config.current, hetzner.tokenDigest()];
+    const [config, revision] = [this.context.config.current, hetzner.tokenRevision()];
     this.#wanted = false;
     const errors: unknown[] = [];
     const onError = (error: unknown): void => void errors.push(error);
@@ -133,7 +133,7 @@ export class Offerings {
     const refused = errors.every(
       (it) => it instanceof HetznerError && it.errorClass === "credentials",
     );
-    const token = refused ? digest : this.#read.token;
+    const token = refused ? revision : this.#read.token;
     this.#read = { catalog, config, token, triedAt, wholeAt: whole ? triedAt : this.#read.wholeAt };
   }
 }

@@ -100,6 +100,21 @@ describe("another project's token", () => {
     expect(world.events("CreateFailed")).toEqual([]);
   });
 
+  it("buys nothing from a catalog that was read while the token went away and came back", async () => {
+    const { world, other, use } = await twoProjects({ pools: [pool()] });
+    const lift = world.project.failRequests({ route: "GET /images", status: 502, times: Infinity });
+    other.configure({ latencyMs: 20 * SECOND });
+    world.fleet.offerings.refresh();
+    await world.pass(SECOND / 10);
+    use(other);
+    await world.pass(5 * SECOND);
+    use(world.project);
+    lift();
+    await world.pass(MINUTE);
+    await world.grow("workers", 1);
+    expect(world.events("CreateFailed")).toEqual([]);
+  });
+
   it("loses no server that is still booting", async () => {
     const options = { staticNodes: 0, project: { bootMs: 10 * MINUTE } };
     const { world, other, writes, use } = await twoProjects({ pools: [pool({ min: 1 })] }, options);
