@@ -12,14 +12,20 @@ import type {
   ServerType,
 } from "./resources.js";
 
+/** Both run before each attempt, in this order, once it has no more to wait for. What they throw ends the call. */
+interface Guard {
+  reread?: () => Promise<void>;
+  beforeAttempt?: () => void;
+}
+
 /**
  * The Hetzner Cloud API (https://docs.hetzner.cloud/reference/cloud). Every call has a deadline,
  * waits for the request budget, retries transient faults a few times and then throws a
  * HetznerError. Lists are whole, and deleting what is gone succeeds.
  */
 export interface HetznerApi {
-  /** Changes when the token is rotated. */
-  tokenDigest(): string;
+  /** Rises with each change of the token, also back to an earlier one. */
+  tokenRevision(): number;
   /**
    * Hetzner's time minus ours, by the `Date` header of the latest answer that had one. The header
    * counts whole seconds, so this errs low by up to a second.
@@ -43,15 +49,13 @@ export interface HetznerApi {
     request: ServerRequest,
     options?: { beforeAttempt?: () => void },
   ): Promise<{ server: Server; actions: Action[] }>;
-  /** `beforeAttempt` works as it does for a create. */
-  deleteServer(id: number, options?: { beforeAttempt?: () => void }): Promise<void>;
+  deleteServer(id: number, guard?: Guard): Promise<void>;
   /** Replaces the whole label map. */
   relabelServer(id: number, labels: Labels): Promise<void>;
   /** Undefined when the server is attached already. */
   attachToNetwork(id: number, networkId: number, ipRange?: string): Promise<Action | undefined>;
   powerOn(id: number): Promise<Action>;
-  /** `beforeAttempt` works as it does for a create. */
-  powerOff(id: number, options?: { beforeAttempt?: () => void }): Promise<Action>;
+  powerOff(id: number, guard?: Guard): Promise<Action>;
   /** Overwrites its disk. It makes one attempt, since a second would overwrite it again. */
   rebuildServer(id: number, imageId: number, userData: string): Promise<Action>;
   enableRescue(id: number, sshKeyId: number): Promise<Action>;
