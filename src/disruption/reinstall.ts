@@ -28,7 +28,9 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
     const cancel = clock.after(ACTION_WITHIN_MS, () =>
       overdue.abort(new Error(`Hetzner has not finished ${action.command} within 10 minutes`)),
     );
-    await hetzner.waitForActions([action], AbortSignal.any([signal, overdue.signal])).finally(cancel);
+    await hetzner
+      .waitForActions([action], AbortSignal.any([signal, overdue.signal]))
+      .finally(cancel);
   }
   const isOn = async (): Promise<boolean> => (await hetzner.getServer(id))?.status !== "off";
 

@@ -92,16 +92,19 @@ it("does not reinstall twice when the answer is lost", async () => {
   expect(rebuilds()).toBe(1);
 });
 
-it.each(["stop_server", "rebuild_server", "start_server"])("says that %s does not end", async (command) => {
-  const { world, change } = await rebuildWorld({ size: 1 });
-  world.project.stallActions({ command });
-  change(NEW);
-  await world.pass(12 * MINUTE);
-  expect(world.events("RecyclingWaits")).toContainEqual(
-    expect.stringContaining(`Hetzner has not finished ${command} within 10 minutes`),
-  );
-  expect(rebuildLabels(world)).toEqual([expect.stringContaining("installing")]);
-});
+it.each(["stop_server", "rebuild_server", "start_server"])(
+  "says that %s does not end",
+  async (command) => {
+    const { world, change } = await rebuildWorld({ size: 1 });
+    world.project.stallActions({ command });
+    change(NEW);
+    await world.pass(12 * MINUTE);
+    expect(world.events("RecyclingWaits")).toContainEqual(
+      expect.stringContaining(`Hetzner has not finished ${command} within 10 minutes`),
+    );
+    expect(rebuildLabels(world)).toEqual([expect.stringContaining("installing")]);
+  },
+);
 
 it("keeps saying what holds a rebuild up while it tries again", async () => {
   const { world, change } = await rebuildWorld({ size: 1 });
