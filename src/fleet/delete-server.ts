@@ -60,7 +60,8 @@ export async function deleteServer(
 /** `node` is the one that has been drained, if any has. */
 export function removalOf(node: Node | undefined, twins: readonly Node[]): Removal {
   if (!node) return { drained: [], closed: false };
-  const stale = twins.filter(({ ready }) => !ready);
+  // A newer twin may be where the pods are: the abandoned Node stays Ready for a while.
+  const stale = twins.filter(({ ready, createdAt }) => !ready && createdAt <= node.createdAt);
   return { drained: [node, ...stale].map(({ name }) => name), closed: isCordoned(node) };
 }
 

@@ -284,3 +284,16 @@ describe("the status", () => {
     expect(world.provider.group("workers")).toMatchObject({ minSize: 3, targetSize: 4 });
   });
 });
+
+it("deletes no server whose kubelet has just taken another name, and then failed", async () => {
+  const { world, names } = await rolloutWorld({ size: 1 });
+  const twin = `${names[0]}-twin`;
+  await askToRecycle(world.cluster, names[0], world.clock.now());
+  await world.until(() => world.node(names[0]).cordoned);
+  await world.pass(2 * SECOND);
+  await world.nodes.rename(names[0], twin);
+  await create(world.api, pod("late", { spec: { nodeName: twin } }));
+  await world.nodes.goNotReady(twin);
+  await world.pass(10 * SECOND);
+  expect(world.project.requests("DELETE /servers/{id}")).toEqual([]);
+});
