@@ -185,7 +185,7 @@ async function loadFleet(
   const owner = { cluster: config.current.cluster, uid };
   const recorder = new EventRecorder({ cluster, clock, log });
   const parts = { owner, config, hetzner, cluster, kube, nodes, store, recorder, random };
-  const workloads = new WorkloadCache({ ...scope, kube, cluster });
+  const workloads = new WorkloadCache({ ...scope, kube, cluster, random });
   return Fleet.start(
     { ...scope, ...parts, workloads },
     { ...read, catalog, servers },

@@ -45,7 +45,9 @@ export class WorkloadCache {
   #listed: { at: number; value: Listed } | undefined;
   #workloads: Workloads | undefined;
 
-  constructor(private readonly context: Scope & { kube: KubeApi; cluster: Cluster }) {
+  constructor(
+    private readonly context: Scope & { kube: KubeApi; cluster: Cluster; random?: () => number },
+  ) {
     context.signal.addEventListener("abort", () => this.#stop(), { once: true });
   }
 
@@ -99,6 +101,7 @@ export class WorkloadCache {
       { ...this.context, signal: watch.signal },
       {
         path: PODS,
+        random: this.context.random,
         keep: (object: PodObject) => this.#shared(podOf(object)),
         onList: (pods) => {
           this.#pods = new Map(pods.filter((it) => !isFinished(it)).map((it) => [it.uid, it]));
