@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Cluster } from "../kubernetes/cluster.js";
 import type { Node } from "../model/node.js";
-import { staysWithNode, type Pod } from "../model/pod.js";
+import { isWorkload, staysWithNode, type Pod } from "../model/pod.js";
 import { messageOf } from "../runtime/log.js";
 import type { LeaderContext } from "../state/leader-context.js";
 import { stateKey } from "../state/store.js";
@@ -17,6 +17,7 @@ import {
   toleratesCordon,
 } from "./evictable.js";
 import type { Input, Method } from "./method.js";
+import type { Savings } from "./savings/move.js";
 
 /** The API server dates pods by its own clock. */
 const CLOCK_SKEW_MS = MINUTE;
@@ -39,6 +40,12 @@ export interface DrainObstacle {
   kind?: "job" | "final";
 }
 
+interface DrainOptions extends Partial<Pick<Savings, "rehearsed">> {
+  cordonedAt: number;
+  last: boolean;
+  method: Method;
+}
+
 /**
  * Evicts what it can. Returns what the drain is still waiting for, or undefined if the node is clear.
  * With `last`, the server is deleted if it is. With `mayStrand`, no later drain waits for its pods.
@@ -46,13 +53,14 @@ export interface DrainObstacle {
 export async function drainOnce(
   context: LeaderContext,
   node: Node,
-  { cordonedAt, last, method }: { cordonedAt: number; last: boolean; method: Method },
+  { cordonedAt, last, method, rehearsed }: DrainOptions,
 ): Promise<DrainObstacle | undefined> {
   const { cluster, clock } = context;
   const all = await cluster.podsOn(node.name);
   const pods = podsToSeeOff(node, all, clock.now());
   const obstacle = method.optional
-    ? await reasonToStay(context, node, pods)
+    ? ((await reasonToStay(context, node, pods)) ??
+      (await unrehearsed(cluster, node, pods, rehearsed)))
     : reasonToWait(node, pods);
   if (obstacle) return obstacle;
 
@@ -94,6 +102,22 @@ async function reasonToStay(
   if (!pod) return undefined;
   const kind = clock.now() - pod.createdAt >= STRANDED_AFTER_MS ? "final" : undefined;
   return { message: `pod ${qualifiedName(pod)} has no node to run on`, kind };
+}
+
+/** The rehearsal goes by a watch, which can fall silent. So the nodes that it counted on are read afresh. */
+async function unrehearsed(
+  cluster: Cluster,
+  node: Node,
+  pods: readonly Pod[],
+  rehearsed: Savings["rehearsed"] = new Map(),
+): Promise<DrainObstacle | undefined> {
+  if (pods.every(({ deletesAt }) => deletesAt !== undefined)) return undefined;
+  const others = [...rehearsed.keys()].filter((name) => name !== node.name);
+  const elsewhere = await Promise.all(others.map((name) => cluster.podsOn(name)));
+  const pod = [...pods, ...elsewhere.flat()].find(
+    (it) => isWorkload(it) && !it.deletesAt && !rehearsed.get(it.nodeName)?.has(it.uid),
+  );
+  return pod && { message: `pod ${qualifiedName(pod)} has only just arrived` };
 }
 
 /** Explains the first refusal. A saving stops there, or smaller pods could take the refused one's room. */

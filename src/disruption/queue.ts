@@ -139,7 +139,9 @@ export class Queue {
     const { method } = candidate;
     const now = context.clock.now();
     const clearSince = this.#clearSince.get(instance.name) ?? now;
-    const options = { cordonedAt: progress.since, last: now - clearSince >= QUIET_MS, method };
+    const { rehearsed } = this.freshPlan()?.savings ?? {};
+    const last = now - clearSince >= QUIET_MS;
+    const options = { cordonedAt: progress.since, last, method, rehearsed };
     // A request that keeps failing has to time out too, or the node would stay cordoned.
     const failed = (error: unknown): DrainObstacle => ({ message: messageOf(error) });
     const found = await drainOnce(context, node, options).catch(failed);
@@ -147,7 +149,7 @@ export class Queue {
       this.#clearSince.set(instance.name, clearSince);
       // A Node that has changed meanwhile may have been open to pods.
       const fresh = this.#confirm(instance.name, "drain");
-      if (options.last && fresh?.member.node === node) {
+      if (last && fresh?.member.node === node) {
         const { action } = lastStep(fresh.candidate, progress.command?.rebuild);
         return this.#act(instance.name, action);
       }

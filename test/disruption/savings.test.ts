@@ -210,6 +210,23 @@ describe("savings", () => {
     expect(world.node(names[0])).toMatchObject({ cordoned: false });
   });
 
+  it.each([
+    ["the node itself", ["cx43"], 0, 0],
+    ["the node that was to take its pods", ["cx43", "cx43"], 2, 1],
+  ])("evicts nothing when a pod comes unseen to %s", async (_, types, replicas, at) => {
+    const { world, seen, names, steered } = await fleetOf(types, [web(replicas, "3")], {
+      savings: { keepReplicasApart: false },
+    });
+    await world.until(() => steered().length > 0);
+    world.process.kube.setFault("silent");
+    world.process.kube.setFault(undefined);
+    const nodeName = [steered()[0], ...names.filter((it) => it !== steered()[0])][at];
+    const late = { cpu: "3", owner: ownedBy("ReplicaSet", "late"), spec: { nodeName } };
+    await create(world.api, pod("late", late));
+    await world.pass(3 * MINUTE);
+    expect([seen.evicted, world.servers().map(({ name }) => name)]).toEqual([[], names]);
+  });
+
   it("says which permission it lacks, and moves nothing", async () => {
     const { world, types, status, edit } = await fleetOf(["cx43"], [], {
       savings: { enabled: false },

@@ -88,6 +88,8 @@ export interface Savings {
   confirmed: readonly Move[];
   /** By its last node, why a command that is under way has to be given up. */
   unsafe: ReadonlyMap<string, string>;
+  /** For the commands under way: by each Node that they take pods from or send pods to, the uids of its pods. */
+  rehearsed: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
 export const NO_SAVINGS: Savings = {
@@ -95,4 +97,5 @@ export const NO_SAVINGS: Savings = {
   steering: new Map(),
   confirmed: [],
   unsafe: new Map(),
+  rehearsed: new Map(),
 };

@@ -7,7 +7,15 @@ import { groupKey, isUnderWay, progressOf, stillMissing, type Command } from "..
 import { isWorking } from "../replacement.js";
 import { whyNoRoom } from "./baskets.js";
 import { Floors } from "./floors.js";
-import { EMPTINESS, isSaving, monthlySavingOf, nodesOfMove, poolOf, type Move } from "./move.js";
+import {
+  EMPTINESS,
+  isSaving,
+  monthlySavingOf,
+  nodesOfMove,
+  poolOf,
+  type Move,
+  type Savings,
+} from "./move.js";
 import { isLasting, Rehearsal } from "./rehearsal.js";
 
 export interface UnderWay {
@@ -16,13 +24,6 @@ export interface UnderWay {
   move: Move;
   arrived: NodeMember[];
   unordered: Group[];
-}
-
-export interface Review {
-  /** The commands that have to be given up, by their last node, and why. */
-  unsafe: ReadonlyMap<string, string>;
-  /** Those of the moves that can start, with the nodes and groups of this Snapshot. */
-  confirmed: Move[];
 }
 
 export function movesUnderWay(snapshot: Snapshot): UnderWay[] {
@@ -50,19 +51,26 @@ export function* review(
   snapshot: Snapshot,
   workloads: Workloads,
   due: readonly Move[],
-): Steps<Review> {
+): Steps<Pick<Savings, "confirmed" | "unsafe" | "rehearsed">> {
   const rehearsal = yield* Rehearsal.of(snapshot, workloads);
   const floors = new Floors(snapshot);
   const unsafe = new Map<string, string>();
-  for (const underWay of movesUnderWay(snapshot)) {
+  const underWays = movesUnderWay(snapshot);
+  for (const underWay of underWays) {
     const why = whyUnsafe(underWay, rehearsal, floors);
     if (why) unsafe.set(underWay.command.nodes.at(-1) ?? "", why);
     else rehearsal.accept(underWay.move, underWay.arrived);
     if (rehearsal.needsPause()) yield;
   }
+  const touched = [
+    ...underWays.flatMap(({ move }) => move.nodes.map(({ node }) => node)),
+    ...rehearsal.receiving,
+  ].flatMap(({ name }) => name ?? []);
+  const rehearsed = new Map(touched.map((name) => [name, new Set<string>()]));
+  for (const { nodeName, uid } of workloads.pods) rehearsed.get(nodeName)?.add(uid);
   const confirmed: Move[] = [];
   /** Servers that have a claim on the room, and are not in the Snapshot yet. */
-  const unordered = movesUnderWay(snapshot).flatMap((it) => it.unordered);
+  const unordered = underWays.flatMap((it) => it.unordered);
   for (const found of due) {
     const move = refreshed(found, snapshot);
     if (
@@ -81,7 +89,7 @@ export function* review(
     unordered.push(...move.purchases);
     if (rehearsal.needsPause()) yield;
   }
-  return { unsafe, confirmed };
+  return { unsafe, confirmed, rehearsed };
 }
 
 function whyUnsafe(
