@@ -1,4 +1,5 @@
 // A day on the virtual clock. The heap holds the sandbox too, so only its growth says anything.
+import { getHeapCodeStatistics } from "node:v8";
 import { expect, it } from "vitest";
 import { Server } from "../src/sandbox/cluster/server.js";
 import { Store } from "../src/sandbox/cluster/store.js";
@@ -12,7 +13,7 @@ import { POOLS } from "./support/large-stage.js";
 import { copiesOfNodes, OVERSIZED_APP, podsOn } from "./support/population.js";
 
 const [NODES, PODS] = [1000, 30_000];
-/** By then the code is compiled and the short memories, such as the journal's, are full. */
+/** By then the short memories, such as the journal's, are full. */
 const WARM_AFTER_HOURS = 4;
 
 it("memory over a day", async () => {
@@ -70,7 +71,7 @@ function showPods({ clock, process: { kube } }, pods) {
   return seen;
 }
 
-/** Without the records that the sandbox keeps. */
+/** Without the records that the sandbox keeps, and without compiled code, which V8 keeps adding to. */
 async function liveHeapMiB({ api, project, logs }) {
   for (const { metadata } of api.objects("events")) {
     await api.request("DELETE", `/api/v1/namespaces/${metadata.namespace}/events/${metadata.name}`);
@@ -79,5 +80,5 @@ async function liveHeapMiB({ api, project, logs }) {
   project.forgetRequests();
   logs.length = 0;
   globalThis.gc();
-  return process.memoryUsage().heapUsed / MIB;
+  return (process.memoryUsage().heapUsed - getHeapCodeStatistics().code_and_metadata_size) / MIB;
 }
