@@ -97,6 +97,7 @@ function resolve({ tree, ksail, inTree }: Sources, loading: Loading): Config | u
       minSaving: savings.minSaving ?? 0.05,
       keepReplicasApart: savings.keepReplicasApart ?? true,
       evictSingleReplicas: savings.evictSingleReplicas ?? false,
+      podDeletionCost: savings.podDeletionCost ?? true,
     },
     geass: { enabled: false, retry: false, namespace: GEASS_NAMESPACE, ...stated.geass },
     pools: (stated.pools ?? []).map((pool, i) => ({

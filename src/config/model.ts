@@ -70,6 +70,7 @@ interface SavingsSettings {
   minSaving: number;
   keepReplicasApart: boolean;
   evictSingleReplicas: boolean;
+  podDeletionCost: boolean;
 }
 
 /** Its labels and taints include those moved out of its machine config. */

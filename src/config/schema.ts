@@ -211,6 +211,7 @@ export const configSchema = section({
       "Never gathers on one node a workload that was on several.",
     ),
     evictSingleReplicas: v.toggle.describe("Lets a workload's only pod be evicted."),
+    podDeletionCost: v.toggle.describe("Makes a scale-in take the pods of a move's nodes first."),
   }),
   geass: section({
     enabled: v.toggle.describe("Buys nodes for workloads that Geass refused for capacity."),

@@ -8,6 +8,7 @@ const TWO_BUYERS =
   "Without the Lease in kube-system, a provider in another namespace could buy too";
 const STRANDED =
   "Without it, the scheduler may leave pods without room on new nodes, so that more are bought";
+const EVICTS_MORE = "Without it, savings may evict pods that a scale-in could have taken";
 
 export interface Permission {
   verb: string;
@@ -49,9 +50,12 @@ function readsWorkloads({ savings, pools }: Config): boolean {
 
 /** What the provider needs. A test holds it equal to what the chart grants. */
 export function neededPermissions(namespace: string, config: Config): Permission[] {
-  const { geass } = config;
+  const { geass, savings } = config;
   const fits = readsWorkloads(config);
-  const nominates = config.pools.some(({ choosesType }) => choosesType);
+  const withoutPodStatus = [
+    config.pools.some(({ choosesType }) => choosesType) && STRANDED,
+    savings.enabled && savings.podDeletionCost && EVICTS_MORE,
+  ].find((it) => it !== false);
   const own = { namespace, name: OBJECT_NAME };
   const kinds = (...names: string[]): string[] => names.map((name) => `geass${name}`);
   const read = kinds("apps", "databases", "projects", "clusters", "organizations");
@@ -71,7 +75,9 @@ export function neededPermissions(namespace: string, config: Config): Permission
       ? []
       : lease({ namespace: "kube-system", otherwise: TWO_BUYERS })),
     ...(fits ? WORKLOADS : []),
-    ...(nominates ? rule("", ["pods/status"], ["patch"], { otherwise: STRANDED }) : []),
+    ...(withoutPodStatus
+      ? rule("", ["pods/status"], ["patch"], { otherwise: withoutPodStatus })
+      : []),
     ...(geass.enabled ? rule(GEASS, read, ["list"]) : []),
     ...(geass.enabled || fits ? rule("apps", ["daemonsets"], ["list"]) : []),
     ...(geass.enabled && geass.retry ? rule(GEASS, retried, ["patch"]) : []),

@@ -1,3 +1,4 @@
+import { POD_DELETION_COST } from "../model/names.js";
 import type { Labels, Node } from "../model/node.js";
 import type { Pod } from "../model/pod.js";
 import type { Clock } from "../runtime/clock.js";
@@ -91,6 +92,7 @@ export function createCluster(api: KubeApi, options: Options): Cluster {
     },
     evict: (pod) => evict(api, pod),
     nominate: (pod, nodeName) => nominate(api, pod, nodeName),
+    setDeletionCost: (pod, cost) => setDeletionCost(api, pod, cost),
     disruptionBudgets: () => listAll(api, BUDGETS, budgetOf),
     async volumeAttachments() {
       const path = "/apis/storage.k8s.io/v1/volumeattachments";
@@ -159,9 +161,19 @@ async function nominate(api: KubeApi, pod: Pod, nodeName: string | undefined): P
     { op: "test", path, value: pod.nominatedNodeName ?? null },
     { op: "add", path, value: nodeName ?? null },
   ];
-  const status = `${namespacedPath("v1", pod.namespace, "pods", pod.name)}/status`;
   // 422: a test has failed.
-  await unless([404, 422], api.request("PATCH", status, patch));
+  await unless([404, 422], api.request("PATCH", statusPathOf(pod), patch));
+}
+
+/** Through the status, since the right to patch the pod itself would allow changing its image. */
+async function setDeletionCost(api: KubeApi, pod: Pod, cost: string | undefined): Promise<void> {
+  const metadata = { uid: pod.uid, annotations: { [POD_DELETION_COST]: cost ?? null } };
+  // 409 or 422: it is another pod of the same name.
+  await unless([404, 409, 422], api.request("PATCH", statusPathOf(pod), { metadata }));
+}
+
+function statusPathOf({ namespace, name }: Pod): string {
+  return `${namespacedPath("v1", namespace, "pods", name)}/status`;
 }
 
 async function recordEvent(api: KubeApi, event: ClusterEvent, now: number): Promise<void> {

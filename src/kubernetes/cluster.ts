@@ -69,6 +69,8 @@ export interface Cluster {
   evict(pod: Pod): Promise<{ evicted: true } | { evicted: false; reason: string }>;
   /** Undefined clears it. Nothing is written if the pod has since been bound, replaced or nominated. */
   nominate(pod: Pod, nodeName: string | undefined): Promise<void>;
+  /** Undefined removes it. Nothing is written if the pod has since been replaced. */
+  setDeletionCost(pod: Pod, cost: string | undefined): Promise<void>;
   disruptionBudgets(): Promise<DisruptionBudget[]>;
   /** `volume` is a PersistentVolume's name. */
   volumeAttachments(): Promise<{ nodeName: string; volume: string }[]>;

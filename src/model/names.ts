@@ -34,3 +34,6 @@ export const SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-
 
 /** Marks a `scale-down-disabled` as ours. */
 export const HOLD_ANNOTATION = `${OUR_DOMAIN}/holds-scale-down`;
+
+/** When a ReplicaSet scales in, the pods with the lowest cost go first. */
+export const POD_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";

@@ -31,6 +31,7 @@ describe("the effective config", () => {
         minSaving: 0.05,
         keepReplicasApart: true,
         evictSingleReplicas: false,
+        podDeletionCost: true,
       },
       geass: { enabled: false, retry: false, namespace: "geass-system" },
       pools: [

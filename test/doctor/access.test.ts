@@ -29,6 +29,7 @@ describe.skipIf(!hasHelm)("the permissions that the doctor asks about", () => {
     ["kube-system", {}],
     ["kube-system", { geass: { enabled: true }, savings: { enabled: false } }],
     ["scaling", { geass: { enabled: true, retry: true }, savings: { enabled: true } }],
+    ["kube-system", { savings: { enabled: true, pod_deletion_cost: "no" } }],
     ["kube-system", { Savings: { Enabled: "yes" } }],
     ["kube-system", { pools: [pool({ spare: SPARE })] }],
     ["kube-system", { pools: [pool({ schedules: [{ ...MORNING, min: 1 }] })] }],

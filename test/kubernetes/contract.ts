@@ -11,7 +11,7 @@ import { systemClock as clock } from "../../src/runtime/clock.js";
 import { silentLog as log } from "../../src/runtime/log.js";
 import { joinMachines } from "../../src/sandbox/cluster/join.js";
 import { fakeMachines, machine, workerConfig } from "../sandbox/cluster/machines.js";
-import { budget, create, deployment, node, pathOf, pod } from "../support/cluster.js";
+import { budget, create, deployment, node, pathOf, pod, scale } from "../support/cluster.js";
 
 export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) => KubeApi }) {
   const stop = new AbortController();
@@ -205,6 +205,21 @@ export function apiServerContract(connect: () => { api: KubeApi; apiFor?: (n) =>
     const bound = pod("bound-nominee", { spec: { nodeName: "worker" } });
     await cluster.nominate(podOf(await create(api, bound)), "elsewhere");
     expect((await api.request("GET", pathOf(bound))).status.nominatedNodeName).toBeUndefined();
+  });
+
+  it("scales in the pod with the lowest deletion cost first, and sets it on no other", async () => {
+    await create(api, deployment("costed", { replicas: 8, spec: onWorker }));
+    const [first, second, third] = await readyPodsOf("costed", 8);
+    await cluster.setDeletionCost(first, "-1");
+    await cluster.setDeletionCost({ ...second, uid: "another" }, "-2");
+    await cluster.setDeletionCost({ ...second, name: "gone" }, "-2");
+    await cluster.setDeletionCost(third, "-2");
+    await cluster.setDeletionCost(third, undefined);
+    const costs = (await podsOf("costed")).map((it) => it.annotations[names.POD_DELETION_COST]);
+    expect(costs.filter(Boolean)).toEqual(["-1"]);
+    await scale(api, "costed", 7);
+    expect((await readyPodsOf("costed", 7)).map(({ uid }) => uid)).not.toContain(first.uid);
+    await scale(api, "costed", 0);
   });
 
   it("refuses to evict a pod that two budgets select", async () => {

@@ -2,6 +2,7 @@
 {{- $geass := include "hetzner-autoscaler.config.section" $config.geass | fromJson -}}
 {{- $savings := include "hetzner-autoscaler.config.section" $config.savings | fromJson -}}
 {{- $saves := eq (include "hetzner-autoscaler.config.toggle" $savings.enabled) "true" -}}
+{{- $costs := or (kindIs "invalid" $savings.poddeletioncost) (eq (include "hetzner-autoscaler.config.toggle" $savings.poddeletioncost) "true") -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -47,8 +48,8 @@ rules:
     resources: [daemonsets]
     verbs: [list]
   {{- end }}
-  {{- if include "hetzner-autoscaler.config.inAnyPool" (list $config "servertypes" "locations") }}
-  # To nominate Pending pods to the new nodes that were bought for them.
+  {{- if or (and $saves $costs) (include "hetzner-autoscaler.config.inAnyPool" (list $config "servertypes" "locations")) }}
+  # To nominate Pending pods to the new nodes that were bought for them, and to set deletion costs.
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]

@@ -48,7 +48,8 @@ export async function planSavings(options: PlanningOptions): Promise<void> {
   const workloads = await listWorkloads(kube, cluster);
   const resting = restingAt(valueIn(readings.stored, ATTEMPTS), snapshot.at);
   const moves = await runInSteps(findMoves(snapshot, workloads, { resting }), { clock });
-  const state = { since: -Infinity, paused: valueIn(readings.stored, PAUSED) };
+  const standing = { since: -Infinity, savingSince: -Infinity };
+  const state = { standing, paused: valueIn(readings.stored, PAUSED) };
   if (snapshot.members.length === 0)
     progress(
       "warning: none of the project's servers belongs to this config; `adopt` takes over those of another autoscaler",

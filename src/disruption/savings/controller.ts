@@ -1,5 +1,6 @@
 import type { Fleet } from "../../fleet/fleet.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
+import { hasStatus } from "../../kubernetes/api.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
 import { messageOf } from "../../runtime/log.js";
 import { startLoop, type Loop } from "../../runtime/loop.js";
@@ -9,6 +10,7 @@ import { MINUTE, SECOND } from "../../units/duration.js";
 import { formatMoney, parseMoney } from "../../units/money.js";
 import { groupKey, progressOf } from "../command.js";
 import { advance, ATTEMPTS, restingAt, withDoubtfulFirst } from "./attempts.js";
+import { deletionCostsFor } from "./deletion-costs.js";
 import {
   isEmptiness,
   isSteered,
@@ -21,6 +23,7 @@ import {
 import { isLasting } from "./rehearsal.js";
 import { movesUnderWay, review } from "./review.js";
 import { findMoves } from "./search.js";
+import { latestOf, standingsAfter, type Standings } from "./standing.js";
 import { openSavingsOf, SAVINGS, timeOf, waitOf } from "./status.js";
 import { rankByAge, steeringOf, type Steering } from "./steering.js";
 
@@ -30,14 +33,17 @@ const SEARCH_GAP_MS = { least: 30 * SECOND, most: 10 * MINUTE };
 /** More could not start before the next review. Empty nodes are cheap to review, and are not counted. */
 const MOVES_REVIEWED = 20;
 const MONTHS_KEPT = 13;
+const WRITING_MS = 2 * SECOND;
+
+const FORBIDDEN =
+  "Savings may evict more pods than they need to, because the account may not patch pods/status to set deletion costs; grant that permission, upgrade the chart, or turn savings.podDeletionCost off";
 
 /** Searches in a loop of its own, so that a long search delays no repair. The queue makes the moves. */
 export class SavingsController {
   readonly #loop: Loop;
   #cancelTimer = (): void => {};
   #moves: readonly Move[] = [];
-  /** By server, since when it has been part of a move. */
-  #since = new Map<string, number>();
+  #standings: Standings = new Map();
   #ranks: Steering = new Map();
   #searched: { at: number; workloads: Workloads; fleet: string } | undefined;
   #nodeChanges = 0;
@@ -148,7 +154,7 @@ export class SavingsController {
     const workloads = enabled ? await this.fleet.context.workloads.read() : undefined;
     if (typeof workloads === "object") await this.#search(workloads);
     else [this.#moves, this.#ranks, this.#searched] = [[], new Map(), undefined];
-    if (!workloads) this.#since.clear();
+    if (!workloads) this.#standings = new Map();
 
     const snapshot = this.fleet.snapshot();
     if (this.#current(snapshot).some((move) => !this.#waitOf(move, snapshot))) this.hurry();
@@ -193,16 +199,32 @@ export class SavingsController {
 
     this.#searched = { at, workloads, fleet };
     this.#ranks = rankByAge(snapshot, workloads.pods);
-    const standing = new Set(this.#moves.filter(isSteered).flatMap(namesOf));
-    this.#moves = await runInSteps(findMoves(snapshot, workloads, { standing, resting }), context);
+    const standings = this.#standings;
+    this.#moves = await runInSteps(findMoves(snapshot, workloads, { standings, resting }), context);
     const tookMs = context.clock.now() - at;
     context.log[tookMs >= SECOND || !last ? "info" : "debug"](
       { moves: this.#moves.length, tookMs },
       "looked for savings",
     );
-    this.#since = new Map(
-      this.#moves.flatMap(namesOf).map((name) => [name, this.#since.get(name) ?? at]),
-    );
+    this.#standings = standingsAfter(standings, this.#moves, snapshot);
+    if (config.savings.podDeletionCost) await this.#writeDeletionCosts(workloads);
+  }
+
+  /** They are only hints, so nothing here fails. What is left over is written after the next search. */
+  async #writeDeletionCosts({ pods }: Workloads): Promise<void> {
+    const { cluster, clock, recorder, log, signal } = this.fleet.context;
+    const endsAt = clock.now() + WRITING_MS;
+    try {
+      for (const { pod, cost } of deletionCostsFor(this.fleet.snapshot(), pods)) {
+        if (clock.now() >= endsAt || signal.aborted) return;
+        await cluster.setDeletionCost(pod, cost);
+      }
+    } catch (error) {
+      if (hasStatus(error, 403))
+        recorder.record({ reason: "CannotSteer", message: FORBIDDEN, warning: true });
+      else if (!signal.aborted)
+        log.warn({ error: messageOf(error) }, "could not set a pod's deletion cost");
+    }
   }
 
   /** Without the moves that have begun, or have lost a node. */
@@ -215,8 +237,9 @@ export class SavingsController {
   }
 
   #waitOf(move: Move, snapshot: Snapshot): string | undefined {
-    const since = Math.max(...namesOf(move).map((name) => this.#since.get(name) ?? snapshot.at));
-    return waitOf(move, snapshot, { since, paused: this.#paused });
+    const fresh = { since: snapshot.at, savingSince: snapshot.at };
+    const standing = latestOf(namesOf(move).map((name) => this.#standings.get(name) ?? fresh));
+    return waitOf(move, snapshot, { standing, paused: this.#paused });
   }
 }
 

@@ -19,7 +19,11 @@ const PRICE_RISE = Date.parse("2026-06-15T08:00:00+02:00");
 /** Old and new servers both run for about this long. */
 const OVERLAP_MS = 5 * MINUTE;
 /** How long before the end of a paid hour a move starts, by what it has to do. */
-const LEAD_MS = { deleting: 3 * MINUTE, draining: 6 * MINUTE, buying: 9 * MINUTE };
+const LEAD_MS = { deleting: 3 * MINUTE, draining: 4 * MINUTE, buying: 9 * MINUTE };
+/** In the choice between nodes, a saving that begins this much later is worth half. */
+const HALVING_MS = 6 * MINUTE;
+/** In that choice, each pod to evict counts as this much of a wait. */
+const WAIT_A_POD_MS = MINUTE;
 /** A load that has stayed away for a whole day is not expected back. */
 const LONGEST_PAYBACK_MS = { paidHours: 6 * HOUR, all: 24 * HOUR };
 
@@ -56,6 +60,15 @@ export function capEarnedBy({ instance }: Member, now: number): number {
   const { hours, cost } = billOf(server, start, monthStart(now, 1));
   const discount = moneyToNumber(BigInt(hours) * (server.price?.hourly ?? 0n) - cost);
   return discount && (discount * Number(billOf(server, start, now - HOUR).cost)) / Number(cost);
+}
+
+/** From 1 down. A server saves nothing before the end of the paid hour in which its move is ripe. */
+export function soonnessOf(
+  member: Member,
+  { now, ripeAt, pods }: { now: number; ripeAt: number; pods: number },
+): number {
+  const endsAt = paidUntilOf(member, Math.max(now, ripeAt + MINUTE));
+  return 1 / (1 + (endsAt - now + pods * WAIT_A_POD_MS) / HALVING_MS);
 }
 
 /**

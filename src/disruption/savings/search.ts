@@ -12,11 +12,12 @@ import { STEERING_TAINTS } from "../command.js";
 import { joinedMembers } from "../replacement.js";
 import { Baskets, type Basket } from "./baskets.js";
 import { Floors } from "./floors.js";
-import { capEarnedBy, leftToPayFor } from "./money.js";
+import { capEarnedBy, leftToPayFor, soonnessOf } from "./money.js";
 import type { Hold, Move } from "./move.js";
 import { isLasting, Rehearsal, softTaintsOf, STEPS_A_POD } from "./rehearsal.js";
 import { movesUnderWay } from "./review.js";
 import { Selection, type Source } from "./selection.js";
+import type { Standings } from "./standing.js";
 
 /** A search ends here, after a few seconds. The nodes that it has not reached waste the least. */
 const MOST_STEPS = 45_000_000;
@@ -39,7 +40,7 @@ interface Found {
 
 export interface Memory {
   /** The servers of the last search's moves, which win a near tie so that a choice stands. */
-  standing?: ReadonlySet<string>;
+  standings?: Standings;
   /** By group key or server name, why savings do not try again there yet. */
   resting?: ReadonlyMap<string, string>;
 }
@@ -214,7 +215,8 @@ class Search {
   }
 
   #loyalty(nodes: readonly NodeMember[]): number {
-    return nodes.every(({ instance }) => this.memory.standing?.has(instance.name)) ? 1.1 : 1;
+    const { standings } = this.memory;
+    return nodes.every(({ instance }) => standings?.get(instance.name)?.isSteered) ? 1.1 : 1;
   }
 
   #sourceOf(member: NodeMember): Source {
@@ -222,14 +224,20 @@ class Search {
     const requests = requestsOfAll(pods);
     const { millicores, memoryBytes } = member.node.allocatable;
     const resting = this.memory.resting?.get(member.instance.name);
+    const monthly = moneyToNumber(member.instance.price?.monthly ?? 0n);
+    const { at: now, config } = this.#snapshot;
+    const since = this.memory.standings?.get(member.instance.name)?.since ?? now;
+    const wait = { now, ripeAt: since + config.savings.afterMs, pods: pods.length };
+    const soonness = config.savings.paidHours ? soonnessOf(member, wait) : 1;
     this.rehearsal.steps += STEPS_A_POD * pods.length;
     return {
       member,
       pods,
       requests,
-      monthly: moneyToNumber(member.instance.price?.monthly ?? 0n),
-      leftToPay: leftToPayFor(member, this.#snapshot.at),
-      capEarned: capEarnedBy(member, this.#snapshot.at),
+      monthly,
+      monthlySoon: monthly * soonness,
+      leftToPay: leftToPayFor(member, now),
+      capEarned: capEarnedBy(member, now),
       used: Math.max(requests.millicores / millicores, requests.memoryBytes / memoryBytes) || 0,
       hold: resting ? { message: resting } : this.rehearsal.holdOn(member),
     };

@@ -22,6 +22,8 @@ export interface Source {
   monthly: number;
   leftToPay: number;
   capEarned: number;
+  /** Its monthly price, discounted for the wait until it could go. */
+  monthlySoon: number;
   /** The larger of the shares of its CPU and memory that its pods request. */
   used: number;
   hold: Hold | undefined;
@@ -36,6 +38,7 @@ export class Selection {
   readonly #leftToPay: number;
   readonly #capEarned: number;
   readonly #used: number;
+  readonly #soonness: number;
   readonly #targets: SimulatedNode[];
   /** What the pods request beyond all the free room of the nodes that stay. */
   readonly #lacking: Resources;
@@ -48,10 +51,11 @@ export class Selection {
     const inOrder = sources.toSorted(byLargestFirstPod);
     this.nodes = inOrder.map(({ member }) => member);
     this.pods = inOrder.flatMap(({ pods }) => pods);
-    const sum = (key: "monthly" | "leftToPay" | "capEarned" | "used"): number =>
+    const sum = (key: "monthly" | "monthlySoon" | "leftToPay" | "capEarned" | "used"): number =>
       sources.reduce((total, it) => total + it[key], 0);
     [this.#monthly, this.#leftToPay, this.#used] = [sum("monthly"), sum("leftToPay"), sum("used")];
     this.#capEarned = sum("capEarned");
+    this.#soonness = sum("monthlySoon") / this.#monthly;
     this.#targets = rehearsal.roomFor(this.pods, this.nodes);
     this.#lacking = this.#targets.reduce(
       (total, { free }) => addResources(total, free, -1),
@@ -65,13 +69,14 @@ export class Selection {
   }
 
   /**
-   * By what is left to pay, then by list price. Of moves that save about the same, the smaller wins. And
+   * By what is left to pay, then by list price, and the more the sooner it begins to save: what is passed
+   * over can still be done afterwards. Of moves that save about the same, the smaller wins. And
    * young servers go before those that are on their way to the cap, which the lowest load needs anyway.
    */
   worthOf({ monthly, leftToPay }: Basket, { paysNow }: { paysNow: boolean }): number {
     const saving = (paysNow ? this.#leftToPay - leftToPay : 0) + (this.#monthly - monthly) / 100;
     const earnsCapBack = this.#capEarned / ((this.#monthly - monthly) * USUAL_LIFE);
-    return saving / (1 + 0.03 * this.#used) / (1 + earnsCapBack);
+    return (saving * this.#soonness) / (1 + 0.03 * this.#used) / (1 + earnsCapBack);
   }
 
   mightFit({ free }: Basket): boolean {

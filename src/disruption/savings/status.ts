@@ -15,6 +15,7 @@ import {
   poolOf,
   type Move,
 } from "./move.js";
+import { ripensAt, type Standing } from "./standing.js";
 
 /** Amounts are exact decimals, a month at list prices. */
 export const savingsStatus = z.object({
@@ -39,8 +40,6 @@ export const SAVINGS: StateKey<SavingsStatus> = {
 };
 
 const MOVES_SHOWN = 20;
-/** With paid hours, a move stands for `after` for each five pods that it evicts, up to six times. */
-const AFTER = { pods: 5, mostTimes: 6 };
 
 export function openSavingsOf(
   moves: readonly Move[],
@@ -58,11 +57,11 @@ export function openSavingsOf(
   };
 }
 
-/** Undefined if the move is due. `since` is when all of its nodes were first found to be worth moving. */
+/** Undefined if the move is due. */
 export function waitOf(
   move: Move,
   { at, config, pools, standstill }: Snapshot,
-  { since, paused }: { since: number; paused: boolean },
+  { standing, paused }: { standing: Standing; paused: boolean },
 ): string | undefined {
   const { savings } = config;
   const recycle = recycleOf(config, pools.get(poolOf(move)));
@@ -73,13 +72,11 @@ export function waitOf(
 
   const pool = pools.get(poolOf(move));
   const unneededMs = move.purchases.length === 0 ? (pool?.scaleDown.unneededMs ?? 0) : 0;
-  const times = savings.paidHours ? Math.min(AFTER.mostTimes, move.evictions / AFTER.pods) : 1;
-  const afterMs = savings.afterMs * Math.max(1, times);
-  const ripensAt = since + Math.max(afterMs, unneededMs);
-  if (at < ripensAt) {
-    const key = unneededMs > afterMs ? "scaleDownUnneededTime" : "savings.after";
-    return `it has to stand until ${timeOf(ripensAt)}, by ${key}`;
-  }
+  const { since } = standing;
+  const [ripeAt, unneededAt] = [ripensAt(standing, move.evictions, config), since + unneededMs];
+  if (at < unneededAt && ripeAt < unneededAt)
+    return `it has to stand until ${timeOf(unneededAt)}, by scaleDownUnneededTime`;
+  if (at < ripeAt) return `it has to stand until ${timeOf(ripeAt)}, by savings.after`;
   const { paysAt, startsAt } = savings.paidHours
     ? timingOf(move, { now: at, since })
     : { paysAt: since, startsAt: at };

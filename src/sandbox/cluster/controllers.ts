@@ -6,6 +6,7 @@ import {
   type NodeObject,
 } from "../../kubernetes/objects.js";
 import type { PodObject } from "../../kubernetes/pods.js";
+import { POD_DELETION_COST } from "../../model/names.js";
 import { groupBy } from "../../units/group-by.js";
 import { budgetStatus, deletePod, hasEnded } from "./disruption.js";
 import { schedulePods } from "./scheduler.js";
@@ -93,10 +94,11 @@ function keepReplicas(store: Store, uid: string): void {
   for (let count = pods.length; count < replicas; count++) store.create("pods", pod);
 }
 
-/** A ReplicaSet (1.34) gives up pods without a node first, then those on its most crowded node, then the newest. */
+/** A ReplicaSet (1.34) gives up pods without a node first, then those that cost least, then those on its most crowded node, then the newest. */
 function longestKeptFirst(pods: readonly PodObject[]): PodObject[] {
   const byNode = groupBy(pods, ({ spec }) => spec.nodeName);
-  const crowding = ({ spec }: PodObject): number =>
-    spec.nodeName ? (byNode.get(spec.nodeName)?.length ?? 0) : pods.length + 1;
-  return pods.toSorted((a, b) => crowding(a) - crowding(b));
+  const crowding = ({ spec }: PodObject): number => byNode.get(spec.nodeName)?.length ?? 0;
+  const cost = ({ spec, metadata }: PodObject): number =>
+    spec.nodeName ? Number(metadata.annotations?.[POD_DELETION_COST] ?? 0) : -(2 ** 32);
+  return pods.toSorted((a, b) => cost(b) - cost(a) || crowding(a) - crowding(b));
 }

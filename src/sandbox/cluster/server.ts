@@ -101,7 +101,10 @@ export class Server {
     const { resource, subresource } = target;
     checkPreconditions(before, given.metadata);
     const { name, namespace, uid, resourceVersion, creationTimestamp } = before.metadata;
-    const after = subresource === "status" ? { ...before, status: given.status } : { ...given };
+    // A pod's status takes its metadata along (podStatusStrategy in Kubernetes 1.34).
+    const { metadata } = resource === "pods" ? given : before;
+    const after =
+      subresource === "status" ? { ...before, metadata, status: given.status } : { ...given };
     if (!subresource && WITH_STATUS.has(resource)) after.status = before.status;
     if (after.status === undefined) delete after.status;
     const edits = isDeepStrictEqual(before.spec, after.spec) ? 0 : 1;
