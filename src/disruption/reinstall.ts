@@ -4,6 +4,7 @@ import type { Member } from "../fleet/member.js";
 import type { Rebuild } from "../fleet/server-labels.js";
 import { HetznerError } from "../hetzner/errors.js";
 import type { Action } from "../hetzner/resources.js";
+import { deadline } from "../runtime/clock.js";
 import { MINUTE } from "../units/duration.js";
 import { rebuildTarget } from "./rebuild.js";
 
@@ -15,7 +16,7 @@ const ACTION_WITHIN_MS = 10 * MINUTE;
  * and Hetzner's list of its actions, so it can be taken up at any point. After an error, call it again.
  */
 export async function reinstall(fleet: Fleet, name: string): Promise<void> {
-  const { hetzner, cluster, clock, signal, recorder } = fleet.context;
+  const { hetzner, cluster, clock, recorder } = fleet.context;
   const now = (): Member | undefined => fleet.snapshot().member(name);
   const { instance } = now() ?? {};
   if (!instance?.server) return;
@@ -24,13 +25,9 @@ export async function reinstall(fleet: Fleet, name: string): Promise<void> {
   const target = launchSpec && rebuildTarget(launchSpec);
   async function run(started: Action | Promise<Action>): Promise<void> {
     const action = await started;
-    const overdue = new AbortController();
-    const cancel = clock.after(ACTION_WITHIN_MS, () =>
-      overdue.abort(new Error(`Hetzner has not finished ${action.command} within 10 minutes`)),
-    );
-    await hetzner
-      .waitForActions([action], AbortSignal.any([signal, overdue.signal]))
-      .finally(cancel);
+    const message = `Hetzner has not finished ${action.command} within 10 minutes`;
+    const { signal, cancel } = deadline(fleet.context, ACTION_WITHIN_MS, message);
+    await hetzner.waitForActions([action], signal).finally(cancel);
   }
   const isOn = async (): Promise<boolean> => (await hetzner.getServer(id))?.status !== "off";
 

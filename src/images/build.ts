@@ -4,7 +4,7 @@ import { HetznerError } from "../hetzner/errors.js";
 import type { Action, Image, Server, ServerType } from "../hetzner/resources.js";
 import { randomName } from "../model/ids.js";
 import type { Owner } from "../model/server.js";
-import { sleep } from "../runtime/clock.js";
+import { deadline, sleep } from "../runtime/clock.js";
 import { messageOf } from "../runtime/log.js";
 import { MINUTE } from "../units/duration.js";
 import { firewallObstacleOf } from "./firewalls.js";
@@ -41,11 +41,11 @@ export function builderName({ cluster }: Owner, random: () => number): string {
  * the rescue system, and that disk is snapshotted. It and its key are removed however the build ends.
  */
 export async function buildImage(build: Build): Promise<Image> {
-  const overdue = new AbortController();
-  const cancel = build.clock.after(BUILD_WITHIN_MS, () =>
-    overdue.abort(new Error("it did not finish within 50 minutes")),
+  const { signal, cancel } = deadline(
+    build,
+    BUILD_WITHIN_MS,
+    "it did not finish within 50 minutes",
   );
-  const signal = AbortSignal.any([build.signal, overdue.signal]);
   const made: Made = {};
   try {
     return await runSteps({ ...build, signal }, made);

@@ -32,3 +32,14 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
     signal?.addEventListener("abort", abort, { once: true });
   });
 }
+
+/** A signal that aborts with the scope's, or with this error once the time is up. */
+export function deadline(
+  { clock, signal }: { clock: Clock; signal: AbortSignal },
+  delayMs: number,
+  message: string,
+): { signal: AbortSignal; cancel: () => void } {
+  const overdue = new AbortController();
+  const cancel = clock.after(delayMs, () => overdue.abort(new Error(message)));
+  return { signal: AbortSignal.any([signal, overdue.signal]), cancel };
+}
