@@ -78,9 +78,7 @@ export interface FirewallRule {
   sourceIps: readonly string[];
 }
 
-export interface PlacementGroup extends Labelled {
-  serverIds: readonly number[];
-}
+export type PlacementGroup = Labelled;
 
 export interface Pricing {
   currency: string;

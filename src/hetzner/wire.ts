@@ -149,10 +149,6 @@ const firewall = labelled
     serverIds: applied_to.flatMap((it) => it.server?.id ?? []),
   }));
 
-const placementGroup = labelled
-  .extend({ servers: list(id) })
-  .transform(({ servers, ...rest }): resources.PlacementGroup => ({ ...rest, serverIds: servers }));
-
 const pricing = z
   .object({ currency: z.string(), primary_ips: list(z.object({ type: z.string(), prices })) })
   .transform(({ currency, primary_ips }): resources.Pricing => ({
@@ -186,7 +182,7 @@ export const pages = {
   networks: pageOf("networks", network),
   firewalls: pageOf("firewalls", firewall),
   sshKeys: pageOf("ssh_keys", labelled),
-  placementGroups: pageOf("placement_groups", placementGroup),
+  placementGroups: pageOf("placement_groups", labelled),
 };
 
 export const replies = {
@@ -195,9 +191,7 @@ export const replies = {
   action: z.object({ action }).transform((body) => body.action),
   pricing: z.object({ pricing }).transform((body) => body.pricing),
   sshKey: z.object({ ssh_key: labelled }).transform((body) => body.ssh_key),
-  placementGroup: z
-    .object({ placement_group: placementGroup })
-    .transform((body) => body.placement_group),
+  placementGroup: z.object({ placement_group: labelled }).transform((body) => body.placement_group),
   newImage: z.object({ image, action }),
   /** The reply also holds the root password, which ends here. */
   newServer: z

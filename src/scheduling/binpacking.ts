@@ -1,5 +1,5 @@
 import type { NodeShape } from "../model/node.js";
-import { dependsOnOthers, largestFirst, type Batch } from "./batches.js";
+import { dependsOnOthers, type Batch } from "./batches.js";
 import type { SimulatedNode } from "./filters.js";
 import { whyNotOn } from "./fit.js";
 import type { Simulator } from "./simulator.js";
@@ -10,16 +10,7 @@ export interface Packing {
   placed: Map<Batch, number>;
 }
 
-/** Adds new nodes of one kind for the pods: first fit, largest first, as CA 1.31 to 1.36 estimates. */
-export function pack(
-  simulator: Simulator,
-  batches: readonly Batch[],
-  template: NodeShape,
-  maxNodes = Infinity,
-): Packing {
-  return packInOrder(simulator, largestFirst(batches, template), template, maxNodes);
-}
-
+/** Adds new nodes of one kind for the pods, by first fit. CA 1.31 to 1.36 estimates so, largest first. */
 export function packInOrder(
   simulator: Simulator,
   sorted: readonly Batch[],

@@ -65,7 +65,7 @@ describe("over HTTP", () => {
         subnets: [{ ipRange: "10.0.1.0/24", networkZone: "eu-central" }],
       },
     ]);
-    expect(await api.listPlacementGroups()).toMatchObject([{ serverIds: [server.id] }]);
+    expect(await api.listPlacementGroups()).toMatchObject([{ id: group.id, name: "racks" }]);
     expect(await api.listFirewalls()).toEqual([
       {
         id: firewall.id,
