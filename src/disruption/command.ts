@@ -7,7 +7,7 @@ import type { Group, Snapshot } from "../fleet/snapshot.js";
 import type { NodeChange } from "../kubernetes/cluster.js";
 import { offeringId } from "../model/ids.js";
 import { OUR_DOMAIN } from "../model/names.js";
-import type { Node, Taint } from "../model/node.js";
+import { hasTaint, type Node, type Taint } from "../model/node.js";
 import { parseStored } from "../model/stored.js";
 import { memoize } from "../runtime/memoize.js";
 
@@ -22,6 +22,15 @@ export const STEERING_TAINTS: readonly Taint[] = ["", "-2", "-3"].map((suffix) =
   value: "",
   effect: "PreferNoSchedule",
 }));
+
+/** With all of them: the node is part of a move. */
+export function isEmptying(node: Pick<Node, "taints">): boolean {
+  return STEERING_TAINTS.every(({ key }) => hasTaint(node, key));
+}
+
+export function withoutSteering(taints: readonly Taint[]): Taint[] {
+  return taints.filter((it) => STEERING_TAINTS.every(({ key }) => key !== it.key));
+}
 
 const commandSchema = z.object({
   method: z.string(),

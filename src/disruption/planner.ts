@@ -19,6 +19,7 @@ import {
   progressOf,
   recycleFor,
   STEERING_TAINTS,
+  withoutSteering,
   stillMissing,
   type Command,
   type Progress,
@@ -132,8 +133,8 @@ function steer(member: Member, strength = 0): Action | undefined {
   if (!node || !isStaying(member)) return undefined;
   if (STEERING_TAINTS.every(({ key }, at) => hasTaint(node, key) === at < strength))
     return undefined;
-  const others = node.taints.filter((it) => STEERING_TAINTS.every(({ key }) => key !== it.key));
-  return { kind: "steer", node, taints: [...others, ...STEERING_TAINTS.slice(0, strength)] };
+  const taints = [...withoutSteering(node.taints), ...STEERING_TAINTS.slice(0, strength)];
+  return { kind: "steer", node, taints };
 }
 
 function moving(step: Step["step"], message: string, action?: Action): Step {

@@ -2,10 +2,9 @@
 // alone it thins every node out, and what remains on a node that is to go has to be evicted.
 import type { Snapshot } from "../../fleet/snapshot.js";
 import { POD_DELETION_COST } from "../../model/names.js";
-import { hasTaint } from "../../model/node.js";
 import type { Pod } from "../../model/pod.js";
 import { groupBy } from "../../units/group-by.js";
-import { STEERING_TAINTS } from "../command.js";
+import { isEmptying } from "../command.js";
 
 /** Any cost below zero would do. An unusual one tells ours from a user's. */
 const OURS = "-7331";
@@ -21,11 +20,7 @@ export function deletionCostsFor(
   { nodes, config }: Snapshot,
   pods: readonly Pod[],
 ): DeletionCost[] {
-  const emptying = new Set(
-    [...nodes.values()]
-      .filter((node) => STEERING_TAINTS.every(({ key }) => hasTaint(node, key)))
-      .map(({ name }) => name),
-  );
+  const emptying = new Set([...nodes.values()].filter(isEmptying).map(({ name }) => name));
   const replicas = pods.filter((it) => it.controller?.kind === "ReplicaSet" && !it.deletesAt);
   return [...groupBy(replicas, ({ controller }) => controller?.uid).values()].flatMap((own) => {
     const staying = new Set(own.map((it) => it.nodeName).filter((it) => it && !emptying.has(it)));

@@ -8,7 +8,7 @@ import { subsetsOf } from "../../units/combinations.js";
 import { groupBy } from "../../units/group-by.js";
 import { moneyToNumber } from "../../units/money.js";
 import type { Steps } from "../../units/steps.js";
-import { STEERING_TAINTS } from "../command.js";
+import { isEmptying, withoutSteering } from "../command.js";
 import { joinedMembers } from "../replacement.js";
 import { Baskets, type Basket } from "./baskets.js";
 import { Floors } from "./floors.js";
@@ -59,8 +59,7 @@ export function* findMoves(
 /** A move that counted on the steering of the last search's moves would end that steering, and so itself. */
 function lastingTaintsOf(shape: NodeShape): Taint[] {
   const all = softTaintsOf(shape);
-  const others = all.filter((taint) => STEERING_TAINTS.every(({ key }) => key !== taint.key));
-  return all.length - others.length === STEERING_TAINTS.length ? others : all;
+  return isEmptying(shape) ? withoutSteering(all) : all;
 }
 
 class Search {
