@@ -2,89 +2,20 @@ import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { changeTo, isUnderWay, progressOf } from "../../src/disruption/command.js";
 import { pauseRecycling } from "../../src/disruption/requests.js";
-import { timingOf } from "../../src/disruption/savings/money.js";
 import { Rehearsal } from "../../src/disruption/savings/rehearsal.js";
 import { findMoves } from "../../src/disruption/savings/search.js";
-import { SAVINGS } from "../../src/disruption/savings/status.js";
 import { KubeError } from "../../src/kubernetes/api.js";
-import { isHeld } from "../../src/nodes/change.js";
 import { NEEDS } from "../../src/offerings/learned.js";
 import { HOUR, MINUTE, SECOND } from "../../src/units/duration.js";
 import { finish } from "../../src/units/steps.js";
-import { budget, create, deployment, pathOf, pod, scale } from "../support/cluster.js";
+import { budget, create, deployment, pathOf, pod } from "../support/cluster.js";
 import { writeConfig } from "../support/config.js";
 import { operatorOf } from "../support/operator.js";
 import { daemonSet, volumeIn } from "../support/pod-specs.js";
-import { createWorld, pool } from "../support/world.js";
+import { pool } from "../support/world.js";
+import { ANY_TYPE, AT_ONCE, FALLBACKS, fleetOf, job, ownedBy, web } from "./saving-fleet.js";
 
-const AT_ONCE = { enabled: true, after: "20s", paidHours: false };
-const FALLBACKS = ["cx23", "cpx42", "cpx62", "ccx63"].map((serverType) => ({ serverType }));
-const ANY_TYPE = { serverType: undefined, fallbacks: undefined, serverTypes: ["cx*", "cpx*"] };
 const SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict";
-
-/**
- * A pool of cx43 (7950m, 16.49 a month) that has these servers and runs these objects, before
- * savings are turned on. `seen` keeps what the cluster and the project then went through.
- */
-async function fleetOf(
-  types,
-  objects,
-  { savings = {}, settings = {}, document = {}, ...options } = {},
-) {
-  const pools = [pool({ max: 20, fallbacks: FALLBACKS, ...settings })];
-  const world = await createWorld({ pools, ...document }, options);
-  await world.start();
-  for (const type of types)
-    await world.grow(
-      type === pools[0].serverType
-        ? "workers"
-        : `workers/${type.includes("/") ? type : `${type}/fsn1`}`,
-      1,
-    );
-  const names = world.servers().map(({ name }) => name);
-  await create(world.api, ...(typeof objects === "function" ? objects(names) : objects));
-  await world.pass(5 * SECOND);
-
-  const seen = { bought: [], evicted: [], pendingMs: 0 };
-  world.project.onServer(
-    ({ serverType }, change) => change === "created" && seen.bought.push(serverType),
-  );
-  world.api.onWrite(({ resource, before, after }) => {
-    const ends =
-      before && !before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp);
-    if (resource === "pods" && ends) seen.evicted.push(before.metadata.name);
-  });
-  const watchPending = () => {
-    if (world.pods().some(({ spec }) => !spec.nodeName)) seen.pendingMs += SECOND;
-    world.clock.after(SECOND, watchPending);
-  };
-  watchPending();
-  const edit = (more = {}) =>
-    world.edit({ pools, savings: { ...AT_ONCE, ...savings }, ...document, ...more });
-  edit();
-  return {
-    world,
-    seen,
-    names,
-    edit,
-    types: () =>
-      world
-        .servers()
-        .map(({ serverType }) => serverType)
-        .sort(),
-    status: () => world.fleet.context.store.get(SAVINGS),
-    steered: () =>
-      world
-        .poolNodes()
-        .filter(({ taints }) => taints.some(({ key }) => key.endsWith("/emptying")))
-        .map(({ name }) => name),
-  };
-}
-
-const web = (replicas, cpu, options = {}) => deployment("web", { replicas, cpu, ...options });
-const ownedBy = (kind, uid) => ({ kind, name: uid, uid });
-const job = (name, nodeName, cpu) =>
-  pod(name, { cpu, owner: ownedBy("Job", name), spec: { nodeName } });
 
 describe("savings", () => {
   it.each([
@@ -630,95 +561,6 @@ describe("what is left to pay", () => {
     expect(moves.map(({ hold }) => hold?.message)).toEqual([
       message && expect.stringContaining(message),
     ]);
-  });
-});
-
-describe("the paid hour", () => {
-  const paid = { savings: { paidHours: true, after: "10m" } };
-  const minutesLived = async (world) => {
-    const [{ createdAt }] = world.servers();
-    await world.until(() => world.servers().length === 0, 4 * HOUR);
-    return Math.floor((world.clock.now() - createdAt) / MINUTE);
-  };
-
-  it.each([
-    [{}, 57],
-    [{ scaleDownUnneededTime: "90m" }, 117],
-  ])("is used to its end by an idle node, with %j", async (settings, minutes) => {
-    const { world } = await fleetOf(["cx43"], [], { ...paid, settings });
-    expect(world.provider.group("workers").scaleDown.unneededMs).toBeGreaterThan(minutes * MINUTE);
-    expect(await minutesLived(world)).toBe(minutes);
-  });
-
-  it.each([
-    ["a large saving is made in the first", ["cpx42"], 3, 51],
-    // It gives away 9 minutes of 0.0528 an hour to save 0.0047, which takes 100 minutes to earn.
-    ["a small one stands until it is worth the rest of one", ["cx43", "cx43"], 5, 111],
-  ])("%s", async (_, types, cpu, minutes) => {
-    const { world, seen } = await fleetOf(types, [web(2, String(cpu))], {
-      savings: { ...paid.savings, keepReplicasApart: false },
-      settings: {
-        ...(types.length > 1 && { serverType: "cx53", fallbacks: [{ serverType: "cx43" }] }),
-      },
-    });
-    const [{ createdAt }] = world.servers();
-    await world.until(() => seen.bought.length > 0, 4 * HOUR);
-    expect(Math.floor((world.clock.now() - createdAt) / MINUTE)).toBe(minutes);
-  });
-
-  it.each([
-    [4, 54],
-    [32, 114],
-  ])("a drain of %i pods begins after %i minutes", async (count, minutes) => {
-    const { world, seen } = await fleetOf(["cx43", "cx43"], [web(2 * count, "100m")], {
-      savings: { ...paid.savings, keepReplicasApart: false },
-    });
-    const [{ createdAt }] = world.servers();
-    await world.until(() => seen.evicted.length > 0, 4 * HOUR);
-    expect(Math.floor((world.clock.now() - createdAt) / MINUTE / 3) * 3).toBe(minutes);
-  });
-
-  it.each([
-    ["the 1st", "2026-12-01", 24 * 60],
-    // Such a server would not reach its cap anyway.
-    ["the 10th", "2026-12-10", 20],
-  ])("a smaller server waits to replace one that has run since %s", async (_, day, minutes) => {
-    const { world } = await fleetOf(["cx53"], [web(2, "3")], {
-      settings: ANY_TYPE,
-      savings: { ...paid.savings, after: "1h" },
-      startAt: Date.parse(day),
-    });
-    const snapshot = { ...world.fleet.snapshot(), at: world.clock.now() + 3 * 24 * HOUR };
-    const [move] = finish(findMoves(snapshot, await world.fleet.context.workloads.read()));
-    const { paysAt } = timingOf(move, { now: snapshot.at, since: snapshot.at });
-    expect((paysAt - snapshot.at) / MINUTE).toBeCloseTo(minutes, 0);
-  });
-
-  it("gives way to a window that would close first", async () => {
-    const recycle = { windows: [{ schedule: "15 * * * *", duration: "10m" }] };
-    const { world, types } = await fleetOf(["cpx42"], [web(2, "3")], {
-      ...paid,
-      document: { recycle },
-    });
-    await world.pass(20 * MINUTE);
-    expect(types()).toEqual(["cx43"]);
-  });
-
-  it.each([
-    [2, false],
-    [27, true],
-  ])("after %i days of a month, keeps the cluster-autoscaler away: %s", async (days, held) => {
-    const { world } = await fleetOf(["cx43"], [], paid);
-    const snapshot = { ...world.fleet.snapshot(), at: world.clock.now() + days * 24 * HOUR };
-    expect(isHeld(snapshot, snapshot.members[0])).toBe(held);
-  });
-
-  it("keeps the idle node open to a pod that comes", async () => {
-    const { world, seen } = await fleetOf(["cx43"], [web(0, "1")], paid);
-    await world.pass(50 * MINUTE);
-    await scale(world.api, "web", 1);
-    await world.pass(15 * MINUTE);
-    expect([world.servers().length, seen]).toEqual([1, { bought: [], evicted: [], pendingMs: 0 }]);
   });
 });
 
