@@ -23,7 +23,7 @@ export const STEERING_TAINTS: readonly Taint[] = ["", "-2", "-3"].map((suffix) =
   effect: "PreferNoSchedule",
 }));
 
-/** With all of them: the node is part of a move. */
+/** A node that is part of a move has every steering taint. */
 export function isEmptying(node: Pick<Node, "taints">): boolean {
   return STEERING_TAINTS.every(({ key }) => hasTaint(node, key));
 }

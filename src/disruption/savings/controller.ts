@@ -1,6 +1,5 @@
 import type { Fleet } from "../../fleet/fleet.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
-import { hasStatus } from "../../kubernetes/api.js";
 import type { Workloads } from "../../kubernetes/workloads.js";
 import { messageOf } from "../../runtime/log.js";
 import { startLoop, type Loop } from "../../runtime/loop.js";
@@ -9,6 +8,7 @@ import { during } from "../../state/leader-context.js";
 import { MINUTE, SECOND } from "../../units/duration.js";
 import { formatMoney, parseMoney } from "../../units/money.js";
 import { groupKey, progressOf } from "../command.js";
+import { qualifiedName } from "../evictable.js";
 import { advance, ATTEMPTS, restingAt, withDoubtfulFirst } from "./attempts.js";
 import { deletionCostsFor } from "./deletion-costs.js";
 import {
@@ -33,6 +33,7 @@ const SEARCH_GAP_MS = { least: 30 * SECOND, most: 10 * MINUTE };
 /** More could not start before the next review. Empty nodes are cheap to review, and are not counted. */
 const MOVES_REVIEWED = 20;
 const MONTHS_KEPT = 13;
+/** Deletion costs are written for so long after a search, and the rest after the next. */
 const WRITING_MS = 2 * SECOND;
 
 const FORBIDDEN =
@@ -210,20 +211,17 @@ export class SavingsController {
     if (config.savings.podDeletionCost) await this.#writeDeletionCosts(workloads);
   }
 
-  /** They are only hints, so nothing here fails. What is left over is written after the next search. */
+  /** They are only hints, so nothing here fails. */
   async #writeDeletionCosts({ pods }: Workloads): Promise<void> {
     const { cluster, clock, recorder, log, signal } = this.fleet.context;
     const endsAt = clock.now() + WRITING_MS;
-    try {
-      for (const { pod, cost } of deletionCostsFor(this.fleet.snapshot(), pods)) {
-        if (clock.now() >= endsAt || signal.aborted) return;
-        await cluster.setDeletionCost(pod, cost);
-      }
-    } catch (error) {
-      if (hasStatus(error, 403))
-        recorder.record({ reason: "CannotSteer", message: FORBIDDEN, warning: true });
-      else if (!signal.aborted)
-        log.warn({ error: messageOf(error) }, "could not set a pod's deletion cost");
+    for (const { pod, cost } of deletionCostsFor(this.fleet.snapshot(), pods)) {
+      if (clock.now() >= endsAt || signal.aborted) return;
+      const error = await cluster.setDeletionCost(pod, cost).catch(messageOf);
+      // RBAC's wording. An admission webhook may refuse one pod with a 403 too.
+      if (error?.includes("cannot patch"))
+        return recorder.record({ reason: "CannotSteer", message: FORBIDDEN, warning: true });
+      if (error) log.warn({ error, pod: qualifiedName(pod) }, "could not set a deletion cost");
     }
   }
 

@@ -23,16 +23,33 @@ export function deletionCostsFor(
   const emptying = new Set([...nodes.values()].filter(isEmptying).map(({ name }) => name));
   const replicas = pods.filter((it) => it.controller?.kind === "ReplicaSet" && !it.deletesAt);
   return [...groupBy(replicas, ({ controller }) => controller?.uid).values()].flatMap((own) => {
-    const staying = new Set(own.map((it) => it.nodeName).filter((it) => it && !emptying.has(it)));
-    // A scale-in replaces nothing, so nothing would spread the replicas again.
-    const isLeftAlone =
-      (config.savings.keepReplicasApart && staying.size < 2) ||
-      own.some((pod) => pod.spread.length > 0 || (costOf(pod) ?? OURS) !== OURS);
+    const going = goingFirst(own, emptying, config.savings.keepReplicasApart);
     return own.flatMap((pod) => {
-      const cost = !isLeftAlone && emptying.has(pod.nodeName) ? OURS : undefined;
+      const cost = going.has(pod) ? OURS : undefined;
       return (cost === OURS) === (costOf(pod) === OURS) ? [] : { pod, cost };
     });
   });
+}
+
+/** Of one workload's pods. A scale-in replaces none, so nothing would spread them again. */
+function goingFirst(own: Pod[], emptying: ReadonlySet<string>, keepApart: boolean): Set<Pod> {
+  const going = new Set(own.filter(({ nodeName }) => emptying.has(nodeName)));
+  const isLeftAlone = (pod: Pod): boolean =>
+    pod.spread.length + pod.antiAffinity.length > 0 || (costOf(pod) ?? OURS) !== OURS;
+  if (going.size === 0 || own.some(isLeftAlone)) return new Set();
+  if (!keepApart) return going;
+
+  const byNode = groupBy(
+    own.filter(({ nodeName }) => nodeName),
+    ({ nodeName }) => nodeName,
+  );
+  const staying = [...byNode].flatMap(([name, { length }]) => (emptying.has(name) ? [] : length));
+  if (staying.length < 2) return new Set();
+  // A deep scale-in leaves the pods of the least crowded node. If that one is to go, one of them stays.
+  const [fewest = []] = [...byNode.values()].sort((a, b) => a.length - b.length);
+  const last = fewest.find((pod) => costOf(pod) !== OURS) ?? fewest[0];
+  if (last && fewest.length < Math.min(...staying)) going.delete(last);
+  return going;
 }
 
 function costOf({ annotations }: Pod): string | undefined {

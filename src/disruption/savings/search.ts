@@ -39,7 +39,7 @@ interface Found {
 }
 
 export interface Memory {
-  /** The servers of the last search's moves, which win a near tie so that a choice stands. */
+  /** Of the last search's moves. Steered servers win a near tie, so that a choice stands. */
   standings?: Standings;
   /** By group key or server name, why savings do not try again there yet. */
   resting?: ReadonlyMap<string, string>;
@@ -224,9 +224,11 @@ class Search {
     const { millicores, memoryBytes } = member.node.allocatable;
     const resting = this.memory.resting?.get(member.instance.name);
     const monthly = moneyToNumber(member.instance.price?.monthly ?? 0n);
-    const { at: now, config } = this.#snapshot;
+    const { at: now, config, pools } = this.#snapshot;
     const since = this.memory.standings?.get(member.instance.name)?.since ?? now;
-    const wait = { now, ripeAt: since + config.savings.afterMs, pods: pods.length };
+    const unneededMs = pools.get(member.instance.pool)?.scaleDown.unneededMs ?? 0;
+    const ripeAt = since + Math.max(config.savings.afterMs, unneededMs);
+    const wait = { now, ripeAt, pods: pods.length };
     const soonness = config.savings.paidHours ? soonnessOf(member, wait) : 1;
     this.rehearsal.steps += STEPS_A_POD * pods.length;
     return {

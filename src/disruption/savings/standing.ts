@@ -10,7 +10,10 @@ const AFTER = { pods: 2, mostTimes: 6 };
 export interface Standing {
   /** Since when the node has been part of a move. */
   since: number;
-  /** Earlier, if the node has taken the place of another of its pool, whose hour had passed. */
+  /**
+   * Earlier, if the node has taken the place of another of its pool. The choice goes round with the
+   * paid hours, so a wait that began again for each node might never end.
+   */
   savingSince: number;
 }
 
@@ -28,7 +31,7 @@ export function standingsAfter(
     return node !== undefined && isLasting(snapshot, node);
   };
   const vacant = [...before]
-    .flatMap(([name, it]) => (!names.has(name) && stays(name) ? it : []))
+    .flatMap(([name, it]) => (it.isSteered && !names.has(name) && stays(name) ? it : []))
     .sort((a, b) => a.savingSince - b.savingSince);
   const begin = (pool: string): Standing => {
     const at = vacant.findIndex((it) => it.pool === pool);

@@ -72,13 +72,13 @@ export function waitOf(
 
   const pool = pools.get(poolOf(move));
   const unneededMs = move.purchases.length === 0 ? (pool?.scaleDown.unneededMs ?? 0) : 0;
-  const { since } = standing;
+  const { since, savingSince } = standing;
   const [ripeAt, unneededAt] = [ripensAt(standing, move.evictions, config), since + unneededMs];
   if (at < unneededAt && ripeAt < unneededAt)
     return `it has to stand until ${timeOf(unneededAt)}, by scaleDownUnneededTime`;
   if (at < ripeAt) return `it has to stand until ${timeOf(ripeAt)}, by savings.after`;
   const { paysAt, startsAt } = savings.paidHours
-    ? timingOf(move, { now: at, since })
+    ? timingOf(move, { now: at, since: savingSince })
     : { paysAt: since, startsAt: at };
   if (at < paysAt)
     return `it has to stand until about ${timeOf(paysAt)}, to be worth the paid time that it gives away`;
