@@ -6,7 +6,7 @@ import { pathOf, pod, scale } from "../support/cluster.js";
 import { fleetOf, web } from "./saving-fleet.js";
 
 const THREE = ["cx43", "cx43", "cx43"];
-const PAID = { paidHours: true, after: "10m" };
+const PAID = { paidHours: true, after: "10m", keepReplicasApart: false };
 
 /** Three servers with four pods each. One of the servers can go. */
 async function emptying({ savings = {}, ...options } = {}) {
@@ -52,18 +52,41 @@ it("leaves a workload to a user who has set a cost in it", async () => {
   expect(costs()).toEqual([{ cost: "100", isSteered: true }]);
 });
 
-it("sets none on pods that are to be spread", async () => {
-  const spread = {
-    maxSkew: 20,
-    topologyKey: "kubernetes.io/hostname",
-    whenUnsatisfiable: "DoNotSchedule",
-    labelSelector: { matchLabels: { app: "web" } },
-  };
-  const spec = { topologySpreadConstraints: [spread] };
+const OWN = {
+  topologyKey: "kubernetes.io/hostname",
+  labelSelector: { matchLabels: { app: "web" } },
+};
+const OTHERS = { ...OWN, labelSelector: { matchLabels: { app: "other" } } };
+
+it.each([
+  { topologySpreadConstraints: [{ ...OWN, maxSkew: 20, whenUnsatisfiable: "DoNotSchedule" }] },
+  { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [OTHERS] } } },
+])("sets none on pods with %j", async (spec) => {
   const { world, costs, steered } = await emptying({ spec });
   await world.pass(2 * MINUTE);
   expect([steered().length, costs()]).toEqual([1, []]);
 });
+
+it.each([
+  [true, 2],
+  [false, 1],
+])(
+  "with keepReplicasApart %s, a deep scale-in leaves %i nodes",
+  async (keepReplicasApart, count) => {
+    const { world, steered } = await fleetOf(["cx43", "cx43", "cx23"], [web(6, "1700m")], {
+      savings: { ...PAID, keepReplicasApart },
+    });
+    const nodesOfPods = () =>
+      world
+        .pods()
+        .flatMap(({ metadata, spec }) => (metadata.deletionTimestamp ? [] : spec.nodeName));
+    await world.pass(2 * MINUTE);
+    expect(nodesOfPods().filter((it) => steered().includes(it))).toHaveLength(1);
+    await scale(world.api, "web", 2);
+    await world.pass(MINUTE);
+    expect(new Set(nodesOfPods()).size).toBe(count);
+  },
+);
 
 it.each([
   [true, 0],
@@ -93,4 +116,18 @@ it("says which permission it lacks, and saves all the same", async () => {
   expect(world.events("CannotSteer")).toEqual([expect.stringContaining("patch pods/status")]);
   await world.pass(60 * MINUTE);
   expect(types()).toEqual(["cx43", "cx43"]);
+});
+
+it("goes on past a pod that a webhook guards", async () => {
+  const { world, costs } = await emptying();
+  const { kube } = world.process;
+  const request = kube.request.bind(kube);
+  let guarded;
+  kube.request = async (method, path, ...rest) => {
+    if (path.endsWith("/status") && path === (guarded ??= path))
+      throw new KubeError(403, 'admission webhook "guard" denied the request');
+    return request(method, path, ...rest);
+  };
+  await world.pass(2 * MINUTE);
+  expect([costs().length, world.events("CannotSteer")]).toEqual([3, []]);
 });

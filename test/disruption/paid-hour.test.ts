@@ -104,8 +104,8 @@ describe("of servers whose hours end at different times", () => {
     evictSingleReplicas: true,
   };
   /** Minutes from the start of savings until the first server has gone, and which that was. */
-  async function firstToGo(types, objects, apartMs) {
-    const { world, names } = await fleetOf(types, objects, { savings, apartMs });
+  async function firstToGo(types, objects, apartMs, settings = {}) {
+    const { world, names } = await fleetOf(types, objects, { savings, apartMs, settings });
     const startedAt = world.clock.now();
     await world.until(() => world.servers().length < types.length, 4 * HOUR);
     const index = names.findIndex((name) => !world.servers().some((it) => it.name === name));
@@ -126,5 +126,18 @@ describe("of servers whose hours end at different times", () => {
     const { minutes } = await firstToGo(types, [web(92, "250m")], 14 * MINUTE);
     // After six times `after`, the next whose hour ends.
     expect(minutes).toBe(71);
+  });
+
+  it("one goes in the end, although it has to be unneeded for longer than an hour", async () => {
+    const settings = { scaleDownUnneededTime: "90m" };
+    const { minutes } = await firstToGo(["cx43", "cx43"], [web(4, "1")], 30 * MINUTE, settings);
+    expect(minutes).toBe(115);
+  });
+
+  it("two are merged in the end, although that takes hours to pay", async () => {
+    const settings = { serverType: "cx53", fallbacks: [{ serverType: "cx43" }] };
+    const types = Array(3).fill("cx43");
+    const { minutes } = await firstToGo(types, [web(3, "7")], 20 * MINUTE, settings);
+    expect(minutes).toBe(217);
   });
 });
