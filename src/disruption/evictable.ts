@@ -73,8 +73,10 @@ export function covers({ namespace, selector }: DisruptionBudget, pod: Pod): boo
   return namespace === pod.namespace && !!selector?.every((term) => meets(pod.labels, term));
 }
 
-/** The order of eviction. The largest pod has the fewest places to go. */
-/** Pods of one size go by name, so that every rehearsal and the drain take them in one order. */
+/**
+ * The order of eviction. The largest pod has the fewest places to go. Pods of one size go by name, so
+ * that every rehearsal and the drain take them in one order.
+ */
 export function byLargestRequest(a: Pod, b: Pod): number {
   const [mine, theirs] = [a.requests, b.requests];
   const bySize = theirs.millicores - mine.millicores || theirs.memoryBytes - mine.memoryBytes;
