@@ -68,7 +68,16 @@ export function soonnessOf(
   { now, ripeAt, pods }: { now: number; ripeAt: number; pods: number },
 ): number {
   const endsAt = paidUntilOf(member, Math.max(now, ripeAt + MINUTE));
-  return 1 / (1 + (endsAt - now + pods * WAIT_A_POD_MS) / HALVING_MS);
+  return soonnessAfter(endsAt - now, pods);
+}
+
+/** The same, whenever the paid hour ends. */
+export function usualSoonnessOf(pods: number): number {
+  return soonnessAfter(HOUR / 2, pods);
+}
+
+function soonnessAfter(waitMs: number, pods: number): number {
+  return 1 / (1 + (waitMs + pods * WAIT_A_POD_MS) / HALVING_MS);
 }
 
 /**

@@ -12,12 +12,12 @@ import { isEmptying, withoutSteering } from "../command.js";
 import { joinedMembers } from "../replacement.js";
 import { Baskets, type Basket } from "./baskets.js";
 import { Floors } from "./floors.js";
-import { capEarnedBy, leftToPayFor, soonnessOf } from "./money.js";
+import { capEarnedBy, leftToPayFor, soonnessOf, usualSoonnessOf } from "./money.js";
 import type { Hold, Move } from "./move.js";
 import { isLasting, Rehearsal, softTaintsOf, STEPS_A_POD } from "./rehearsal.js";
 import { movesUnderWay } from "./review.js";
-import { Selection, type Source } from "./selection.js";
-import type { Standings } from "./standing.js";
+import { Selection, type Soonness, type Source } from "./selection.js";
+import { steadyPools, type Standings } from "./standing.js";
 
 /** A search ends here, after a few seconds. The nodes that it has not reached waste the least. */
 const MOST_STEPS = 45_000_000;
@@ -68,6 +68,7 @@ class Search {
   readonly #baskets: Baskets;
   readonly #floors: Floors;
   readonly #snapshot: Snapshot;
+  readonly #steady: ReadonlySet<string>;
   /** Whether a move was passed over for what its rehearsal showed. */
   #sawHarm = false;
 
@@ -78,6 +79,7 @@ class Search {
     this.#snapshot = rehearsal.snapshot;
     this.#baskets = new Baskets(rehearsal, memory.resting ?? new Map());
     this.#floors = new Floors(rehearsal.snapshot);
+    this.#steady = steadyPools(memory.standings ?? new Map(), rehearsal.snapshot.at);
   }
 
   *run(): Steps<Move[]> {
@@ -218,25 +220,30 @@ class Search {
     return nodes.every(({ instance }) => standings?.get(instance.name)?.isSteered) ? 1.1 : 1;
   }
 
+  #soonnessOf(member: NodeMember, pods: number): Soonness {
+    const { at: now, config, pools } = this.#snapshot;
+    if (!config.savings.paidHours) return { deleting: 1, replacing: 1 };
+    const { name, pool } = member.instance;
+    const since = this.memory.standings?.get(name)?.since ?? now;
+    const unneededMs = pools.get(pool)?.scaleDown.unneededMs ?? 0;
+    const ripeAt = since + Math.max(config.savings.afterMs, unneededMs);
+    const deleting = soonnessOf(member, { now, ripeAt, pods });
+    return { deleting, replacing: this.#steady.has(pool) ? usualSoonnessOf(pods) : deleting };
+  }
+
   #sourceOf(member: NodeMember): Source {
     const pods = this.rehearsal.podsOn(member);
     const requests = requestsOfAll(pods);
     const { millicores, memoryBytes } = member.node.allocatable;
     const resting = this.memory.resting?.get(member.instance.name);
-    const monthly = moneyToNumber(member.instance.price?.monthly ?? 0n);
-    const { at: now, config, pools } = this.#snapshot;
-    const since = this.memory.standings?.get(member.instance.name)?.since ?? now;
-    const unneededMs = pools.get(member.instance.pool)?.scaleDown.unneededMs ?? 0;
-    const ripeAt = since + Math.max(config.savings.afterMs, unneededMs);
-    const wait = { now, ripeAt, pods: pods.length };
-    const soonness = config.savings.paidHours ? soonnessOf(member, wait) : 1;
+    const now = this.#snapshot.at;
     this.rehearsal.steps += STEPS_A_POD * pods.length;
     return {
       member,
       pods,
       requests,
-      monthly,
-      monthlySoon: monthly * soonness,
+      monthly: moneyToNumber(member.instance.price?.monthly ?? 0n),
+      soonness: this.#soonnessOf(member, pods.length),
       leftToPay: leftToPayFor(member, now),
       capEarned: capEarnedBy(member, now),
       used: Math.max(requests.millicores / millicores, requests.memoryBytes / memoryBytes) || 0,

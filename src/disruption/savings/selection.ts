@@ -14,6 +14,9 @@ const LEFT_OVER_AT_LEAST = 0.7;
 /** Of a month: under a daily load, a saving lasts some three hours before the load is back. */
 const USUAL_LIFE = 0.005;
 
+/** From 1 down: the discount for the wait until a node could go, by what the move does. */
+export type Soonness = Record<"deleting" | "replacing", number>;
+
 /** A node that could be part of a move. */
 export interface Source {
   member: NodeMember;
@@ -22,8 +25,7 @@ export interface Source {
   monthly: number;
   leftToPay: number;
   capEarned: number;
-  /** Its monthly price, discounted for the wait until it could go. */
-  monthlySoon: number;
+  soonness: Soonness;
   /** The larger of the shares of its CPU and memory that its pods request. */
   used: number;
   hold: Hold | undefined;
@@ -38,7 +40,7 @@ export class Selection {
   readonly #leftToPay: number;
   readonly #capEarned: number;
   readonly #used: number;
-  readonly #soonness: number;
+  readonly #soonness: Soonness;
   readonly #targets: SimulatedNode[];
   /** What the pods request beyond all the free room of the nodes that stay. */
   readonly #lacking: Resources;
@@ -51,11 +53,13 @@ export class Selection {
     const inOrder = sources.toSorted(byLargestFirstPod);
     this.nodes = inOrder.map(({ member }) => member);
     this.pods = inOrder.flatMap(({ pods }) => pods);
-    const sum = (key: "monthly" | "monthlySoon" | "leftToPay" | "capEarned" | "used"): number =>
+    const sum = (key: "monthly" | "leftToPay" | "capEarned" | "used"): number =>
       sources.reduce((total, it) => total + it[key], 0);
     [this.#monthly, this.#leftToPay, this.#used] = [sum("monthly"), sum("leftToPay"), sum("used")];
     this.#capEarned = sum("capEarned");
-    this.#soonness = sum("monthlySoon") / this.#monthly;
+    const mean = (key: keyof Soonness): number =>
+      sources.reduce((total, it) => total + it.monthly * it.soonness[key], 0) / this.#monthly;
+    this.#soonness = { deleting: mean("deleting"), replacing: mean("replacing") };
     this.#targets = rehearsal.roomFor(this.pods, this.nodes);
     this.#lacking = this.#targets.reduce(
       (total, { free }) => addResources(total, free, -1),
@@ -73,10 +77,11 @@ export class Selection {
    * over can still be done afterwards. Of moves that save about the same, the smaller wins. And
    * young servers go before those that are on their way to the cap, which the lowest load needs anyway.
    */
-  worthOf({ monthly, leftToPay }: Basket, { paysNow }: { paysNow: boolean }): number {
+  worthOf({ monthly, leftToPay, purchases }: Basket, { paysNow }: { paysNow: boolean }): number {
+    const soonness = this.#soonness[purchases.length > 0 ? "replacing" : "deleting"];
     const saving = (paysNow ? this.#leftToPay - leftToPay : 0) + (this.#monthly - monthly) / 100;
     const earnsCapBack = this.#capEarned / ((this.#monthly - monthly) * USUAL_LIFE);
-    return (saving * this.#soonness) / (1 + 0.03 * this.#used) / (1 + earnsCapBack);
+    return (saving * soonness) / (1 + 0.03 * this.#used) / (1 + earnsCapBack);
   }
 
   mightFit({ free }: Basket): boolean {

@@ -1,6 +1,7 @@
 // How long a move has stood, and how long it has to, so that a short dip in the load moves nothing.
 import type { Config } from "../../config/model.js";
 import type { Snapshot } from "../../fleet/snapshot.js";
+import { HOUR } from "../../units/duration.js";
 import { isSteered, namesOf, type Move } from "./move.js";
 import { isLasting } from "./rehearsal.js";
 
@@ -46,6 +47,15 @@ export function standingsAfter(
       ]),
     ),
   );
+}
+
+/**
+ * The pools in which a saving has outlasted the paid hour of every node. A replacement there may stand
+ * for hours more, and would lose its place each time that another node's hour came to its end.
+ */
+export function steadyPools(standings: Standings, now: number): Set<string> {
+  const old = [...standings.values()].filter((it) => it.isSteered && now > it.savingSince + HOUR);
+  return new Set(old.map(({ pool }) => pool));
 }
 
 /** A move has stood for as long as the last of its nodes. */
