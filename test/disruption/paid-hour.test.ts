@@ -140,4 +140,16 @@ describe("of servers whose hours end at different times", () => {
     const { minutes } = await firstToGo(types, [web(3, "7")], 20 * MINUTE, settings);
     expect(minutes).toBe(217);
   });
+
+  it("a replacement that stands for hours keeps its nodes until it is made", async () => {
+    const { world, seen, steered } = await fleetOf(Array(3).fill("cx33"), [web(9, "1")], {
+      savings,
+      apartMs: 20 * MINUTE,
+      settings: ANY_TYPE,
+    });
+    await world.pass(2 * HOUR);
+    const choices = new Set();
+    await world.until(() => choices.add(steered().join()) && seen.bought.length > 0, 6 * HOUR);
+    expect([choices.size, seen.bought]).toEqual([1, ["cx43"]]);
+  });
 });
