@@ -2,7 +2,8 @@ FROM node:24-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY tsconfig.json rolldown.config.js ./
+COPY tsconfig.json ./
+COPY scripts/bundle.js scripts/
 COPY proto proto
 COPY src src
 RUN npm run build && npm prune --omit=dev --omit=optional --ignore-scripts

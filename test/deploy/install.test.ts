@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, describe, expect, it, vi } from "vitest";
@@ -91,7 +91,7 @@ async function replay(dockerfile, context) {
       const to = join(stage.workdir, words.pop());
       for (const source of words.map((word) => join(from, word))) {
         const target = statSync(source).isDirectory() ? to : join(to, basename(source));
-        await sh(`cp -R "${source}" "${target}"`);
+        await sh(`mkdir -p "${dirname(target)}" && cp -R "${source}" "${target}"`);
       }
     } else if (instruction === "RUN") {
       await sh(rest, stage.workdir, stage.env);

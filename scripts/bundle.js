@@ -2,12 +2,13 @@
 // millisecond for each module that it loads, and `serve` has over 400.
 import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { defineConfig } from "rolldown";
+import { build } from "rolldown";
 
 /** Nearly every command needs these. All other packages load from node_modules. */
 const BUNDLED = ["commander", "yaml", "zod"];
 
-export default defineConfig({
+// Rolldown's command would list some 200 chunks at each build.
+await build({
   input: {
     "cli/main": "src/cli/main.ts",
     // For bench/support/caller.js.
